@@ -1,0 +1,10 @@
+//! An in-memory lock server that speaks Redis's protocol.
+#![allow(dead_code, unused_imports)]
+
+mod config;
+mod glob;
+mod node;
+mod resp;
+
+#[cfg(test)]
+mod testing;

@@ -1,0 +1,3 @@
+//! One server's shared state.
+
+pub mod witness;

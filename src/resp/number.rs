@@ -1,0 +1,78 @@
+//! Numbers as Redis reads and writes them.
+
+/// Accepts only the spelling that Redis itself would print: no `+5`, `05`, `-0` or spaces.
+pub fn parse_integer(text: &[u8]) -> Option<i64> {
+    let (negative, digits) = match text {
+        [b'0'] => return Some(0),
+        [b'-', digits @ ..] => (true, digits),
+        digits => (false, digits),
+    };
+    if !matches!(digits, [b'1'..=b'9', ..]) || digits.len() > 19 {
+        return None;
+    }
+    let mut magnitude = 0u64;
+    for digit in digits {
+        if !digit.is_ascii_digit() {
+            return None;
+        }
+        magnitude = magnitude * 10 + u64::from(digit - b'0');
+    }
+    if negative { 0i64.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
+}
+
+/// Refuses NaN, and a number too large or too small for a double; `inf` itself is a number.
+pub fn parse_double(text: &[u8]) -> Option<f64> {
+    let value: f64 = str::from_utf8(text).ok()?.parse().ok()?;
+    let mut mantissa = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+    let out_of_range =
+        (value.is_infinite() || value == 0.0) && mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
+    (!value.is_nan() && !out_of_range).then_some(value)
+}
+
+/// Whole numbers up to 2^62 in full, all others in the fewest digits that read back the same.
+pub fn format_double(value: f64) -> String {
+    if value.is_nan() {
+        return "nan".into();
+    }
+    if value.is_infinite() || value == 0.0 {
+        return value.to_string();
+    }
+    if value.fract() == 0.0 && value.abs() <= (1u64 << 62) as f64 {
+        return (value as i64).to_string();
+    }
+    let scientific = format!("{value:e}");
+    let (mantissa, exponent) = scientific.split_once('e').expect("`{:e}` writes an exponent");
+    let exponent: i32 = exponent.parse().expect("`{:e}` writes a whole exponent");
+    let digits = mantissa.bytes().filter(u8::is_ascii_digit).count() as i32;
+    let last_digit_power = exponent - digits + 1;
+    let plain = match last_digit_power {
+        0.. => exponent < digits + 7,
+        _ => last_digit_power > -7 || exponent.abs() < 4,
+    };
+    if plain { value.to_string() } else { format!("{mantissa}e{exponent:+}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_have_one_spelling() {
+        for value in [0, 7, -7, i64::MAX, i64::MIN] {
+            assert_eq!(parse_integer(value.to_string().as_bytes()), Some(value));
+        }
+        for text in ["", "-", "-0", "+5", "05", " 5", "5 ", "1.5", "9223372036854775808"] {
+            assert_eq!(parse_integer(text.as_bytes()), None, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn doubles_print_as_redis_prints_them() {
+        for text in ["0.1", "-0", "inf", "-inf", "4102444805000", "1e+19", "1.5e-7", "0.000001"] {
+            assert_eq!(format_double(parse_double(text.as_bytes()).unwrap()), text);
+        }
+        for text in ["", "nan", "1e999", "1e-999", " 1", "1x"] {
+            assert_eq!(parse_double(text.as_bytes()), None, "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! The request parser. It is flat, resumes where it stopped, and never allocates on a declared
+//! length, so what a peer costs is in proportion to what it has sent.
+
+use std::ops::Range;
+
+use super::{Args, parse_integer, split_words};
+
+/// The longest inline request or length line. Past it no line end is waited for.
+const LINE_BYTES_MAX: usize = 64 * 1024;
+/// Argument slots kept between requests; one huge request must not pin its table for good.
+const SPANS_KEPT: usize = 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub struct RequestLimits {
+    pub argument_bytes: usize,
+    /// Before `AUTH` a peer may send only what a login needs.
+    pub authenticated: bool,
+}
+
+impl RequestLimits {
+    const ARGUMENTS: i64 = i32::MAX as i64;
+    const ARGUMENTS_BEFORE_AUTH: i64 = 10;
+    const ARGUMENT_BYTES_BEFORE_AUTH: usize = 16 * 1024;
+}
+
+/// Broken framing. The stream cannot be followed past it, so the connection closes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ProtocolError {
+    #[error("invalid bulk length")]
+    BulkLength,
+    #[error("invalid multibulk length")]
+    ArrayLength,
+    #[error("expected '$', got '{}'", char::from(*.0))]
+    NotBulk(u8),
+    #[error("too big inline request")]
+    InlineTooBig,
+    #[error("too big mbulk count string")]
+    ArrayHeaderTooBig,
+    #[error("too big bulk count string")]
+    BulkHeaderTooBig,
+    #[error("unauthenticated multibulk length")]
+    ArrayBeforeAuth,
+    #[error("unauthenticated bulk length")]
+    BulkBeforeAuth,
+    #[error("unbalanced quotes in request")]
+    UnbalancedQuotes,
+}
+
+#[derive(Debug)]
+pub struct Request<'a> {
+    /// Empty for a blank line or an empty array, which get no reply.
+    pub args: Args<'a>,
+    pub wire_bytes: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Parser {
+    /// Where the arguments found so far lie, counted from the request's first byte.
+    spans: Vec<Range<usize>>,
+    arguments_left: usize,
+    position: usize,
+    /// How far the current line is known to have no end.
+    searched: usize,
+    inline_words: Vec<Vec<u8>>,
+}
+
+impl Parser {
+    /// Parses the request at the start of `input`. After `None`, call again with the same bytes
+    /// and more; after a request, drop its `wire_bytes` from the input first.
+    pub fn parse<'a>(
+        &'a mut self,
+        input: &'a [u8],
+        limits: RequestLimits,
+    ) -> Result<Option<Request<'a>>, ProtocolError> {
+        match input.first() {
+            None => Ok(None),
+            Some(b'*') => self.parse_array(input, limits),
+            Some(_) => self.parse_inline(input),
+        }
+    }
+
+    /// Memory held for an unfinished request, beside its bytes.
+    pub fn heap_bytes(&self) -> usize {
+        size_of_val(self.spans.as_slice())
+    }
+
+    fn parse_array<'a>(
+        &mut self,
+        input: &'a [u8],
+        limits: RequestLimits,
+    ) -> Result<Option<Request<'a>>, ProtocolError> {
+        if self.position == 0 {
+            let Some((count, end)) = self.header(input, ProtocolError::ArrayHeaderTooBig)? else {
+                return Ok(None);
+            };
+            let count = count
+                .filter(|count| *count <= RequestLimits::ARGUMENTS)
+                .ok_or(ProtocolError::ArrayLength)?;
+            if !limits.authenticated && count > RequestLimits::ARGUMENTS_BEFORE_AUTH {
+                return Err(ProtocolError::ArrayBeforeAuth);
+            }
+            self.arguments_left = count.max(0) as usize;
+            self.position = end;
+        }
+        while self.arguments_left > 0 {
+            let Some((length, start)) = self.header(input, ProtocolError::BulkHeaderTooBig)? else {
+                return Ok(None);
+            };
+            if input[self.position] != b'$' {
+                return Err(ProtocolError::NotBulk(input[self.position]));
+            }
+            let length = length
+                .and_then(|length| usize::try_from(length).ok())
+                .filter(|length| *length <= limits.argument_bytes)
+                .ok_or(ProtocolError::BulkLength)?;
+            if !limits.authenticated && length > RequestLimits::ARGUMENT_BYTES_BEFORE_AUTH {
+                return Err(ProtocolError::BulkBeforeAuth);
+            }
+            // Like Redis, skip the two bytes after an argument without looking at them.
+            if input.len() - start < length + 2 {
+                return Ok(None);
+            }
+            self.spans.push(start..start + length);
+            self.position = start + length + 2;
+            self.arguments_left -= 1;
+        }
+        let args = self.spans.drain(..).map(|span| &input[span]).collect();
+        self.spans.shrink_to(SPANS_KEPT);
+        self.searched = 0;
+        Ok(Some(Request { args, wire_bytes: std::mem::take(&mut self.position) }))
+    }
+
+    /// The number on the line at `position`, if it is one, and where the next line starts.
+    #[inline]
+    fn header(
+        &mut self,
+        input: &[u8],
+        too_big: ProtocolError,
+    ) -> Result<Option<(Option<i64>, usize)>, ProtocolError> {
+        let at = self.position;
+        match input[at..] {
+            [_, ones @ b'0'..=b'9', b'\r', _, ..] => Ok(Some((Some((ones - b'0').into()), at + 4))),
+            [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', _, ..] => {
+                Ok(Some((Some(((tens - b'0') * 10 + (ones - b'0')).into()), at + 5)))
+            }
+            _ => Ok(self.line_end(input, b'\r', too_big)?.and_then(|end| {
+                let number = input.get(at + 1..end).and_then(parse_integer);
+                (end + 2 <= input.len()).then_some((number, end + 2))
+            })),
+        }
+    }
+
+    fn line_end(
+        &mut self,
+        input: &[u8],
+        terminator: u8,
+        too_big: ProtocolError,
+    ) -> Result<Option<usize>, ProtocolError> {
+        let from = self.searched.max(self.position);
+        let to = input.len().min(self.position + LINE_BYTES_MAX + 2);
+        match memchr::memchr(terminator, &input[from..to]) {
+            Some(offset) => Ok(Some(from + offset)),
+            None if to - self.position > LINE_BYTES_MAX => Err(too_big),
+            None => {
+                self.searched = to;
+                Ok(None)
+            }
+        }
+    }
+
+    fn parse_inline(&mut self, input: &[u8]) -> Result<Option<Request<'_>>, ProtocolError> {
+        let Some(end) = self.line_end(input, b'\n', ProtocolError::InlineTooBig)? else {
+            return Ok(None);
+        };
+        self.searched = 0;
+        self.inline_words = split_words(&input[..end]).ok_or(ProtocolError::UnbalancedQuotes)?;
+        let args = self.inline_words.iter().map(Vec::as_slice).collect();
+        Ok(Some(Request { args, wire_bytes: end + 1 }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use redis_protocol::resp2::types::Resp2Frame;
+    use redis_protocol::resp2::{decode::decode, encode::encode, types::OwnedFrame};
+
+    use super::*;
+
+    const LIMITS: RequestLimits = RequestLimits { argument_bytes: 1 << 20, authenticated: true };
+    type Requests = Vec<Vec<Vec<u8>>>;
+
+    /// Parses `input` as it would arrive in reads that end at each of `arrivals`.
+    fn parse(input: &[u8], arrivals: &[usize]) -> (Requests, Option<ProtocolError>) {
+        let (mut parser, mut start, mut requests) = (Parser::default(), 0, Vec::new());
+        for &end in arrivals {
+            loop {
+                match parser.parse(&input[start..end], LIMITS) {
+                    Ok(Some(request)) => {
+                        start += request.wire_bytes;
+                        requests.push(request.args.iter().map(|arg| arg.to_vec()).collect());
+                    }
+                    Ok(None) => break,
+                    Err(error) => return (requests, Some(error)),
+                }
+            }
+        }
+        (requests, None)
+    }
+
+    fn oracle(mut input: &[u8]) -> Requests {
+        let mut requests = Vec::new();
+        while let Ok(Some((OwnedFrame::Array(frames), length))) = decode(input) {
+            requests.push(frames.iter().map(|frame| frame.as_bytes().unwrap().to_vec()).collect());
+            input = &input[length..];
+        }
+        requests
+    }
+
+    fn wire(request: Vec<Vec<u8>>) -> Vec<u8> {
+        let frame = OwnedFrame::Array(request.into_iter().map(OwnedFrame::BulkString).collect());
+        let mut bytes = vec![0; frame.encode_len(false)];
+        encode(&mut bytes, &frame, false).unwrap();
+        bytes
+    }
+
+    fn framing_byte() -> impl Strategy<Value = u8> {
+        prop::sample::select(b"*$\r\n\r\n0123-\" a\xff".to_vec())
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(48))]
+
+        #[test]
+        fn agrees_with_redis_protocol_at_every_split(
+            requests in vec(vec(vec(framing_byte(), 0..110), 0..12), 1..3),
+        ) {
+            let input: Vec<u8> = requests.into_iter().flat_map(wire).collect();
+            let whole = oracle(&input);
+            for split in 0..=input.len() {
+                prop_assert_eq!(parse(&input, &[split]), (oracle(&input[..split]), None));
+                prop_assert_eq!(parse(&input, &[split, input.len()]), (whole.clone(), None));
+            }
+        }
+
+        #[test]
+        fn garbage_parses_the_same_however_it_arrives(
+            inputs in vec(vec(framing_byte(), 0..40), 50),
+        ) {
+            for input in inputs {
+                let bytewise: Vec<usize> = (0..=input.len()).collect();
+                prop_assert_eq!(parse(&input, &bytewise), parse(&input, &[input.len()]));
+            }
+        }
+    }
+}
