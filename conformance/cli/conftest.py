@@ -1,0 +1,1 @@
+from support.fixtures import around_each_test  # noqa: F401

@@ -1,0 +1,90 @@
+"""Finds, builds or installs the programs that the suites need."""
+
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import CONFORMANCE, PROJECT, WORK, Failure
+from .processes import Processes
+
+REDIS_VERSION = "8.8.0"
+
+
+@dataclass(frozen=True)
+class Tools:
+    python: Path
+    # The binary of each kind of server. A run on Redis alone has none for lockyard.
+    servers: dict[str, Path]
+
+    @property
+    def redis_tools(self) -> Path:
+        return self.servers["redis"].parent
+
+    def environment(self) -> dict[str, str]:
+        variables = {"redis": "REDIS_SERVER", "lockyard": "LOCKYARD"}
+        return {
+            "PYTHON": str(self.python),
+            "REDIS_TOOLS": str(self.redis_tools),
+            **{variables[kind]: str(binary) for kind, binary in self.servers.items()},
+        }
+
+
+def fetch_tools(processes: Processes, with_lockyard: bool) -> Tools:
+    servers = {"redis": _program_named_by("REDIS_SERVER") or _install_redis(processes)}
+    for tool in ("redis-cli", "redis-benchmark"):
+        if not servers["redis"].with_name(tool).exists():
+            raise Failure(f"{tool} must be in the same folder as {servers['redis']}")
+    if with_lockyard:
+        servers["lockyard"] = _program_named_by("LOCKYARD") or _build_lockyard(processes)
+    return Tools(_make_venv(processes), servers)
+
+
+def _program_named_by(variable: str) -> Path | None:
+    name = os.environ.get(variable)
+    if not name:
+        return None
+    found = shutil.which(name)
+    if not found:
+        raise Failure(f"${variable} is {name!r}, which is not a program")
+    return Path(found).absolute()
+
+
+def _install_redis(processes: Processes) -> Path:
+    prefix = WORK / f"redis-{REDIS_VERSION}"
+    binary = prefix / "bin" / "redis-server"
+    if not binary.exists():
+        if not shutil.which("micromamba"):
+            raise Failure(f"set $REDIS_SERVER to a Redis {REDIS_VERSION}, or install micromamba")
+        print(f"installing Redis {REDIS_VERSION}", flush=True)
+        create = ["micromamba", "create", "--yes", "--prefix", str(prefix)]
+        package = ["--override-channels", "-c", "conda-forge", f"redis-server={REDIS_VERSION}"]
+        processes.run(create + package, WORK / "micromamba.log", CONFORMANCE)
+    return binary
+
+
+def _build_lockyard(processes: Processes) -> Path:
+    print("building lockyard", flush=True)
+    # Cargo names the binary in its messages, wherever the user keeps the target folder.
+    build = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
+    for line in processes.run(build, WORK / "cargo.log", PROJECT).splitlines():
+        message = json.loads(line) if line.startswith("{") else {}
+        if message.get("executable") and message["target"]["name"] == "lockyard":
+            return Path(message["executable"])
+    raise Failure("cargo built no lockyard binary")
+
+
+def _make_venv(processes: Processes) -> Path:
+    venv = WORK / "venv"
+    python = venv / "bin" / "python"
+    wanted = CONFORMANCE / "requirements.txt"
+    installed = venv / wanted.name
+    if not installed.exists() or installed.read_bytes() != wanted.read_bytes():
+        print("installing Python packages", flush=True)
+        log = WORK / "venv.log"
+        processes.run([sys.executable, "-m", "venv", "--clear", venv], log, CONFORMANCE)
+        processes.run([python, "-m", "pip", "install", "-r", wanted], log, CONFORMANCE)
+        shutil.copy(wanted, installed)
+    return python

@@ -1,0 +1,1 @@
+"""What the suites written in Python share."""
