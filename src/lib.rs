@@ -5,6 +5,7 @@ mod config;
 mod glob;
 mod node;
 mod resp;
+mod store;
 
 #[cfg(test)]
 mod testing;

@@ -1,0 +1,35 @@
+//! The values that hold many elements. They know nothing of keys or RESP.
+//!
+//! A small collection keeps the order that Redis's compact encodings give, and changes form at
+//! Redis's default sizes, because tests written against Redis come to depend on that order.
+
+mod hash;
+mod list;
+mod pack;
+mod ranked;
+mod set;
+mod sorted_set;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use hash::Hash;
+pub use list::{End, List};
+pub use set::Set;
+pub use sorted_set::SortedSet;
+
+/// Every entry of the keyspace has room for its largest value, so this is paid for each lock.
+const INLINE_BYTES_MAX: usize = 32;
+const _: () = assert!(size_of::<Hash>() <= INLINE_BYTES_MAX);
+const _: () = assert!(size_of::<List>() <= INLINE_BYTES_MAX);
+const _: () = assert!(size_of::<Set>() <= INLINE_BYTES_MAX);
+const _: () = assert!(size_of::<SortedSet>() <= INLINE_BYTES_MAX);
+
+/// An element longer than this moves its collection to the large form.
+const SMALL_ELEMENT_BYTES_MAX: usize = 64;
+
+/// Whether a buffer has emptied enough to give memory back. The gap between this and doubling
+/// keeps both amortised.
+fn is_sparse(len: usize, capacity: usize) -> bool {
+    capacity > 64 && len < capacity / 4
+}
