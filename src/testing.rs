@@ -11,3 +11,13 @@ pub fn seeded(cases: u32) -> Config {
     };
     Config { cases, rng_seed, failure_persistence: None, ..defaults }
 }
+
+/// Compares a generated page with the file at `path`, or under `UPDATE_DOCS=1` rewrites the file.
+pub fn assert_page_is_current(path: &str, page: &str) {
+    let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&file, page).unwrap();
+    }
+    let current = std::fs::read_to_string(file).is_ok_and(|text| text == page);
+    assert!(current, "{path} is out of date: run `UPDATE_DOCS=1 cargo test`");
+}

@@ -1,9 +1,32 @@
 //! Settings, and the directives that spell them in a file, in flags and in `CONFIG`.
 
-use std::path::PathBuf;
+mod directive;
+mod file;
+mod live;
+#[cfg(test)]
+mod manual;
+mod redis_only;
+mod syntax;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
+pub use directive::{Directive, Values};
+#[cfg(any(test, fuzzing))]
+pub use file::fuzz;
+pub use table::SECTIONS;
+
 const MIB: usize = 1024 * 1024;
+
+/// A master, its replica and three Sentinels.
+const SENTINEL_PORTS: usize = 5;
 
 /// The Redis whose replies we give, and whose version clients see.
 pub const REDIS_VERSION: &str = "8.8.0";
@@ -12,6 +35,8 @@ pub const REDIS_VERSION: &str = "8.8.0";
 pub struct Config {
     /// 0 picks a free port; with `unix_socket` it means no TCP.
     pub port: u16,
+    /// Port 0 picks a free one even beside `unix_socket`.
+    pub always_tcp: bool,
     /// As Redis spells them: `*`, `::*`, and a leading `-` for an address that may be missing.
     pub bind: Vec<String>,
     pub tcp_backlog: i32,
@@ -32,6 +57,8 @@ pub struct Config {
     pub input_bytes_max: usize,
     pub normal_output: OutputLimit,
     pub subscriber_output: OutputLimit,
+    /// Only read back: no replica ever connects.
+    pub replica_output: OutputLimit,
     /// Zero for never.
     pub idle_timeout: Duration,
     pub keyspace_events: KeyspaceEvents,
@@ -51,8 +78,134 @@ pub struct Config {
     pub faults: Vec<Vec<Vec<u8>>>,
     pub control: ControlAccess,
     pub control_port: Option<u16>,
+    /// How many private yards `YARD.NEW` may have open at once.
+    pub yards_max: usize,
 
     pub audit: AuditOptions,
+
+    /// The file that was loaded first.
+    pub file: Option<PathBuf>,
+    /// What the relative paths of the socket, the log, the pid file and includes start from.
+    pub directory: Option<PathBuf>,
+    pub daemonize: bool,
+    pub pid_file: Option<PathBuf>,
+    /// `None` for standard error.
+    pub log_file: Option<PathBuf>,
+    pub log_level: LogLevel,
+    pub log_gate: LogGate,
+    /// The values given to directives that change nothing here, for `CONFIG GET` and warnings.
+    pub remembered: BTreeMap<&'static str, Vec<u8>>,
+}
+
+/// A setting was refused. The message names it, the cause and, in a file, the line.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+impl ConfigError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+
+    fn at(self, place: impl Display) -> Self {
+        Self(format!("{place}: {}", self.0))
+    }
+}
+
+/// A user's bytes, made fit for one line of a terminal or log.
+pub fn quoted(text: &[u8]) -> String {
+    const SHOWN_BYTES_MAX: usize = 200;
+    let shown = &text[..text.len().min(SHOWN_BYTES_MAX)];
+    let cut = if shown.len() < text.len() { "..." } else { "" };
+    format!("'{}{cut}'", String::from_utf8_lossy(shown).escape_debug())
+}
+
+impl Config {
+    /// Does what the line `name values...` does in a file.
+    pub fn set(&mut self, name: &[u8], values: &[&[u8]]) -> Result<(), ConfigError> {
+        file::Loader::default().apply(self, name, values)
+    }
+
+    pub fn load_file(&mut self, path: &Path) -> Result<(), ConfigError> {
+        file::Loader::default().load(self, path)?;
+        self.file = self.file.take().or_else(|| std::path::absolute(path).ok());
+        Ok(())
+    }
+
+    /// Checks what no one directive can: combinations, and fields that were assigned directly.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        let counts = [
+            ("nodes", self.nodes),
+            ("threads", self.threads),
+            ("databases", self.databases),
+            ("maxclients", self.max_clients),
+        ];
+        for (name, count) in counts {
+            Self::default().set(name.as_bytes(), &[count.to_string().as_bytes()])?;
+        }
+        let ports = if self.sentinel.is_some() { SENTINEL_PORTS } else { self.nodes };
+        let conflict = if self.sentinel.is_some() && self.cluster {
+            "'sentinel' and 'cluster' exclude each other"
+        } else if self.sentinel.is_some() && self.nodes > 1 {
+            "'sentinel' serves one master, so 'nodes' must be 1"
+        } else if usize::from(self.port) + ports - 1 > usize::from(u16::MAX) {
+            "ports count up from 'port', and the last would be above 65535"
+        } else if !self.listens_on_tcp() && self.unix_socket.is_none() {
+            "there is nowhere to listen: 'bind' is empty and there is no 'unixsocket'"
+        } else if !self.listens_on_tcp() && (ports > 1 || self.cluster) {
+            "'nodes', 'cluster' and 'sentinel' need TCP, which 'port 0' with 'unixsocket' turns off"
+        } else {
+            return Ok(());
+        };
+        Err(ConfigError::new(conflict))
+    }
+
+    pub fn listens_on_tcp(&self) -> bool {
+        !self.bind.is_empty() && (self.port != 0 || self.unix_socket.is_none() || self.always_tcp)
+    }
+
+    /// One line for each directive whose value promises what we lack.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings: Vec<_> =
+            self.remembered.keys().filter_map(|name| self.warning_about(name)).collect();
+        if self.keyspace_events.intersects(KeyspaceEvents::SUBKEY_CHANNELS) {
+            warnings.push("'notify-keyspace-events' S, T, I and V have no effect".into());
+        }
+        warnings
+    }
+
+    fn warning_about(&self, name: &str) -> Option<String> {
+        let lack = Directive::find(name.as_bytes())?.lack(self)?;
+        Some(format!("'{name}' has no effect: {lack}"))
+    }
+
+    /// `path` as Redis would find it after changing to `dir`.
+    pub fn in_directory(&self, path: &Path) -> PathBuf {
+        self.directory.as_ref().map_or_else(|| path.into(), |directory| directory.join(path))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogLevel {
+    Debug,
+    Verbose,
+    Notice,
+    Warning,
+    Nothing,
+}
+
+/// The log level in force. All copies of a `Config` share it, as all nodes share one log.
+#[derive(Clone, Debug, Default)]
+pub struct LogGate(Arc<AtomicU8>);
+
+impl LogGate {
+    pub fn set(&self, level: LogLevel) {
+        self.0.store(level as u8, Ordering::Relaxed);
+    }
+
+    pub fn admits(&self, level: LogLevel) -> bool {
+        level as u8 >= self.0.load(Ordering::Relaxed)
+    }
 }
 
 /// How much unsent output a client may have. 0 turns a limit off.
@@ -107,6 +260,12 @@ bitflags::bitflags! {
         const NEW = 1 << 10;
         const OVERWRITTEN = 1 << 11;
         const TYPE_CHANGED = 1 << 12;
+        // The rest are only read back: no such event happens here.
+        const EVICTED = 1 << 13;
+        const STREAM = 1 << 14;
+        const MODULE = 1 << 15;
+        const ARRAY = 1 << 16;
+        const SUBKEY_CHANNELS = 0b1111 << 17;
     }
 }
 
@@ -114,6 +273,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             port: 6379,
+            always_tcp: false,
             bind: vec!["127.0.0.1".into(), "-::1".into()],
             tcp_backlog: 511,
             unix_socket: None,
@@ -136,6 +296,11 @@ impl Default for Config {
                 soft_bytes: 8 * MIB,
                 soft_period: Duration::from_secs(60),
             },
+            replica_output: OutputLimit {
+                hard_bytes: 256 * MIB,
+                soft_bytes: 64 * MIB,
+                soft_period: Duration::from_secs(60),
+            },
             idle_timeout: Duration::ZERO,
             keyspace_events: KeyspaceEvents::empty(),
             busy_threshold: Duration::from_secs(5),
@@ -148,7 +313,16 @@ impl Default for Config {
             faults: Vec::new(),
             control: ControlAccess::Local,
             control_port: None,
+            yards_max: 256,
             audit: AuditOptions::default(),
+            file: None,
+            directory: None,
+            daemonize: false,
+            pid_file: None,
+            log_file: None,
+            log_level: LogLevel::Notice,
+            log_gate: LogGate::default(),
+            remembered: BTreeMap::new(),
         }
     }
 }

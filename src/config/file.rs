@@ -1,0 +1,151 @@
+//! Reads `redis.conf`: one directive a line, in the quoting of inline commands.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::directive::Effect;
+use super::{Config, ConfigError, Directive, MIB, Values, quoted};
+use crate::glob;
+use crate::resp::split_words;
+
+/// A stock file, with all its comments, is a hundredth of this.
+const FILE_BYTES_MAX: usize = 16 * MIB;
+/// Ends a file that includes itself.
+const INCLUDE_DEPTH_MAX: usize = 16;
+
+#[derive(Default)]
+pub struct Loader {
+    depth: usize,
+    /// Passes over includes, so that a fuzzer's input opens no file.
+    offline: bool,
+}
+
+impl Loader {
+    pub fn load(&self, config: &mut Config, path: &Path) -> Result<(), ConfigError> {
+        let name = quoted(path.as_os_str().as_bytes());
+        let text = (File::open(path).and_then(decode))
+            .map_err(|error| ConfigError::new(format!("cannot read {name}: {error}")))?;
+        self.load_text(config, &name, &text)
+    }
+
+    fn load_text(&self, config: &mut Config, name: &str, text: &[u8]) -> Result<(), ConfigError> {
+        let lines = text.lines().flat_map(|line| line.split(|byte| *byte == b'\r'));
+        for (line, number) in lines.map(<[u8]>::trim_ascii).zip(1..) {
+            if !line.is_empty() && !line.starts_with(b"#") {
+                let place = format_args!("{name}, line {number}");
+                self.load_line(config, line).map_err(|error| error.at(place))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn load_line(&self, config: &mut Config, line: &[u8]) -> Result<(), ConfigError> {
+        let outcome = match split_words(line) {
+            Some(words) => {
+                let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
+                self.apply(config, words[0], &words[1..])
+            }
+            None => Err(ConfigError::new("a quote is left open, or runs into the next word")),
+        };
+        outcome.map_err(|error| match line.fields().any(|word| word.starts_with(b"#")) {
+            true => ConfigError::new(format!("{error} (a comment needs a line of its own)")),
+            false => error,
+        })
+    }
+
+    pub fn apply(
+        &self,
+        config: &mut Config,
+        name: &[u8],
+        values: &[&[u8]],
+    ) -> Result<(), ConfigError> {
+        let directive = Directive::find(name).ok_or_else(|| unknown(name))?;
+        if let (Effect::Include, [pattern]) = (&directive.effect, values) {
+            return self.include(config, Path::new(OsStr::from_bytes(pattern)));
+        }
+        directive.apply(config, values).map_err(|reason| {
+            // Only text can be a secret, and it fails only by being refused or in several words.
+            let may_be_secret = matches!(directive.effect, Effect::Refused(_))
+                || (directive.values == Values::One && values.len() > 1);
+            let shown = if may_be_secret { &[] } else { values };
+            let line = [&[name], shown].concat().join(&b' ');
+            ConfigError::new(format!("{}: {reason}", quoted(&line)))
+        })
+    }
+
+    fn include(&self, config: &mut Config, pattern: &Path) -> Result<(), ConfigError> {
+        if self.depth == INCLUDE_DEPTH_MAX {
+            return Err(ConfigError::new("includes nest too deeply: does a file include itself?"));
+        }
+        if self.offline {
+            return Ok(());
+        }
+        let inner = Self { depth: self.depth + 1, offline: false };
+        expand(config.in_directory(pattern)).iter().try_for_each(|path| inner.load(config, path))
+    }
+}
+
+/// A byte order mark says the encoding. Without one the bytes stay as they are, as in Redis.
+fn decode(source: impl Read) -> io::Result<Vec<u8>> {
+    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    let mut text = Vec::new();
+    if decoder.take(FILE_BYTES_MAX as u64 + 1).read_to_end(&mut text)? > FILE_BYTES_MAX {
+        return Err(io::Error::other(format!("it is over {} MiB", FILE_BYTES_MAX / MIB)));
+    }
+    if text.contains(&0) {
+        return Err(io::Error::other("it has NUL bytes; save it as UTF-8 text"));
+    }
+    Ok(text)
+}
+
+/// The files that a pattern in the last part of `path` matches, in order. It may match none.
+fn expand(path: PathBuf) -> Vec<PathBuf> {
+    let pattern = path.file_name().unwrap_or_default().as_bytes();
+    if pattern.find_byteset(b"*?[").is_none() {
+        return vec![path];
+    }
+    let names = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = (names.map(|entry| entry.file_name()))
+        .filter(|name| !name.as_bytes().starts_with(b"."))
+        .filter(|name| glob::matches(pattern, name.as_bytes()))
+        .map(|name| path.with_file_name(name))
+        .collect();
+    paths.sort();
+    paths
+}
+
+fn unknown(name: &[u8]) -> ConfigError {
+    const EDITS_MAX: usize = 2;
+    let given = name.to_str_lossy().to_lowercase();
+    let nearest = (Directive::all().flat_map(Directive::names))
+        .filter(|known| known.len().abs_diff(given.len()) <= EDITS_MAX)
+        .map(|known| (strsim::osa_distance(&given, known), known))
+        .filter(|(edits, _)| *edits <= EDITS_MAX)
+        .min_by_key(|(edits, _)| *edits);
+    let hint = nearest.map_or(String::new(), |(_, known)| format!("; did you mean '{known}'?"));
+    ConfigError::new(format!("unknown directive {}{hint}", quoted(name)))
+}
+
+/// Loads any bytes as a file. An error must be one line, and values must read back unchanged.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(data: &[u8]) {
+    let Ok(text) = decode(data) else { return };
+    let mut config = Config::default();
+    let loaded = Loader { depth: 0, offline: true }.load_text(&mut config, "input", &text);
+    if let Err(error) = loaded.and_then(|()| config.validate()) {
+        return assert!(!error.to_string().contains(char::is_control), "{error:?}");
+    }
+    config.warnings();
+    for directive in Directive::all().filter(|row| row.values != Values::Words) {
+        let value = directive.print(&config);
+        if let Ok(changed) = config.changed(&[[directive.name.as_bytes(), &value]]) {
+            assert_eq!(directive.print(&changed), value, "{}", directive.name);
+        }
+    }
+}

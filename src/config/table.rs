@@ -1,0 +1,219 @@
+//! The directives that do something here. Flags, the file, `CONFIG`, `--help` and
+//! `docs/options.md` all come from these rows.
+
+use super::directive::Access::{AtStart, Protected, Unchanged};
+use super::directive::Values::{Switch, Words};
+use super::directive::{Directive, Effect};
+use super::syntax::{
+    Choice, EventLetters, INT_MAX, Integer, MILLISECONDS, Octal, Optional, Refusal, SECONDS, Size,
+    Syntax, Text, Word, YesNo, parse_output_limits, print_output_limits,
+};
+use super::{Config, ControlAccess, FailOn, LogLevel, MIB};
+
+/// Each node has its own store and listeners. Redlock wants five.
+const NODES_MAX: i64 = 128;
+/// Each thread may hold a Lua VM.
+const THREADS_MAX: i64 = 256;
+/// A database's number is kept with every key, in 16 bits.
+const DATABASES_MAX: i64 = 1 << 16;
+const PORT: Integer = Integer(0, u16::MAX as i64);
+
+pub struct Section {
+    pub title: &'static str,
+    pub directives: &'static [Directive],
+}
+
+pub static SECTIONS: &[Section] = &[
+    Section { title: "Listening", directives: LISTENING },
+    Section { title: "Data and scripts", directives: DATA },
+    Section { title: "Limits", directives: LIMITS },
+    Section { title: "Nodes, time and faults", directives: YARD },
+    Section { title: "Audit", directives: AUDIT },
+    Section { title: "Process", directives: PROCESS },
+];
+
+/// The effect of a directive that is one field of `Config`, in one syntax.
+macro_rules! field {
+    ($($field:ident).+, $syntax:expr) => {
+        Effect::Works {
+            parse: |config, words| $syntax.parse(words[0]).map(|value| config.$($field).+ = value),
+            print: |config| $syntax.print(&config.$($field).+),
+        }
+    };
+}
+
+const LISTENING: &[Directive] = &[
+    Directive::new("port", "N", field!(port, PORT))
+        .help("The TCP port. 0 picks a free one, or with a Unix socket turns TCP off")
+        .access(Unchanged),
+    Directive::new("bind", "ADDRESS...", BIND)
+        .help("Where to listen. `*` and `::*` are all; a leading `-` means \"if it exists\"")
+        .takes(Words)
+        .access(Unchanged),
+    Directive::new("unixsocket", "PATH", field!(unix_socket, Optional(Text)))
+        .help("Also listen on this Unix socket")
+        .access(AtStart),
+    Directive::new("unixsocketperm", "MODE", field!(unix_socket_mode, Octal))
+        .help("The socket's permissions, in octal. 0 leaves them to the umask")
+        .access(AtStart),
+    Directive::new("tcp-backlog", "N", field!(tcp_backlog, Integer(0, INT_MAX)))
+        .help("How many connections may wait to be accepted")
+        .access(AtStart),
+    Directive::new("requirepass", "PASSWORD", field!(password, Text))
+        .help("Clients must send `AUTH` with this first"),
+    Directive::new("protected-mode", "yes|no", field!(protected_mode, YesNo))
+        .help("While there is no password, refuse clients from other machines"),
+];
+
+const BIND: Effect = Effect::Works {
+    parse: |config, words| {
+        config.bind = words.iter().map(|word| Word.parse(word)).collect::<Result<_, _>>()?;
+        Ok(())
+    },
+    print: |config| config.bind.join(" ").into(),
+};
+
+const DATA: &[Directive] = &[
+    Directive::new("databases", "N", field!(databases, Integer(1, DATABASES_MAX)))
+        .help("How many databases `SELECT` can choose from, up to 65,536")
+        .access(AtStart),
+    Directive::new("notify-keyspace-events", "LETTERS", field!(keyspace_events, EventLetters))
+        .help("Which changes to publish, in Redis's letters: `Ex` is expiries, `KEA` nearly all"),
+    Directive::new("script-plans", "yes|no", field!(script_plans, YesNo))
+        .help("Run simple scripts as compiled plans, without the Lua VM"),
+];
+
+const LIMITS: &[Directive] = &[
+    Directive::new("maxmemory", "SIZE", field!(max_memory_bytes, Size(0)))
+        .help("Past this, writes that grow a node get `OOM`; nothing is evicted. 0 is no limit"),
+    Directive::new("maxclients", "N", field!(max_clients, Integer(1, u32::MAX as i64)))
+        .help("A node's further clients get an error and are closed"),
+    Directive::new("proto-max-bulk-len", "SIZE", field!(argument_bytes_max, Size(MIB)))
+        .help("A longer argument gets a protocol error, and its client is closed"),
+    Directive::new("client-query-buffer-limit", "SIZE", field!(input_bytes_max, Size(MIB)))
+        .help("A client with more input waiting is closed"),
+    Directive::new("client-output-buffer-limit", "CLASS HARD SOFT SECONDS", OUTPUT_LIMITS)
+        .help("Close a `normal` or `pubsub` client with HARD unread, or SOFT for SECONDS. 0 is off")
+        .takes(Words),
+    Directive::new("timeout", "SECONDS", field!(idle_timeout, SECONDS))
+        .help("Close a client that is idle for this long. 0 is never"),
+    Directive::new("busy-reply-threshold", "MS", field!(busy_threshold, MILLISECONDS))
+        .help("Once a script has run this long, others get `BUSY` and may send `SCRIPT KILL`")
+        .aliases(&["lua-time-limit"]),
+    Directive::new("script-memory-limit", "SIZE", field!(script_memory_bytes_max, Size(MIB)))
+        .help("A script that takes its Lua VM past this ends with an error"),
+    Directive::new("yards-max", "N", field!(yards_max, Integer(0, INT_MAX)))
+        .help("With this many private yards open, `YARD.NEW` gets an error")
+        .access(AtStart),
+];
+
+const OUTPUT_LIMITS: Effect =
+    Effect::Works { parse: parse_output_limits, print: print_output_limits };
+
+const YARD: &[Directive] = &[
+    Directive::new("nodes", "N", field!(nodes, Integer(1, NODES_MAX)))
+        .help(
+            "Independent nodes, up to 128. Their ports count up from `port`, or are all free ones",
+        )
+        .access(AtStart),
+    Directive::new("cluster-enabled", "[yes|no]", field!(cluster, YesNo))
+        .help("The nodes share the 16,384 slots and speak the Cluster protocol")
+        .aliases(&["cluster"])
+        .takes(Switch)
+        .access(AtStart),
+    Directive::new("sentinel", "NAME", field!(sentinel, Optional(Word)))
+        .help("Serve master NAME, its replica on the next port, and three Sentinels after that")
+        .access(AtStart),
+    Directive::new("clock", "running|frozen", field!(clock_frozen, CLOCKS))
+        .help("How the clock starts")
+        .access(AtStart),
+    Directive::new("fault", "RULE", Effect::Adds(add_fault))
+        .help("Add a fault rule, in the words of `YARD.FAULT ADD`")
+        .takes(Words),
+    Directive::new("control", "local|yes|no", field!(control, CONTROLLERS))
+        .help("Who may send `YARD.*`, always after `AUTH`: this machine, anyone, or nobody")
+        .access(AtStart),
+    Directive::new("control-port", "N", field!(control_port, Optional(PORT)))
+        .help("A port for `YARD.*` that stays up while nodes are down. 0 picks a free one")
+        .access(AtStart),
+];
+
+const CLOCKS: Choice<bool> = Choice(&[("running", false), ("frozen", true)]);
+const CONTROLLERS: Choice<ControlAccess> = Choice(&[
+    ("local", ControlAccess::Local),
+    ("yes", ControlAccess::Anyone),
+    ("no", ControlAccess::Nobody),
+]);
+
+fn add_fault(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
+    config.faults.push(words.iter().map(|word| word.to_vec()).collect());
+    Ok(())
+}
+
+const AUDIT: &[Directive] = &[
+    Directive::new("audit", "[yes|no]", field!(audit.enabled, YesNo))
+        .help("Watch for locking bugs")
+        .takes(Switch)
+        .access(AtStart),
+    Directive::new("audit-keys", "GLOB", Effect::Adds(add_audit_keys))
+        .help("Say that these keys are locks"),
+    Directive::new("audit-allow", "RULE[=GLOB]", Effect::Adds(add_allowance))
+        .help("Accept a rule's findings, on all keys or on these"),
+    Directive::new("audit-fail-on", "hazard|violation|never", field!(audit.fail_on, SEVERITIES))
+        .help("The least finding that fails `lockyard run`")
+        .access(AtStart),
+    Directive::new("report", "FILE", Effect::Adds(add_report))
+        .help("Turn the audit on, and write it as `.html`, `.json` or JUnit `.xml`"),
+];
+
+const SEVERITIES: Choice<FailOn> = Choice(&[
+    ("hazard", FailOn::Hazard),
+    ("violation", FailOn::Violation),
+    ("never", FailOn::Never),
+]);
+
+fn add_audit_keys(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
+    config.audit.keys.push(words[0].to_vec());
+    Ok(())
+}
+
+fn add_allowance(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
+    config.audit.allow.push(words[0].to_vec());
+    Ok(())
+}
+
+fn add_report(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
+    config.audit.reports.push(Text.parse(words[0])?);
+    config.audit.enabled = true;
+    Ok(())
+}
+
+const PROCESS: &[Directive] = &[
+    Directive::new("threads", "N", field!(threads, Integer(0, THREADS_MAX)))
+        .help("Worker threads, up to 256. 0 is one per core, up to a few")
+        .access(AtStart),
+    Directive::new("include", "FILE", Effect::Include)
+        .help("Read this file here. Its name may be a pattern, such as `conf.d/*.conf`"),
+    Directive::new("loglevel", "LEVEL", field!(log_level, LOG_LEVELS))
+        .help("`debug`, `verbose`, `notice`, `warning` or `nothing`"),
+    Directive::new("logfile", "PATH", field!(log_file, Optional(Text)))
+        .help("Add the log to this file instead of standard error")
+        .access(AtStart),
+    Directive::new("pidfile", "PATH", field!(pid_file, Optional(Text)))
+        .help("Keep the process id in this file while serving")
+        .access(AtStart),
+    Directive::new("dir", "PATH", field!(directory, Optional(Text)))
+        .help("Where a relative `unixsocket`, `logfile`, `pidfile` or `include` starts")
+        .access(Protected),
+    Directive::new("daemonize", "yes|no", field!(daemonize, YesNo))
+        .help("Go to the background once every port listens")
+        .access(AtStart),
+];
+
+const LOG_LEVELS: Choice<LogLevel> = Choice(&[
+    ("debug", LogLevel::Debug),
+    ("verbose", LogLevel::Verbose),
+    ("notice", LogLevel::Notice),
+    ("warning", LogLevel::Warning),
+    ("nothing", LogLevel::Nothing),
+]);
