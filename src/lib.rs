@@ -6,6 +6,7 @@ mod config;
 mod glob;
 mod node;
 mod resp;
+mod script;
 mod store;
 
 #[cfg(test)]

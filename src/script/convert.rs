@@ -1,0 +1,222 @@
+//! Replies to Lua values, and Lua values to replies.
+
+use smallvec::SmallVec;
+
+use super::lua::{Exit, Outcome, Slot, Stack, Value};
+use super::text;
+use crate::resp::{Reply, Token};
+
+/// Pushes `{err = text}`.
+pub fn push_error(stack: &mut Stack<'_>, text: &[u8]) -> Slot {
+    stack.push_record("err", |stack| stack.push_string(text::error_field(text)))
+}
+
+/// Pushes the value of the reply that `bytes` starts with. Commands nest only a few levels.
+pub fn push_reply(stack: &mut Stack<'_>, bytes: &mut &[u8]) -> Outcome<()> {
+    if !stack.reserve(6) {
+        return Err(stack.error("stack overflow"));
+    }
+    match Token::take(bytes).expect("a command writes one whole reply") {
+        Token::Integer(value) => stack.push_number(value as f64),
+        Token::Bulk(value) => stack.push_string(value),
+        Token::Nil => stack.push_boolean(false),
+        Token::Null => stack.push_nil(),
+        Token::Boolean(value) => stack.push_boolean(value),
+        Token::Status(text) => _ = stack.push_record("ok", |stack| stack.push_string(text)),
+        Token::Double(value) => _ = stack.push_record("double", |stack| stack.push_number(value)),
+        Token::BigNumber(digits) => {
+            stack.push_record("big_number", |stack| stack.push_string(digits));
+        }
+        Token::Error(text) => {
+            let error = push_error(stack, text);
+            stack.set_field(error, "ignore_error_stats_update", |stack| stack.push_boolean(true));
+        }
+        Token::Verbatim { format, text } => {
+            stack.push_record("verbatim_string", |stack| {
+                let fields = stack.push_record("string", |stack| stack.push_string(text));
+                stack.set_field(fields, "format", |stack| stack.push_string(format));
+            });
+        }
+        Token::Array(items) => {
+            let array = stack.push_table(items, 0);
+            for position in 1..=items {
+                push_reply(stack, bytes)?;
+                stack.set_item(array, position);
+                stack.check_memory(0)?;
+            }
+        }
+        Token::Map(pairs) => push_keyed(stack, bytes, "map", pairs, push_reply)?,
+        Token::Set(items) => push_keyed(stack, bytes, "set", items, |stack, _| {
+            stack.push_boolean(true);
+            Ok(())
+        })?,
+    }
+    Ok(())
+}
+
+fn push_keyed(
+    stack: &mut Stack<'_>,
+    bytes: &mut &[u8],
+    kind: &str,
+    keys: usize,
+    push_value: fn(&mut Stack<'_>, &mut &[u8]) -> Outcome<()>,
+) -> Outcome<()> {
+    let wrapper = stack.push_table(0, 1);
+    stack.push_string(kind);
+    let table = stack.push_table(0, 0);
+    for _ in 0..keys {
+        push_reply(stack, bytes)?;
+        push_value(stack, bytes)?;
+        stack.set(table);
+        stack.check_memory(0)?;
+    }
+    stack.set(wrapper);
+    Ok(())
+}
+
+/// A table whose items are still being written. It stays on the stack meanwhile.
+enum Open {
+    Array {
+        table: Slot,
+        written: usize,
+        length: usize,
+    },
+    /// Its current key is above it. Once that is written, so is the value above the key.
+    Map {
+        table: Slot,
+        value_is_next: bool,
+    },
+    Set {
+        table: Slot,
+    },
+}
+
+/// Pops a value and writes it. Fails if the reply grows by more than `bytes_max`, as a few
+/// tables that hold each other many times can make it, or if the script is killed meanwhile.
+pub fn write_reply(stack: &mut Stack<'_>, reply: &mut Reply, bytes_max: usize) -> Outcome<()> {
+    let end_max = reply.len().saturating_add(bytes_max);
+    let mut open = SmallVec::<[Open; 4]>::new();
+    loop {
+        open.extend(write_value(stack, reply));
+        if reply.overflowed() || reply.len() > end_max {
+            return Err(Exit::Abort);
+        }
+        loop {
+            let Some(innermost) = open.last_mut() else { return Ok(()) };
+            if innermost.push_next(stack) {
+                break;
+            }
+            open.pop();
+        }
+        stack.spend(10)?;
+    }
+}
+
+impl Open {
+    /// Pushes the next value to write, or else pops the table.
+    fn push_next(&mut self, stack: &mut Stack<'_>) -> bool {
+        match self {
+            Self::Array { table, written, length } if *written < *length => {
+                *written += 1;
+                stack.push_item(*table, *written);
+            }
+            Self::Map { value_is_next: pending @ true, .. } => *pending = false,
+            Self::Map { table, value_is_next } if stack.next(*table) => {
+                stack.push_copy(*table + 1);
+                *value_is_next = true;
+            }
+            Self::Set { table } if stack.next(*table) => {
+                stack.pop();
+                stack.push_copy(*table + 1);
+            }
+            Self::Array { table, .. } | Self::Map { table, .. } | Self::Set { table } => {
+                stack.truncate(*table - 1);
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// Writes and pops the top value, or writes only its header if it has items.
+#[inline]
+fn write_value(stack: &mut Stack<'_>, reply: &mut Reply) -> Option<Open> {
+    let slot = stack.top();
+    let has_room = stack.reserve(4);
+    match stack.last() {
+        _ if !has_room => reply.error("ERR reached lua stack limit"),
+        Value::Number(number) => reply.integer(text::to_integer(number)),
+        Value::String(text) => reply.bulk(text),
+        Value::Boolean(value) if stack.session.scratch.borrow().is_resp3() => reply.boolean(value),
+        Value::Boolean(true) => reply.integer(1),
+        Value::Table => {
+            if !write_tagged_scalar(stack, slot, reply) {
+                return Some(open_table(stack, slot, reply));
+            }
+        }
+        _ => reply.null(),
+    }
+    stack.truncate(slot - 1);
+    None
+}
+
+/// Writes a table such as `{ok = "OK"}`, if it is one.
+fn write_tagged_scalar(stack: &mut Stack<'_>, table: Slot, reply: &mut Reply) -> bool {
+    for tag in ["err", "ok", "double", "big_number", "verbatim_string"] {
+        match (tag, stack.push_field(table, tag)) {
+            ("err", Value::String(text)) => reply.error(text::until_nul(text)),
+            ("ok", Value::String(text)) => reply.status(text::until_nul(text)),
+            ("double", Value::Number(number)) => reply.double(number),
+            ("big_number", Value::String(digits)) => {
+                let flatten = |&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte };
+                reply.big_number(&digits.iter().map(flatten).collect::<Vec<_>>());
+            }
+            ("verbatim_string", Value::Table) => return write_verbatim(stack, table, reply),
+            _ => {
+                stack.pop();
+                continue;
+            }
+        }
+        return true;
+    }
+    false
+}
+
+fn write_verbatim(stack: &mut Stack<'_>, wrapper: Slot, reply: &mut Reply) -> bool {
+    let fields = wrapper + 1;
+    stack.push_field(fields, "format");
+    stack.push_field(fields, "string");
+    let (Value::String(format), Value::String(text)) = (stack.get(fields + 1), stack.last()) else {
+        stack.truncate(wrapper);
+        return false;
+    };
+    let format = text::until_nul(format);
+    reply.verbatim([0, 1, 2].map(|at| format.get(at).copied().unwrap_or(b' ')), text);
+    true
+}
+
+fn open_table(stack: &mut Stack<'_>, table: Slot, reply: &mut Reply) -> Open {
+    for tag in ["map", "set"] {
+        if stack.push_field(table, tag) != Value::Table {
+            stack.pop();
+            continue;
+        }
+        stack.replace(table);
+        let size = stack.count_pairs(table);
+        stack.push_nil();
+        if tag == "set" {
+            reply.set(size);
+            return Open::Set { table };
+        }
+        reply.map(size);
+        return Open::Map { table, value_is_next: false };
+    }
+    let mut length = 0;
+    while stack.push_item(table, length + 1) != Value::Nil {
+        stack.pop();
+        length += 1;
+    }
+    stack.pop();
+    reply.array(length);
+    Open::Array { table, written: 0, length }
+}

@@ -1,0 +1,97 @@
+//! Lua scripts as Redis runs them. Knows no commands: a script reaches them through [`Host`].
+//!
+//! A node owns a [`Cache`] of sources. Each thread owns one VM, which compiles a script the
+//! first time that it runs it. Errors are whole texts, code first.
+
+mod cache;
+mod convert;
+mod lua;
+mod native;
+mod redis;
+mod sandbox;
+mod session;
+mod shebang;
+#[cfg(test)]
+mod tests;
+mod text;
+mod vm;
+
+use std::sync::Arc;
+
+use crate::resp::Reply;
+
+pub use cache::{Cache, Origin};
+pub use shebang::Flags;
+
+/// A script that is known to compile.
+#[derive(Debug)]
+pub struct Script {
+    sha: [u8; 40],
+    source: Arc<[u8]>,
+    flags: Option<Flags>,
+}
+
+impl Script {
+    fn compile(source: &[u8]) -> Result<Arc<Self>, Vec<u8>> {
+        let flags = shebang::parse(source)?;
+        let script = Arc::new(Self { sha: text::sha1_hex(source), source: source.into(), flags });
+        vm::compile(&script)?;
+        Ok(script)
+    }
+
+    pub fn sha(&self) -> &[u8; 40] {
+        &self.sha
+    }
+
+    pub fn source(&self) -> &[u8] {
+        &self.source
+    }
+
+    /// `None` without a shebang, which Redis treats differently from a shebang with no flags.
+    pub fn flags(&self) -> Option<Flags> {
+        self.flags
+    }
+
+    /// The Lua in the source. Its line numbers are the source's.
+    fn body(&self) -> &[u8] {
+        shebang::strip(&self.source)
+    }
+}
+
+/// The server, as a running script sees it.
+pub trait Host {
+    /// Runs one command and writes one reply, errors too. `args` is never empty.
+    fn call(&mut self, args: &[&[u8]], reply: &mut Reply);
+
+    /// Whether the command exists and takes so many arguments, for `redis.acl_check_cmd`.
+    fn check(&self, args: &[&[u8]]) -> Result<(), Vec<u8>>;
+
+    /// Asked about every 100,000 instructions. True ends the script, whatever it catches.
+    fn is_killed(&mut self) -> bool;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Invocation<'a> {
+    pub keys: &'a [&'a [u8]],
+    pub argv: &'a [&'a [u8]],
+    pub memory_bytes_max: usize,
+    pub use_plan: bool,
+}
+
+/// What ran a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    Plan,
+    Vm,
+}
+
+/// Runs a script and writes exactly one reply.
+pub fn run(
+    script: &Arc<Script>,
+    invocation: Invocation<'_>,
+    host: &mut dyn Host,
+    reply: &mut Reply,
+) -> Path {
+    vm::run(script, invocation, host, reply);
+    Path::Vm
+}

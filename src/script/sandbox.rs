@@ -1,0 +1,175 @@
+//! What scripts see: Redis's globals, none of which they can change.
+//!
+//! Stock Lua has no read-only tables, so each shared table hides behind an empty proxy
+//! (`sandbox.lua`). The functions that bypass metamethods are guarded here, to refuse to write
+//! to a proxy and to read through one.
+
+use super::lua::{Exit, HOOK_PERIOD, Native, Outcome, Slot, Stack, Stored, Value};
+use super::redis;
+
+const READ_ONLY: &str = "Attempt to modify a readonly table";
+
+const PROXY_MARK: &[u8] = b"read-only proxy";
+
+const BASE: &[(&str, Native)] = &[
+    ("rawset", write_guard),
+    ("setmetatable", write_guard),
+    ("rawget", read_guard),
+    ("next", read_guard),
+    ("getmetatable", getmetatable),
+    ("loadstring", loadstring),
+    ("load", load),
+    ("collectgarbage", collectgarbage),
+];
+const TABLE: &[(&str, Native)] = &[("insert", write_guard), ("foreach", read_guard)];
+const COROUTINE: &[(&str, Native)] = &[("create", new_coroutine), ("wrap", new_coroutine)];
+
+/// Builds the environment in a new VM, and answers the real table of globals.
+pub fn build(stack: &mut Stack<'_>) -> Stored {
+    let globals = stack.push_globals();
+    stack.set_field(globals, "pairs", |stack| {
+        stack.install(globals, BASE);
+        stack.push_field(globals, "next");
+        stack.push_closure(pairs);
+    });
+    for (library, natives) in [("table", TABLE), ("coroutine", COROUTINE)] {
+        stack.push_field(globals, library);
+        stack.install(stack.top(), natives);
+    }
+    stack.set_field(globals, "redis", redis::push_library);
+
+    stack.load(include_bytes!("sandbox.lua"), b"=sandbox").expect("the sandbox compiles");
+    stack.push_native(|stack| Err(stack.error(READ_ONLY)));
+    stack.push_native(refuse_missing);
+    stack.push_string(PROXY_MARK);
+    stack.call(3, None).expect("the sandbox is built");
+    stack.store()
+}
+
+/// Pushes the real table, if the value is a proxy.
+fn push_hidden(stack: &mut Stack<'_>, slot: Slot) -> bool {
+    if stack.get(slot) != Value::Table {
+        return false;
+    }
+    let Some(metatable) = stack.push_metatable(slot) else { return false };
+    // A script could mark a table of its own so, and would only fool itself.
+    let is_proxy = stack.push_item(metatable, 0) == Value::String(PROXY_MARK);
+    stack.pop();
+    if is_proxy && stack.push_field(metatable, "__index") == Value::Table {
+        stack.replace(metatable);
+        return true;
+    }
+    stack.truncate(metatable - 1);
+    false
+}
+
+/// Replaces a proxy on the stack with the table that it hides, for reading.
+pub fn see_through(stack: &mut Stack<'_>, slot: Slot) {
+    if push_hidden(stack, slot) {
+        stack.replace(slot);
+    }
+}
+
+fn write_guard(stack: &mut Stack<'_>) -> Outcome {
+    if push_hidden(stack, 1) {
+        stack.push_string(READ_ONLY);
+        return Err(Exit::Raise);
+    }
+    Err(Exit::Delegate)
+}
+
+fn read_guard(stack: &mut Stack<'_>) -> Outcome {
+    see_through(stack, 1);
+    Err(Exit::Delegate)
+}
+
+/// Lua's own would hand out the unguarded `next`.
+fn pairs(stack: &mut Stack<'_>) -> Outcome {
+    if stack.argument(1) != Value::Table {
+        return Err(stack.type_error(1, "table"));
+    }
+    stack.push_upvalue();
+    stack.push_copy(1);
+    stack.push_nil();
+    Ok(3)
+}
+
+fn getmetatable(stack: &mut Stack<'_>) -> Outcome {
+    if !push_hidden(stack, 1) {
+        return Err(Exit::Delegate);
+    }
+    let metatable = stack.push_metatable(1).expect("a proxy has one");
+    if !stack.push_field(metatable, "__metatable").is_truthy() {
+        stack.push_nil();
+    }
+    Ok(1)
+}
+
+fn refuse_missing(stack: &mut Stack<'_>) -> Outcome {
+    let message = match stack.as_string(2) {
+        Some(name) => {
+            [b"Script attempted to access nonexistent global variable '", name, b"'"].concat()
+        }
+        None => b"Second argument to luaProtectedTableError must be a string or number".into(),
+    };
+    Err(stack.error(message))
+}
+
+fn loadstring(stack: &mut Stack<'_>) -> Outcome {
+    let source = stack.string_argument(1)?;
+    let name = if stack.argument(2).is_absent() { source } else { stack.string_argument(2)? };
+    stack.spend(source.len())?;
+    let loaded = stack.load(source, name);
+    Ok(function_or_message(stack, loaded.is_ok()))
+}
+
+fn load(stack: &mut Stack<'_>) -> Outcome {
+    let name = if stack.argument(2).is_absent() { b"=(load)" } else { stack.string_argument(2)? };
+    if stack.argument(1) != Value::Function {
+        return Err(stack.type_error(1, "function"));
+    }
+    let mut source = Vec::new();
+    let loaded = loop {
+        stack.push_copy(1);
+        if stack.call(0, None).is_err() {
+            break false;
+        }
+        stack.stringify(stack.top());
+        match stack.last() {
+            Value::Nil | Value::String(b"") => break stack.load(&source, name).is_ok(),
+            Value::String(piece) => source.extend_from_slice(piece),
+            _ => {
+                stack.error("reader function must return a string");
+                break false;
+            }
+        }
+        stack.pop();
+        stack.check_memory(source.len())?;
+        stack.spend(10)?;
+    };
+    Ok(function_or_message(stack, loaded))
+}
+
+/// Returns the function on top, or nil and the message on top.
+fn function_or_message(stack: &mut Stack<'_>, loaded: bool) -> usize {
+    if loaded {
+        return 1;
+    }
+    stack.push_nil();
+    stack.push_copy(stack.top() - 1);
+    2
+}
+
+fn collectgarbage(stack: &mut Stack<'_>) -> Outcome {
+    if stack.argument(1) != Value::String(b"count") {
+        stack.session.touched_collector.set(true);
+        stack.spend(10 * HOOK_PERIOD)?;
+    }
+    Err(Exit::Delegate)
+}
+
+/// A coroutine may end before its first hook, so it pays for those instructions now.
+fn new_coroutine(stack: &mut Stack<'_>) -> Outcome {
+    stack.spend(HOOK_PERIOD)?;
+    Err(Exit::Delegate)
+}

@@ -1,0 +1,247 @@
+//! The Lua VM of this thread: it compiles scripts, remembers them, and runs them.
+
+use std::cell::Cell;
+use std::sync::{Arc, Weak};
+
+use hashbrown::HashMap;
+
+use super::lua::{Failure, Lua, Outcome, Slot, Stack, Stored, Value};
+use super::session::Session;
+use super::{Host, Invocation, Script, convert, sandbox, text};
+use crate::resp::{Protocol, Reply};
+
+/// The collector runs when the heap has doubled, so a script can count on half of its limit.
+const COLLECTOR_PAUSE_PERCENT: i32 = 200;
+/// A script that leaves more than this behind has it collected at once: an idle VM never would.
+const LEFTOVER_BYTES_MAX: usize = 1024 * 1024;
+/// What the buffer for commands' replies keeps between scripts.
+const SCRATCH_BYTES_KEPT: usize = 16 * 1024;
+/// Functions of dropped scripts are looked for once so much has been compiled.
+const SWEEP_BYTES_MIN: usize = 64 * 1024;
+
+thread_local! {
+    static VM: Cell<Option<Box<Vm>>> = const { Cell::new(None) };
+}
+
+struct Vm {
+    lua: Lua,
+    scratch: Reply,
+    fixtures: Fixtures,
+    functions: Functions,
+}
+
+/// Values that every run needs.
+struct Fixtures {
+    globals: Stored,
+    error_handler: Stored,
+    keys_name: Stored,
+    argv_name: Stored,
+}
+
+/// Compiled scripts, by address. The weak pointer keeps the address from being reused.
+#[derive(Default)]
+struct Functions {
+    by_address: HashMap<usize, Function>,
+    bytes: usize,
+    bytes_after_sweep: usize,
+}
+
+struct Function {
+    script: Weak<Script>,
+    stored: Stored,
+    bytes: usize,
+}
+
+/// The VM is taken out while in use, so that a panic drops it and the next script gets a new one.
+#[inline]
+fn with_vm<T>(work: impl FnOnce(&mut Vm) -> T) -> T {
+    let mut vm = VM.take().unwrap_or_else(Vm::new);
+    let result = work(&mut vm);
+    VM.set(Some(vm));
+    result
+}
+
+pub fn compile(script: &Arc<Script>) -> Result<(), Vec<u8>> {
+    with_vm(|Vm { lua, scratch, functions, .. }| {
+        let session = Session::new(None, scratch);
+        lua.enter(&session, usize::MAX, |stack| functions.push(stack, script))
+    })
+}
+
+pub fn run(
+    script: &Arc<Script>,
+    invocation: Invocation<'_>,
+    host: &mut dyn Host,
+    reply: &mut Reply,
+) {
+    with_vm(|vm| vm.run(script, invocation, host, reply));
+}
+
+impl Vm {
+    #[cold]
+    fn new() -> Box<Self> {
+        let mut lua = Lua::new();
+        lua.set_collector_pause(COLLECTOR_PAUSE_PERCENT);
+        let mut scratch = Reply::new(Protocol::Resp2);
+        let fixtures = lua.enter(&Session::new(None, &mut scratch), usize::MAX, |stack| {
+            let globals = sandbox::build(stack);
+            let [keys_name, argv_name] = ["KEYS", "ARGV"].map(|name| {
+                stack.push_string(name);
+                stack.store()
+            });
+            stack.push_native(note_error);
+            Fixtures { globals, error_handler: stack.store(), keys_name, argv_name }
+        });
+        Box::new(Self { lua, scratch, fixtures, functions: Functions::default() })
+    }
+
+    fn run(
+        &mut self,
+        script: &Arc<Script>,
+        invocation: Invocation<'_>,
+        host: &mut dyn Host,
+        reply: &mut Reply,
+    ) {
+        let Self { lua, scratch, fixtures, functions } = self;
+        let bytes_max = invocation.memory_bytes_max;
+        scratch.protocol = Protocol::Resp2;
+        scratch.bytes_max = bytes_max;
+        let bytes_before = lua.used_bytes();
+        let session = Session::new(Some(host), scratch);
+        lua.enter(&session, bytes_max, |stack| {
+            fixtures.set_arguments(stack, invocation);
+            let handler = stack.push_stored(fixtures.error_handler);
+            match functions.push(stack, script) {
+                Ok(()) => call(stack, handler, script, bytes_max, reply),
+                Err(text) => reply.error(text),
+            }
+        });
+        let touched_collector = session.touched_collector.get();
+        if touched_collector || lua.used_bytes() > bytes_before + LEFTOVER_BYTES_MAX {
+            let no_arguments = Invocation { keys: &[], argv: &[], ..invocation };
+            lua.enter(&Session::new(None, scratch), 0, |stack| {
+                fixtures.set_arguments(stack, no_arguments);
+            });
+            lua.set_collector_pause(COLLECTOR_PAUSE_PERCENT);
+            lua.collect_garbage();
+        }
+        if scratch.len() > SCRATCH_BYTES_KEPT || scratch.overflowed() {
+            *scratch = Reply::new(Protocol::Resp2);
+        }
+    }
+}
+
+impl Fixtures {
+    #[inline]
+    fn set_arguments(&self, stack: &mut Stack<'_>, invocation: Invocation<'_>) {
+        let globals = stack.push_stored(self.globals);
+        for (name, words) in [(self.keys_name, invocation.keys), (self.argv_name, invocation.argv)]
+        {
+            stack.push_stored(name);
+            let table = stack.push_table(words.len(), 0);
+            for (index, word) in words.iter().enumerate() {
+                stack.push_string(word);
+                stack.set_item(table, index + 1);
+            }
+            stack.set(globals);
+        }
+        stack.pop();
+    }
+}
+
+impl Functions {
+    /// Pushes the script's function, compiling it if it is new to this VM.
+    #[inline]
+    fn push(&mut self, stack: &mut Stack<'_>, script: &Arc<Script>) -> Result<(), Vec<u8>> {
+        let stored = match self.by_address.get(&Arc::as_ptr(script).addr()) {
+            Some(function) => function.stored,
+            None => self.compile(stack, script)?,
+        };
+        stack.push_stored(stored);
+        Ok(())
+    }
+
+    #[cold]
+    fn compile(&mut self, stack: &mut Stack<'_>, script: &Arc<Script>) -> Result<Stored, Vec<u8>> {
+        if self.bytes > SWEEP_BYTES_MIN.max(2 * self.bytes_after_sweep) {
+            for (_, dropped) in self.by_address.extract_if(|_, f| f.script.strong_count() == 0) {
+                stack.release(dropped.stored);
+                self.bytes -= dropped.bytes;
+            }
+            self.bytes_after_sweep = self.bytes;
+        }
+        if stack.load(script.body(), text::CHUNK_NAME.as_bytes()).is_err() {
+            let Value::String(problem) = stack.last() else { unreachable!("the parser's is text") };
+            return Err([b"ERR Error compiling script (new function): ", problem].concat());
+        }
+        let stored = stack.store();
+        // An estimate: bytecode is about as long as its source.
+        let bytes = 512 + script.source.len();
+        self.bytes += bytes;
+        let function = Function { script: Arc::downgrade(script), stored, bytes };
+        self.by_address.insert(Arc::as_ptr(script).addr(), function);
+        Ok(stored)
+    }
+}
+
+/// Calls the function on top, and writes what comes of it.
+#[inline]
+fn call(
+    stack: &mut Stack<'_>,
+    handler: Slot,
+    script: &Script,
+    bytes_max: usize,
+    reply: &mut Reply,
+) {
+    let outcome = stack.call(0, Some(handler));
+    if reply.overflowed() {
+        return;
+    }
+    let start = reply.len();
+    if outcome.is_ok()
+        && !stack.session.is_killed()
+        && convert::write_reply(stack, reply, bytes_max).is_ok()
+    {
+        return;
+    }
+    reply.truncate(start);
+    let text = match outcome {
+        _ if stack.session.is_killed() => "ERR Script killed by user with SCRIPT KILL...".into(),
+        Ok(()) => "ERR Script's reply is too large".into(),
+        Err(Failure::Memory) => {
+            format!("ERR Script used more than its {bytes_max} bytes of memory").into()
+        }
+        Err(Failure::Error) => match stack.last() {
+            Value::String(text) => text.to_vec(),
+            _ => unreachable!("the error handler answers text"),
+        },
+    };
+    match stack.session.failed_at.take() {
+        Some(place) => {
+            reply.error(text::raised_error(&text, &script.sha, &place.chunk, place.line))
+        }
+        None if text.starts_with(b"ERR ") => reply.error(text),
+        None => reply.error([b"ERR ", &text[..]].concat()),
+    }
+}
+
+/// The error handler: notes where the script was, while that is known, and answers the text.
+fn note_error(stack: &mut Stack<'_>) -> Outcome {
+    let raiser = stack.frame(1).filter(|frame| frame.chunk != b"=[C]");
+    stack.session.failed_at.set(raiser.or_else(|| stack.frame(2)));
+    if stack.argument(1) == Value::Table {
+        stack.push_field(1, "err");
+        stack.stringify(stack.top());
+        return match stack.last() {
+            Value::String(_) => Ok(1),
+            _ => stack.return_string("ERR unknown error"),
+        };
+    }
+    let globals = stack.push_globals();
+    sandbox::see_through(stack, globals);
+    stack.push_field(globals, "tostring");
+    stack.push_copy(1);
+    stack.call(1, None)?;
+    let Value::String(text) = stack.last() else { unreachable!("only tables can override it") };
+    stack.return_string([b"ERR ", text].concat())
+}
