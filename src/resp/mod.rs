@@ -7,7 +7,7 @@ mod request;
 mod token;
 
 pub use inline::split_words;
-pub use number::{format_double, parse_double, parse_integer};
+pub use number::{format_double, parse_c_float, parse_double, parse_integer, parse_score_bound};
 pub use reply::{Protocol, Reply};
 pub use request::{Parser, ProtocolError, RequestLimits};
 pub use token::Token;

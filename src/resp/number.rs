@@ -1,5 +1,8 @@
 //! Numbers as Redis reads and writes them.
 
+use rustc_apfloat::ieee::Double;
+use rustc_apfloat::{Float, Round, Status, StatusAnd};
+
 /// Accepts only the spelling that Redis itself would print: no `+5`, `05`, `-0` or spaces.
 pub fn parse_integer(text: &[u8]) -> Option<i64> {
     let (negative, digits) = match text {
@@ -22,11 +25,48 @@ pub fn parse_integer(text: &[u8]) -> Option<i64> {
 
 /// Refuses NaN, and a number too large or too small for a double; `inf` itself is a number.
 pub fn parse_double(text: &[u8]) -> Option<f64> {
-    let value: f64 = str::from_utf8(text).ok()?.parse().ok()?;
+    let Ok(value) = str::from_utf8(text).ok()?.parse::<f64>() else {
+        return parse_c_float(text).map(to_f64);
+    };
     let mut mantissa = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
     let out_of_range =
         (value.is_infinite() || value == 0.0) && mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
     (!value.is_nan() && !out_of_range).then_some(value)
+}
+
+/// An end of a range of scores. Here Redis takes all that `strtod` does but NaN: spaces in front,
+/// nothing at all for 0, and numbers that round to zero or infinity.
+pub fn parse_score_bound(text: &[u8]) -> Option<f64> {
+    if text.is_empty() {
+        return Some(0.0);
+    }
+    let text = str::from_utf8(text.trim_ascii_start()).ok()?;
+    let value = text.parse().ok().or_else(|| Some(to_f64(read_c_float(text)?.value)))?;
+    (!value.is_nan()).then_some(value)
+}
+
+/// As [`parse_double`], for a float of any width.
+pub fn parse_c_float<F: Float>(text: &[u8]) -> Option<F> {
+    let StatusAnd { status, value } = read_c_float::<F>(str::from_utf8(text).ok()?)?;
+    let out_of_range = status != Status::OK && (value.is_infinite() || value.is_zero());
+    (!out_of_range).then_some(value)
+}
+
+/// C's spellings of a float, hexadecimal ones among them, but not NaN.
+fn read_c_float<F: Float>(text: &str) -> Option<StatusAnd<F>> {
+    let text = text.to_ascii_lowercase();
+    let read = |text: &str| F::from_str_r(text, Round::NearestTiesToEven).ok();
+    match text.strip_prefix(['+', '-']).unwrap_or(&text) {
+        "inf" | "infinity" => read(if text.starts_with('-') { "-inf" } else { "inf" }),
+        hex if hex.starts_with("0x") && hex.contains('p') => read(&text),
+        hex if hex.starts_with("0x") => read(&format!("{text}p0")),
+        // The library is more lenient with decimals than C is; Rust's own grammar is C's.
+        _ => text.parse::<f64>().ok().filter(|value| !value.is_nan()).and_then(|_| read(&text)),
+    }
+}
+
+fn to_f64(value: Double) -> f64 {
+    f64::from_bits(value.to_bits() as u64)
 }
 
 /// Whole numbers up to 2^62 in full, all others in the fewest digits that read back the same.
@@ -73,6 +113,31 @@ mod tests {
         }
         for text in ["", "nan", "1e999", "1e-999", " 1", "1x"] {
             assert_eq!(parse_double(text.as_bytes()), None, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn doubles_are_read_as_c_reads_them() {
+        for (text, value) in [("0x10", 16.0), ("-0X1.8P1", -3.0), ("0x.8", 0.5), ("5.", 5.0)] {
+            assert_eq!(parse_double(text.as_bytes()), Some(value), "{text:?}");
+        }
+        for text in ["0x", "0x1p", "0x1p9999", "1e", "--1"] {
+            assert_eq!(parse_double(text.as_bytes()), None, "{text:?}");
+        }
+        for (text, value) in [("", 0.0), (" 1", 1.0), ("1e999", f64::INFINITY), ("0x10", 16.0)] {
+            assert_eq!(parse_score_bound(text.as_bytes()), Some(value), "{text:?}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded(2000))]
+
+        #[test]
+        fn the_wide_reader_agrees_with_the_fast_one(
+            text in "[+-]?(0x)?[0-9]{0,20}\\.?[0-9]{0,20}([ep][+-]?([0-9]{0,3}|[0-9]{9,12}))?"
+        ) {
+            let text = text.as_bytes();
+            assert_eq!(parse_c_float(text).map(to_f64), parse_double(text));
         }
     }
 }

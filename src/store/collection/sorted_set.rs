@@ -67,7 +67,7 @@ impl SortedSet {
     pub fn insert(&mut self, member: &[u8], score: f64) -> bool {
         debug_assert!(!score.is_nan());
         let old = self.rank(member);
-        let entry = match old {
+        let mut entry = match old {
             Some((rank, _)) => {
                 if let Some(indexed) = self.0.index.as_mut().and_then(|index| index.get_mut(member))
                 {
@@ -77,6 +77,10 @@ impl SortedSet {
             }
             None => self.admit(member, score),
         };
+        if self.0.index.is_none() && score == 0.0 {
+            // Redis packs a whole score as an integer, which loses the sign of a zero.
+            entry.score = 0.0;
+        }
         let rank = self.place(member, score);
         self.0.order.insert(rank, entry);
         old.is_none()
