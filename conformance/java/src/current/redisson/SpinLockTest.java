@@ -1,0 +1,16 @@
+package redisson;
+
+import org.redisson.api.RLock;
+import org.redisson.api.RedissonClient;
+
+class SpinLockTest implements RLockContract {
+    @Override
+    public RLock lock(RedissonClient redisson) {
+        return redisson.getSpinLock(NAME);
+    }
+
+    @Override
+    public boolean waitersSubscribe() {
+        return false;
+    }
+}

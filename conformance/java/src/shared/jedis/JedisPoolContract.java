@@ -1,0 +1,57 @@
+package jedis;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import contract.Client;
+import contract.GuardedCounter;
+import contract.TokenLock;
+import contract.TokenLockContract;
+import harness.Server;
+import harness.Waiting;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import redis.clients.jedis.Jedis;
+import redis.clients.jedis.JedisPool;
+import redis.clients.jedis.JedisPoolConfig;
+
+/** Jedis behind a pool. It is compiled against each version, which differ only in how they spell SET. */
+@SuppressWarnings("deprecation") // JedisPool is still what most applications use.
+public interface JedisPoolContract extends TokenLockContract {
+    String setNx(Jedis jedis, String key, String token, Duration lease);
+
+    @Override
+    default Client<TokenLock> connect(Server server) {
+        // Fewer connections than contenders, so that threads queue for the pool as well as for the lock.
+        return connect(server, 2);
+    }
+
+    private Client<TokenLock> connect(Server server, int connections) {
+        JedisPoolConfig config = new JedisPoolConfig();
+        config.setMaxTotal(connections);
+        config.setMaxIdle(connections);
+        config.setTestOnCreate(true);
+        JedisPool pool = new JedisPool(config, server.host(), server.port(), Waiting.PATIENCE_MS);
+        return TokenLock.client(new TokenLock.Calls() {
+            @Override
+            public boolean setIfAbsent(String key, String token, Duration lease) {
+                try (Jedis jedis = pool.getResource()) {
+                    return "OK".equals(setNx(jedis, key, token, lease));
+                }
+            }
+
+            @Override
+            public Object eval(String script, List<String> keys, List<String> arguments) {
+                try (Jedis jedis = pool.getResource()) {
+                    return jedis.eval(script, keys, arguments);
+                }
+            }
+        }, pool::close);
+    }
+
+    @Test
+    default void aHundredThreadsCountToFiveThousand(Server server) throws Exception {
+        Client<TokenLock> client = server.closeAfterTest(connect(server, 100));
+        assertEquals(5_000, GuardedCounter.count(server, List.of(client), 100, 50));
+    }
+}
