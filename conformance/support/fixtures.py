@@ -12,7 +12,8 @@ PATIENCE_SECONDS = 60
 
 
 def url(variable: str = "REDIS_ADDRESS") -> str:
-    return f"redis://{os.environ[variable]}"
+    timeouts = f"socket_timeout={PATIENCE_SECONDS}&socket_connect_timeout={PATIENCE_SECONDS}"
+    return f"redis://{os.environ[variable]}?{timeouts}"
 
 
 @pytest.fixture(autouse=True)
