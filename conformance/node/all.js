@@ -1,0 +1,7 @@
+// Every test file in one process, so that the tests run one at a time and libraries load once.
+
+import { readdirSync } from "node:fs";
+
+for (const file of readdirSync(import.meta.dirname)) {
+  if (file.endsWith(".test.js")) await import(`./${file}`);
+}
