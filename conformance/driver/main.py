@@ -17,7 +17,7 @@ SUITES_AT_ONCE = 2
 PYTHON_CHECKS = (
     ("ruff", "check", ".", "run"),
     ("ruff", "format", "--check", ".", "run"),
-    ("mypy", "--strict", "driver", "support", "run"),
+    ("mypy", "--strict", "driver", "support", "differential/rig", "run"),
 )
 
 

@@ -1,0 +1,1 @@
+"""Sends the same bytes to lockyard and to Redis, and compares what comes back."""

@@ -1,0 +1,185 @@
+"""The commands that the generator draws from, and how their replies compare.
+
+In a template, `<name>` is drawn from WORDS, `[...]` may be left out, and `(a|b)` is a choice.
+Nothing here may depend on time or chance: leases are long or already over, and GT and LT
+see only absolute times.
+"""
+
+import random
+import re
+from typing import NamedTuple
+
+from rig import checks
+from rig.checks import Check
+from rig.samples import INT_MAX, INT_MIN, LATER_MS, LATER_S
+
+
+def _keys(*usual: str) -> list[object]:
+    """Mostly keys of the right type, so that commands get past WRONGTYPE."""
+    return [*usual * 8, "s1", "h1", "l1", "t1", "z1"]
+
+
+SCORES: list[object] = [0, 1, 1, 2, 3, -1, 1.5, -0.25, "1e3", "inf", "-inf", "+inf"]
+WORDS: dict[str, list[object]] = {
+    "key": [kind + number for kind in "shltz" for number in "12"],
+    "s": _keys("s1", "s2"),
+    "h": _keys("h1", "h2"),
+    "l": _keys("l1", "l2"),
+    "t": _keys("t1", "t2"),
+    "z": _keys("z1", "z2", "t2"),
+    # Ranges by name are defined only where all scores are equal, so these keys stand apart.
+    "lex": ["lex1", "lex2"],
+    "v": ["a", "b", "c", "ab", "", "0", "1", "-7", "10", "2.5", "\xff\r\n"],
+    "m": ["a", "b", "c", "d", "1", "2", ""],
+    "int": [0, 1, 1, 2, -1, -3, 10, INT_MAX, INT_MIN],
+    "i": [0, 0, 1, 2, 3, -1, -1, -2, -4, 50, -50],
+    "n": [0, 1, 1, 2, 3, 50, -1],
+    "float": [0, 1, -1, 0.5, -2.25, "1e2"],
+    "score": SCORES,
+    "bound": [*SCORES, "(1", "(2", "(0", "-inf", "+inf", "(inf"],
+    "name": ["-", "+", "-", "+", "[a", "(a", "[c", "(c", "[", "(1", "a"],
+    "secs": [100_000, 200_000, 300_000, 0, -1],
+    "ms": [100_000_000, 400_000_000, 0, -1],
+    "at": [LATER_S, LATER_S + 1000, LATER_S + 2000, 1, 0],
+    "atms": [LATER_MS, LATER_MS + 1_000_000, LATER_MS + 3_000_000, 1, -1],
+    "glob": ["*", "?1", "[a-h]*", "[^s]?", "a", "*2"],
+}
+LEASE = "EX <secs>|PX <ms>|EXAT <at>|PXAT <atms>"
+END = "(LEFT|RIGHT)"
+COMBINE = "[WEIGHTS <score> <score>] [AGGREGATE (SUM|MIN|MAX|COUNT)]"
+
+TEMPLATES: dict[Check, str] = {
+    checks.exact: f"""
+        SET <s> <v>
+        SET <s> <v> [(NX|XX|IFEQ <v>|IFNE <v>)] [GET] [({LEASE}|KEEPTTL)]
+        SET <s> <v> [({LEASE})] [(NX|XX|GET|KEEPTTL)] [(NX|XX|GET|IFEQ <v>)]
+        (SETNX|GETSET|APPEND) <s> <v>
+        (SETEX <s> <secs>|PSETEX <s> <ms>) <v>
+        (GET|GETDEL|STRLEN|INCR|DECR|DIGEST) <s>
+        GETEX <s> [({LEASE}|PERSIST)]
+        DELEX <s> [(IFEQ|IFNE) <v>]
+        (INCRBY|DECRBY) <s> <int>
+        INCRBYFLOAT <s> <float>
+        INCREX <s> [BYINT <int>] [SATURATE] [LBOUND <i>] [UBOUND <i>] [({LEASE}|PERSIST)] [ENX]
+        (GETRANGE|SUBSTR) <s> <i> <i>
+        SETRANGE <s> <n> <v>
+        MGET <s> <key> [<s>]
+        (MSET|MSETNX) <s> <v> [<s> <v>]
+        MSETEX (1 <s> <v>|2 <s> <v> <s> <v>) [(NX|XX)] [(EX <secs>|PXAT {LATER_MS}|KEEPTTL)]
+        LCS <s> <s> [(LEN|IDX)] [MINMATCHLEN <n>] [WITHMATCHLEN]
+        (DEL|UNLINK|EXISTS|TOUCH) <key> [<key>]
+        (TYPE|PERSIST) <key>
+        (EXPIRE <key> <secs>|PEXPIRE <key> <ms>) [(NX|XX)]
+        (EXPIREAT <key> <at>|PEXPIREAT <key> <atms>) [(NX|XX|GT|LT)] [(XX|GT|LT)]
+        (RENAME|RENAMENX) <key> <key>
+        COPY <key> <key> [DB (0|1)] [REPLACE]
+        (MOVE <key> (0|1)|DBSIZE|DBSIZE|SWAPDB 0 1)
+        (HSET|HSET|HMSET) <h> <m> <v> [<m> <v>] [<m> <v>]
+        HSETNX <h> <m> <v>
+        (HGET|HEXISTS|HSTRLEN) <h> <m>
+        (HDEL|HMGET) <h> <m> [<m>]
+        HGETDEL <h> FIELDS (1 <m>|2 <m> <m>)
+        HLEN <h>
+        HINCRBY <h> <m> <int>
+        HINCRBYFLOAT <h> <m> <float>
+        (LPUSH|RPUSH) <l> <m> <m> [<m>] [<m>]
+        (LPUSH|RPUSH|LPUSHX|RPUSHX) <l> <m> [<m>]
+        (LPOP|RPOP) <l> [<n>]
+        (LLEN <l>|LINDEX <l> <i>)
+        (LRANGE|LTRIM) <l> <i> <i>
+        (LSET|LREM) <l> <i> <m>
+        LINSERT <l> (BEFORE|AFTER) <m> <m>
+        LPOS <l> <m> [RANK <i>] [COUNT <n>] [MAXLEN <n>]
+        (RPOPLPUSH <l> <l>|LMOVE <l> <l> {END} {END})
+        (LMPOP|BLMPOP 0) (1 <l>|2 <l> <l>) {END} [COUNT <n>]
+        (BLPOP|BRPOP) <l> [<l>] 0
+        (BRPOPLPUSH <l> <l>|BLMOVE <l> <l> {END} {END}) 0
+        SADD <t> <m> <m> [<m>]
+        (SADD|SREM|SMISMEMBER) <t> <m> [<m>]
+        (SCARD <t>|SISMEMBER <t> <m>)
+        SMOVE <t> <t> <m>
+        (SINTERSTORE|SUNIONSTORE|SDIFFSTORE) <t> <t> [<t>] [<t>]
+        SINTERCARD (1 <t>|2 <t> <t>) [LIMIT <n>]
+        ZADD <z> <score> <m> <score> <m> [<score> <m>]
+        ZADD <z> [(NX|XX)] [(GT|LT)] [CH] [INCR] <score> <m> [<score> <m>]
+        ZINCRBY <z> <score> <m>
+        (ZCARD <z>|ZSCORE <z> <m>)
+        (ZREM|ZMSCORE) <z> <m> [<m>]
+        (ZRANK|ZREVRANK) <z> <m> [WITHSCORE]
+        (ZCOUNT|ZREMRANGEBYSCORE) <z> <bound> <bound>
+        ZREMRANGEBYRANK <z> <i> <i>
+        (ZRANGE|ZREVRANGE) <z> <i> <i> [REV] [WITHSCORES]
+        ZRANGE <z> <bound> <bound> BYSCORE [REV] [LIMIT <n> <n>] [WITHSCORES]
+        (ZRANGEBYSCORE|ZREVRANGEBYSCORE) <z> <bound> <bound> [WITHSCORES] [LIMIT <n> <n>]
+        ZRANGESTORE <z> <z> (<i> <i>|<bound> <bound> BYSCORE [LIMIT <n> <n>]) [REV]
+        (ZPOPMIN|ZPOPMAX) <z> [<n>]
+        (BZPOPMIN|BZPOPMAX) <z> [<z>] 0
+        (ZMPOP|BZMPOP 0) (1 <z>|2 <z> <z>) (MIN|MAX) [COUNT <n>]
+        (ZUNION|ZINTER) 2 <z> <z> {COMBINE} [WITHSCORES]
+        (ZUNIONSTORE|ZINTERSTORE) <z> 2 <z> <z> {COMBINE}
+        (ZDIFF 2 <z> <z> [WITHSCORES]|ZDIFFSTORE <z> 2 <z> <z>)
+        ZINTERCARD (1 <z>|2 <z> <z>) [LIMIT <n>]
+        ZADD <lex> 0 <m> 0 <m> 0 <m>
+        (ZLEXCOUNT|ZREMRANGEBYLEX) <lex> <name> <name>
+        (ZRANGEBYLEX|ZREVRANGEBYLEX) <lex> <name> <name> [LIMIT <n> <n>]
+        ZRANGE <lex> <name> <name> BYLEX [REV] [LIMIT <n> <n>]
+    """,
+    checks.about_seconds: "(TTL|EXPIRETIME) <key>",
+    checks.about_milliseconds: "(PTTL|PEXPIRETIME) <key>",
+    checks.unordered: """
+        KEYS <glob>
+        (HKEYS|HVALS) <h>
+        (SMEMBERS <t>|SPOP <t> (0|50|-1))
+        (SINTER|SUNION|SDIFF) <t> [<t>] [<t>]
+    """,
+    checks.unordered_pairs: "HGETALL <h>",
+    checks.scan_page: "(SSCAN <t>|SCAN) 0 [MATCH <glob>] COUNT 1000",
+    checks.scan_page_of_pairs: "(HSCAN <h>|ZSCAN <z>) 0 [MATCH <glob>] COUNT 1000",
+    checks.shape: """
+        (SRANDMEMBER <t> [<i>]|RANDOMKEY)
+        (HRANDFIELD <h> [<i> [WITHVALUES]]|ZRANDMEMBER <z> [<i> [WITHSCORES]])
+    """,
+}
+RULES = [
+    (re.findall(r"[][()|]|[^][()|\s]+", line), check)
+    for check, lines in TEMPLATES.items()
+    for line in lines.strip().splitlines()
+]
+# No digits: a number in the wrong place could become a lease short enough to end mid-run.
+JUNK = ["", "junk", "NX", "COUNT", "WITHSCORES", "nan"]
+
+
+class Call(NamedTuple):
+    words: tuple[str, ...]
+    check: Check
+
+
+def _expand(tokens: list[str], rng: random.Random) -> list[str]:
+    """Consumes `tokens` up to the bracket that closes the current group."""
+    choices: list[list[str]] = [[]]
+    while tokens and (token := tokens.pop(0)) not in ")]":
+        if token == "|":
+            choices.append([])
+        elif token in "([":
+            group = _expand(tokens, rng)
+            choices[-1] += group if token == "(" or rng.random() < 0.45 else []
+        else:
+            choices[-1].append(str(rng.choice(WORDS[token[1:-1]])) if token[0] == "<" else token)
+    return rng.choice(choices)
+
+
+def draw(rng: random.Random) -> Call:
+    """A random command; about one in eight is damaged."""
+    tokens, check = rng.choice(RULES)
+    words = _expand(list(tokens), rng)
+    damage = rng.random()
+    # Without its count, SPOP would choose.
+    if damage < 0.03 and len(words) > 1 and words[0] != "SPOP":
+        words.pop()
+    elif damage < 0.07:
+        words.append(rng.choice(JUNK))
+    elif damage < 0.12 and len(words) > 2:
+        words[rng.randrange(2, len(words))] = rng.choice(JUNK)
+    elif damage < 0.2:
+        words = [word.lower() for word in words]
+    return Call(tuple(words), check)
