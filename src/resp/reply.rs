@@ -47,6 +47,11 @@ impl Reply {
         self.overflowed
     }
 
+    /// Passes on that what was copied here had overflowed.
+    pub fn overflow(&mut self) {
+        self.overflowed = true;
+    }
+
     /// Takes back all that was written after the first `length` bytes.
     pub fn truncate(&mut self, length: usize) {
         self.bytes.truncate(length);

@@ -7,6 +7,7 @@ mod cache;
 mod convert;
 mod lua;
 mod native;
+mod plan;
 mod redis;
 mod sandbox;
 mod session;
@@ -16,11 +17,15 @@ mod tests;
 mod text;
 mod vm;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::resp::Reply;
+use plan::Analysis;
 
 pub use cache::{Cache, Origin};
+#[cfg(any(test, fuzzing))]
+pub use plan::fuzz as fuzz_plans;
+pub use plan::{CallSite, Shape};
 pub use shebang::Flags;
 
 /// A script that is known to compile.
@@ -29,14 +34,29 @@ pub struct Script {
     sha: [u8; 40],
     source: Arc<[u8]>,
     flags: Option<Flags>,
+    /// Set as the script is compiled, if it can be analysed.
+    analysis: OnceLock<Analysis>,
 }
 
 impl Script {
     fn compile(source: &[u8]) -> Result<Arc<Self>, Vec<u8>> {
         let flags = shebang::parse(source)?;
-        let script = Arc::new(Self { sha: text::sha1_hex(source), source: source.into(), flags });
-        vm::compile(&script)?;
+        let (sha, analysis) = (text::sha1_hex(source), OnceLock::new());
+        let script = Arc::new(Self { sha, source: source.into(), flags, analysis });
+        let bytecode = vm::compile(&script, source.len() <= plan::SOURCE_BYTES_MAX)?;
+        if let Some(analysis) = bytecode.and_then(|bytecode| Analysis::of(&bytecode)) {
+            script.analysis.get_or_init(|| analysis);
+        }
         Ok(script)
+    }
+
+    /// Every way in which the script can run a command; `None` if that is not known.
+    pub fn call_sites(&self) -> Option<&[CallSite]> {
+        Some(&self.analysis.get()?.call_sites)
+    }
+
+    fn plan(&self) -> Option<&plan::Plan> {
+        self.analysis.get()?.plan.as_ref()
     }
 
     pub fn sha(&self) -> &[u8; 40] {
@@ -92,6 +112,15 @@ pub fn run(
     host: &mut dyn Host,
     reply: &mut Reply,
 ) -> Path {
-    vm::run(script, invocation, host, reply);
-    Path::Vm
+    let run_in_vm =
+        |host: &mut dyn Host, reply: &mut Reply| vm::run(script, invocation, host, reply);
+    match script.plan() {
+        Some(plan) if invocation.use_plan && plan::has_room(invocation, reply) => {
+            plan.run(invocation, host, reply, run_in_vm)
+        }
+        _ => {
+            run_in_vm(host, reply);
+            Path::Vm
+        }
+    }
 }

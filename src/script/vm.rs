@@ -61,10 +61,14 @@ fn with_vm<T>(work: impl FnOnce(&mut Vm) -> T) -> T {
     result
 }
 
-pub fn compile(script: &Arc<Script>) -> Result<(), Vec<u8>> {
+/// Answers the bytecode, if it is wanted.
+pub fn compile(script: &Arc<Script>, wants_bytecode: bool) -> Result<Option<Vec<u8>>, Vec<u8>> {
     with_vm(|Vm { lua, scratch, functions, .. }| {
         let session = Session::new(None, scratch);
-        lua.enter(&session, usize::MAX, |stack| functions.push(stack, script))
+        lua.enter(&session, usize::MAX, |stack| {
+            functions.push(stack, script)?;
+            Ok(wants_bytecode.then(|| stack.dump()))
+        })
     })
 }
 

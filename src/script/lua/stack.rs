@@ -356,6 +356,27 @@ impl<'a> Stack<'a> {
         })
     }
 
+    /// The bytecode of the Lua function on top.
+    pub fn dump(&mut self) -> Vec<u8> {
+        unsafe extern "C-unwind" fn append(
+            _: *mut lua_State,
+            piece: *const c_void,
+            size: usize,
+            bytecode: *mut c_void,
+        ) -> c_int {
+            // An empty piece may be a null pointer.
+            if size > 0 {
+                let piece = unsafe { slice::from_raw_parts(piece.cast(), size) };
+                unsafe { &mut *bytecode.cast::<Vec<u8>>() }.extend_from_slice(piece);
+            }
+            0
+        }
+        let mut bytecode = Vec::<u8>::new();
+        let state = self.shift(1, 1);
+        unsafe { ffi::lua_dump(state, append, (&raw mut bytecode).cast(), 0) };
+        bytecode
+    }
+
     /// Replaces a function and the arguments above it with its first result, or its error.
     #[inline]
     pub fn call(&mut self, arguments: usize, handler: Option<Slot>) -> Result<(), Failure> {

@@ -1,0 +1,144 @@
+//! Runs a plan's ops. Throughout, `None` means that the run must be handed to the VM.
+
+use smallvec::SmallVec;
+
+use super::bytecode::{REGISTERS_MAX, Register};
+use super::heap::{Buffers, Heap};
+use super::op::{Comparison, Op, Operand};
+use super::value::{Span, Text, Value};
+use crate::resp::{Args, Reply};
+use crate::script::Host;
+
+pub type Registers = [Value; REGISTERS_MAX];
+
+pub struct Machine<'a> {
+    pub registers: &'a mut Registers,
+    pub heap: Heap<'a>,
+    /// The limit on one command's reply.
+    pub reply_bytes_max: usize,
+}
+
+impl Machine<'_> {
+    #[inline]
+    pub fn run(&mut self, ops: &[Op], host: &mut dyn Host, reply: &mut Reply) -> Option<()> {
+        let mut next = 0;
+        loop {
+            self.heap.spend(1)?;
+            let op = &ops[next];
+            next += 1;
+            match *op {
+                Op::Move { to, from } => self.set(to, self.get(from)),
+                Op::Arithmetic { to, operator, left, right } => {
+                    let result = operator.apply(self.number(left)?, self.number(right)?)?;
+                    self.set(to, Value::Number(result));
+                }
+                Op::Apply { to, function, ref args } => {
+                    let mut values = SmallVec::<[Value; 8]>::new();
+                    args.iter().for_each(|arg| values.push(self.get(*arg)));
+                    let result = function.apply(&mut self.heap, &values)?;
+                    self.set(to, result);
+                }
+                Op::Command { to, ref args, rest } => {
+                    let result = self.command(args, rest, host)?;
+                    self.set(to, result);
+                }
+                Op::Jump { target } => next = target,
+                Op::Compare { comparison, left, right, expected, target } => {
+                    let (left, right) = (self.get(left), self.get(right));
+                    let holds = match comparison {
+                        Comparison::Equal => self.heap.equal(left, right)?,
+                        Comparison::Less => self.heap.order(left, right)?.is_lt(),
+                        Comparison::LessOrEqual => self.heap.order(left, right)?.is_le(),
+                    };
+                    if holds == expected {
+                        next = target;
+                    }
+                }
+                Op::Test { value, expected, target } => {
+                    if self.get(value).is_true() == expected {
+                        next = target;
+                    }
+                }
+                Op::Count { counter, limit, step, target } => {
+                    let (limit, step) = (self.number(limit)?, self.number(step)?);
+                    let count = self.number(Operand::Register(counter))? + step;
+                    self.set(counter, Value::Number(count));
+                    let goes_on = if step > 0.0 { count <= limit } else { limit <= count };
+                    if !goes_on {
+                        next = target;
+                    }
+                }
+                Op::Return(value) => return self.heap.write_result(self.get(value), reply, 0),
+                Op::HandOver => return None,
+            }
+        }
+    }
+
+    #[inline]
+    fn command(
+        &mut self,
+        args: &[Operand],
+        rest: Option<Register>,
+        host: &mut dyn Host,
+    ) -> Option<Value> {
+        let rest = rest.map(|rest| self.get(Operand::Register(rest)));
+        let count = args.len() + rest.map_or(Some(0), |rest| self.heap.length(rest))?;
+        self.heap.spend(count)?;
+        let inputs = self.heap.inputs;
+        let mut words = Args::new();
+        // Made words are borrowed last, once their buffer has stopped growing.
+        let mut made_words = SmallVec::<[(usize, Span); 12]>::new();
+        for position in 0..count {
+            let value = match args.get(position) {
+                Some(arg) => self.get(*arg),
+                None => self.heap.item(rest?, (position - args.len()) as u32)?,
+            };
+            words.push(match value {
+                Value::Text(Text::Constant(index)) => &inputs.constants[index as usize],
+                Value::Text(Text::Key(index)) => inputs.keys[index as usize],
+                Value::Text(Text::Arg(index)) => inputs.argv[index as usize],
+                _ => {
+                    made_words.push((position, self.heap.word(value)?));
+                    b""
+                }
+            });
+        }
+        words.first()?;
+        let Buffers { replies, reply_ends, made, .. } = self.heap.buffers;
+        for &(position, span) in &made_words {
+            words[position] = &made[span.range()];
+        }
+        let mut start = replies.len();
+        replies.bytes_max = start.saturating_add(self.reply_bytes_max);
+        host.call(&words, replies);
+        drop(words);
+        reply_ends.push(replies.len());
+        if replies.overflowed() {
+            return None;
+        }
+        self.heap.keep_replies(start)?;
+        self.heap.read_reply(&mut start, 0)
+    }
+
+    #[inline]
+    fn get(&self, operand: Operand) -> Value {
+        let inputs = &self.heap.inputs;
+        match operand {
+            Operand::Register(register) => self.registers[usize::from(register) % REGISTERS_MAX],
+            Operand::Value(value) => value,
+            Operand::Key(at) if (at as usize) < inputs.keys.len() => Value::Text(Text::Key(at)),
+            Operand::Arg(at) if (at as usize) < inputs.argv.len() => Value::Text(Text::Arg(at)),
+            Operand::Key(_) | Operand::Arg(_) => Value::Nil,
+        }
+    }
+
+    #[inline]
+    fn set(&mut self, to: Register, value: Value) {
+        self.registers[usize::from(to) % REGISTERS_MAX] = value;
+    }
+
+    #[inline]
+    fn number(&mut self, operand: Operand) -> Option<f64> {
+        self.heap.number(self.get(operand))
+    }
+}

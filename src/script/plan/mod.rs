@@ -1,0 +1,159 @@
+//! Runs simple scripts without the VM, and tells which commands a script can call.
+//!
+//! Both come from one pass over Lua's own bytecode (`bytecode`, `step`, `flow`), which tracks what
+//! is known of each register (`fact`). It yields the script's [`CallSite`]s and, if all that the
+//! script does is in the subset, a plan: a few ops (`op`) for a small `machine`.
+//!
+//! A plan does only what is plain. At an error, an oddly spelt number or the end of its budget it
+//! hands the run to the VM, which starts over on the replies so far (`replay`). So no command runs
+//! twice, and every error, limit and corner of Lua has one implementation.
+
+mod builtin;
+mod bytecode;
+mod fact;
+mod flow;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
+#[cfg(test)]
+#[path = "../../../tests/wire/grammar.rs"]
+mod grammar;
+mod heap;
+mod machine;
+mod op;
+mod replay;
+mod step;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::cell::Cell;
+
+use super::{Host, Invocation, Path};
+use crate::resp::Reply;
+use bytecode::{Chunk, REGISTERS_MAX};
+use heap::{Buffers, Heap, Inputs};
+use machine::{Machine, Registers};
+use op::Op;
+use replay::Replay;
+use value::Value;
+
+#[cfg(any(test, fuzzing))]
+pub use fuzz::fuzz;
+
+/// Longer scripts are not analysed, so they run in the VM and hold every shard.
+pub const SOURCE_BYTES_MAX: usize = 64 * 1024;
+/// More than the VM needs for a key or an argument, beside its text.
+const WORD_BYTES: usize = 64;
+/// More than the VM needs for all that a plan's budget allows.
+const RUN_BYTES_MAX: usize = 2 * 1024 * 1024;
+/// Longer than the name of any command or option.
+const CONSTANT_BYTES_MAX: usize = 64;
+
+/// What is known of an argument of `redis.call` before the script runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Constant(Box<[u8]>),
+    /// One of `KEYS`, or nil, with which no command runs.
+    Key,
+    /// `ARGV[i + 1]`.
+    Arg(usize),
+    Unknown,
+}
+
+impl Shape {
+    fn constant(text: &[u8]) -> Self {
+        if text.len() > CONSTANT_BYTES_MAX { Self::Unknown } else { Self::Constant(text.into()) }
+    }
+}
+
+/// One `redis.call` or `redis.pcall` in a script's text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallSite {
+    /// The command's name first.
+    pub args: Vec<Shape>,
+    /// Any number of further arguments, as from `unpack`.
+    pub rest: Option<Shape>,
+}
+
+#[derive(Debug)]
+pub struct Analysis {
+    pub plan: Option<Plan>,
+    pub call_sites: Box<[CallSite]>,
+}
+
+impl Analysis {
+    pub fn of(bytecode: &[u8]) -> Option<Self> {
+        let chunk = Chunk::read(bytecode)?;
+        let mut steps = flow::follow(&chunk)?;
+        let call_sites = steps.iter_mut().filter_map(|step| step.call_site.take()).collect();
+        let texts = chunk.constants.iter().map(|constant| constant.text().unwrap_or_default());
+        let plan = flow::link(steps).map(|ops| Plan {
+            ops,
+            constants: texts.map(Box::from).collect(),
+            registers: chunk.registers,
+        });
+        Some(Self { plan, call_sites })
+    }
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    ops: Box<[Op]>,
+    constants: Box<[Box<[u8]>]>,
+    registers: usize,
+}
+
+struct Workspace {
+    registers: Registers,
+    buffers: Buffers,
+}
+
+thread_local! {
+    /// Taken out while in use, as the VM is.
+    static WORKSPACE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
+}
+
+impl Workspace {
+    #[cold]
+    fn new() -> Box<Self> {
+        Box::new(Self { registers: [Value::Nil; REGISTERS_MAX], buffers: Buffers::default() })
+    }
+}
+
+/// Near a limit the VM runs alone, so that a plan never goes further than the VM would have.
+#[inline]
+pub fn has_room(invocation: Invocation<'_>, reply: &Reply) -> bool {
+    let size = |words: &[&[u8]]| words.iter().map(|word| word.len() + WORD_BYTES).sum::<usize>();
+    let needed = size(invocation.keys) + size(invocation.argv) + RUN_BYTES_MAX;
+    needed <= invocation.memory_bytes_max && !reply.overflowed()
+}
+
+impl Plan {
+    /// Writes exactly one reply, if need be by having `run_in_vm` run the script on another host.
+    #[inline]
+    pub fn run(
+        &self,
+        invocation: Invocation<'_>,
+        host: &mut dyn Host,
+        reply: &mut Reply,
+        run_in_vm: impl FnOnce(&mut dyn Host, &mut Reply),
+    ) -> Path {
+        let Invocation { keys, argv, memory_bytes_max, .. } = invocation;
+        let mut workspace = WORKSPACE.take().unwrap_or_else(Workspace::new);
+        let Workspace { registers, buffers } = &mut *workspace;
+        registers[..self.registers].fill(Value::Nil);
+        let heap = Heap::new(Inputs { constants: &self.constants, keys, argv }, buffers);
+        let mut machine = Machine { registers, heap, reply_bytes_max: memory_bytes_max };
+        let start = reply.len();
+        let path = if machine.run(&self.ops, host, reply).is_some() && !reply.overflowed() {
+            Path::Plan
+        } else {
+            reply.truncate(start);
+            run_in_vm(&mut Replay::new(buffers, host), reply);
+            Path::Vm
+        };
+        buffers.clear();
+        WORKSPACE.set(Some(workspace));
+        path
+    }
+}
