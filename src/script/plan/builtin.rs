@@ -76,7 +76,6 @@ impl Builtin {
     }
 
     pub fn apply(self, heap: &mut Heap<'_>, args: &[Value]) -> Option<Value> {
-        let made = |span| Value::Text(Text::Made(span));
         Some(match (self, args) {
             (Self::Not, &[value]) => Value::Boolean(!value.is_true()),
             (Self::Negate, &[value]) => Value::Number(-heap.number(value)?),
@@ -85,7 +84,7 @@ impl Builtin {
             }
             (Self::Length | Self::ListLength, &[list]) => Value::count(heap.length(list)?),
             (Self::Concat, _) | (Self::ToString, [Value::Number(_)]) => {
-                made(heap.make(|heap| args.iter().try_for_each(|part| heap.append(*part)))?)
+                Value::made(heap.make(|heap| args.iter().try_for_each(|part| heap.append(*part)))?)
             }
             (Self::NewList, []) => heap.new_list(),
             (Self::Index, &[table, key]) => index(heap, table, key)?,
@@ -124,7 +123,7 @@ impl Builtin {
 }
 
 fn literal(heap: &mut Heap<'_>, text: &str) -> Option<Value> {
-    Some(Value::Text(Text::Made(heap.make(|heap| heap.append_bytes(text.as_bytes()))?)))
+    Some(Value::made(heap.make(|heap| heap.append_bytes(text.as_bytes()))?))
 }
 
 fn type_name(value: Value) -> &'static str {
@@ -133,14 +132,14 @@ fn type_name(value: Value) -> &'static str {
         Value::Boolean(_) => "boolean",
         Value::Number(_) => "number",
         Value::Text(_) => "string",
-        Value::List(_) | Value::Status(_) | Value::Keys | Value::Argv => "table",
+        Value::List(_) | Value::Status(_) | Value::Given(_) => "table",
     }
 }
 
 fn index(heap: &Heap<'_>, table: Value, key: Value) -> Option<Value> {
     match (table, key, key.position()) {
         (Value::Status(span), Value::Text(key), _) if heap.bytes(key) == b"ok" => {
-            Some(Value::Text(Text::Made(span)))
+            Some(Value::made(span))
         }
         (Value::Status(_), ..) => Some(Value::Nil),
         (.., Some(position)) => heap.item(table, position),
@@ -178,5 +177,5 @@ fn substring(heap: &mut Heap<'_>, text: Value, first: Value, last: Value) -> Opt
     let end = from_start(last).clamp(0, length);
     let start = (from_start(first) - 1).clamp(0, end);
     let part = Span::new(whole.start + start as usize, whole.start + end as usize)?;
-    Some(Value::Text(Text::Made(part)))
+    Some(Value::made(part))
 }

@@ -2,6 +2,7 @@
 
 use super::builtin::Builtin;
 use super::op::Operand;
+use super::value::Words;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fact {
@@ -22,7 +23,7 @@ pub enum Fact {
 
 impl Fact {
     pub fn is_key(self) -> bool {
-        matches!(self, Self::AnyKey | Self::Known(Operand::Key(_) | Operand::NIL))
+        matches!(self, Self::AnyKey | Self::Known(Operand::Given(Words::Keys, _) | Operand::NIL))
     }
 
     /// What holds where two paths meet.
@@ -40,8 +41,7 @@ impl Fact {
 /// Any other use could hide a command or change `KEYS`, and so ends the analysis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Name {
-    Keys,
-    Argv,
+    Given(Words),
     Redis,
     Math,
     String,
@@ -60,8 +60,8 @@ impl Name {
     /// `None` for globals that reach others, such as `_G` and `loadstring`, and for unknown ones.
     pub fn global(name: &[u8]) -> Option<Fact> {
         Some(Fact::Name(match name {
-            b"KEYS" => Self::Keys,
-            b"ARGV" => Self::Argv,
+            b"KEYS" => Self::Given(Words::Keys),
+            b"ARGV" => Self::Given(Words::Argv),
             b"redis" => Self::Redis,
             b"math" => Self::Math,
             b"string" => Self::String,

@@ -3,7 +3,7 @@
 
 use std::cmp::Ordering;
 
-use super::value::{Span, Text, Value, parse_number, small_integer};
+use super::value::{Buffer, Span, Text, Value, Words, parse_number, small_integer};
 use crate::resp::{Protocol, Reply, Token};
 use crate::script::text::{command_argument, to_integer};
 
@@ -54,8 +54,15 @@ impl Buffers {
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub constants: &'a [Box<[u8]>],
-    pub keys: &'a [&'a [u8]],
-    pub argv: &'a [&'a [u8]],
+    /// Indexed by `Words`.
+    pub given: [&'a [&'a [u8]]; 2],
+}
+
+impl<'a> Inputs<'a> {
+    #[inline]
+    pub fn words(&self, words: Words) -> &'a [&'a [u8]] {
+        self.given[words as usize]
+    }
 }
 
 pub struct Heap<'a> {
@@ -76,14 +83,13 @@ impl<'a> Heap<'a> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, text: Text) -> &[u8] {
         match text {
             Text::Constant(index) => &self.inputs.constants[index as usize],
-            Text::Key(index) => self.inputs.keys[index as usize],
-            Text::Arg(index) => self.inputs.argv[index as usize],
-            Text::Replied(span) => &self.buffers.replies.bytes()[span.range()],
-            Text::Made(span) => &self.buffers.made[span.range()],
+            Text::Given(words, index) => self.inputs.words(words)[index as usize],
+            Text::Held(Buffer::Replies, span) => &self.buffers.replies.bytes()[span.range()],
+            Text::Held(Buffer::Made, span) => &self.buffers.made[span.range()],
         }
     }
 
@@ -158,10 +164,13 @@ impl<'a> Heap<'a> {
         let (inputs, Buffers { made, replies, .. }) = (self.inputs, &mut *self.buffers);
         match text {
             Text::Constant(index) => made.extend_from_slice(&inputs.constants[index as usize]),
-            Text::Key(index) => made.extend_from_slice(inputs.keys[index as usize]),
-            Text::Arg(index) => made.extend_from_slice(inputs.argv[index as usize]),
-            Text::Replied(span) => made.extend_from_slice(&replies.bytes()[span.range()]),
-            Text::Made(span) => made.extend_from_within(span.range()),
+            Text::Given(words, index) => {
+                made.extend_from_slice(inputs.words(words)[index as usize])
+            }
+            Text::Held(Buffer::Replies, span) => {
+                made.extend_from_slice(&replies.bytes()[span.range()])
+            }
+            Text::Held(Buffer::Made, span) => made.extend_from_within(span.range()),
         }
         Some(())
     }
@@ -169,7 +178,7 @@ impl<'a> Heap<'a> {
     /// A command's argument as a made text. There a number keeps all its digits.
     pub fn word(&mut self, value: Value) -> Option<Span> {
         match value {
-            Value::Text(Text::Made(span)) => Some(span),
+            Value::Text(Text::Held(Buffer::Made, span)) => Some(span),
             Value::Number(number) => self.make(|heap| heap.append_bytes(&command_argument(number))),
             _ => self.make(|heap| heap.append(value)),
         }
@@ -177,7 +186,7 @@ impl<'a> Heap<'a> {
 
     pub fn new_status(&mut self, text: Text) -> Option<Value> {
         let span = self.make(|heap| heap.append(Value::Text(text)))?;
-        let text = self.bytes(Text::Made(span));
+        let text = self.bytes(Text::Held(Buffer::Made, span));
         // An empty span is no identity, and a NUL would end the reply.
         (!text.is_empty() && !text.contains(&0)).then_some(Value::Status(span))
     }
@@ -194,8 +203,7 @@ impl<'a> Heap<'a> {
     pub fn length(&self, list: Value) -> Option<usize> {
         match list {
             Value::List(list) => Some(self.buffers.lists[list as usize].len()),
-            Value::Keys => Some(self.inputs.keys.len()),
-            Value::Argv => Some(self.inputs.argv.len()),
+            Value::Given(words) => Some(self.inputs.words(words).len()),
             _ => None,
         }
     }
@@ -206,8 +214,8 @@ impl<'a> Heap<'a> {
         Some(match list {
             _ if position as usize >= self.length(list)? => Value::Nil,
             Value::List(list) => self.buffers.lists[list as usize][position as usize],
-            Value::Keys => Value::Text(Text::Key(position)),
-            _ => Value::Text(Text::Arg(position)),
+            Value::Given(words) => Value::Text(Text::Given(words, position)),
+            _ => return None,
         })
     }
 
@@ -225,8 +233,7 @@ impl<'a> Heap<'a> {
     }
 
     /// The reply that starts at `at`, which is moved past it.
-    #[inline]
-    pub fn read_reply(&mut self, at: &mut usize, depth: usize) -> Option<Value> {
+    fn read_reply(&mut self, at: &mut usize, depth: usize) -> Option<Value> {
         let replies = self.buffers.replies.bytes();
         let mut rest = &replies[*at..];
         let token = Token::take(&mut rest)?;
@@ -234,15 +241,14 @@ impl<'a> Heap<'a> {
         let span = |text: &[u8]| Span::new(*at - 2 - text.len(), *at - 2);
         match token {
             Token::Integer(integer) => Some(Value::Number(integer as f64)),
-            Token::Bulk(text) => Some(Value::Text(Text::Replied(span(text)?))),
+            Token::Bulk(text) => Some(Value::Text(Text::Held(Buffer::Replies, span(text)?))),
             Token::Nil => Some(Value::Boolean(false)),
-            Token::Status(text) => self.new_status(Text::Replied(span(text)?)),
+            Token::Status(text) => self.new_status(Text::Held(Buffer::Replies, span(text)?)),
             Token::Array(items) if depth < DEPTH_MAX => self.read_list(items, at, depth),
             _ => None,
         }
     }
 
-    #[inline(never)]
     fn read_list(&mut self, items: usize, at: &mut usize, depth: usize) -> Option<Value> {
         let list = self.new_list();
         for position in 0..items {
@@ -252,20 +258,33 @@ impl<'a> Heap<'a> {
         Some(list)
     }
 
-    /// Pays for the replies from `start` on, which stay until the run ends.
-    #[inline]
-    pub fn keep_replies(&mut self, start: usize) -> Option<()> {
-        self.spend((self.buffers.replies.len() - start) / BYTES_PER_STEP)
+    /// The latest reply, which begins at `start`. It stays until the run ends, and is paid for.
+    /// Each arm writes `to` itself: a value built in pieces and then copied stalls the processor.
+    #[inline(always)]
+    pub fn read_latest(&mut self, mut start: usize, to: &mut Value) -> Option<()> {
+        let end = self.buffers.replies.len();
+        self.spend((end - start) / BYTES_PER_STEP)?;
+        // Knowing where it ends, what lock scripts mostly get needs no parsing.
+        match &self.buffers.replies.bytes()[start..] {
+            [b':', digit, b'\r', _] => *to = Value::Number(f64::from(digit - b'0')),
+            [b'$', b'-', ..] => *to = Value::Boolean(false),
+            bulk @ [b'$', ..] => {
+                let header = bulk.iter().position(|byte| *byte == b'\n')? + 1;
+                *to = Value::Text(Text::Held(Buffer::Replies, Span::new(start + header, end - 2)?));
+            }
+            _ => *to = self.read_reply(&mut start, 0)?,
+        }
+        Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_result(&mut self, value: Value, reply: &mut Reply, depth: usize) -> Option<()> {
         match value {
             Value::Nil | Value::Boolean(false) => reply.null(),
             Value::Boolean(true) => reply.integer(1),
             Value::Number(number) => reply.integer(to_integer(number)),
             Value::Text(text) => reply.bulk(self.read(text)?),
-            Value::Status(span) => reply.status(self.read(Text::Made(span))?),
+            Value::Status(span) => reply.status(self.read(Text::Held(Buffer::Made, span))?),
             Value::List(_) if depth < DEPTH_MAX => self.write_list(value, reply, depth)?,
             _ => return None,
         }

@@ -38,10 +38,7 @@ impl Machine<'_> {
                     let result = function.apply(&mut self.heap, &values)?;
                     self.set(to, result);
                 }
-                Op::Command { to, ref args, rest } => {
-                    let result = self.command(args, rest, host)?;
-                    self.set(to, result);
-                }
+                Op::Command { to, ref args, rest } => self.command(to, args, rest, host)?,
                 Op::Jump { target } => next = target,
                 Op::Compare { comparison, left, right, expected, target } => {
                     let (left, right) = (self.get(left), self.get(right));
@@ -74,13 +71,52 @@ impl Machine<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn command(
+        &mut self,
+        to: Register,
+        args: &[Operand],
+        rest: Option<Register>,
+        host: &mut dyn Host,
+    ) -> Option<()> {
+        let start = self.heap.buffers.replies.len();
+        self.heap.buffers.replies.bytes_max = start.saturating_add(self.reply_bytes_max);
+        if rest.is_some() || self.call_plainly(args, host).is_none() {
+            self.call(args, rest, host)?;
+        }
+        let Buffers { replies, reply_ends, .. } = self.heap.buffers;
+        reply_ends.push(replies.len());
+        if replies.overflowed() {
+            return None;
+        }
+        self.heap.read_latest(start, &mut self.registers[usize::from(to) % REGISTERS_MAX])
+    }
+
+    /// Runs the command if it is short and all its words are constants, keys and arguments.
+    #[inline(always)]
+    fn call_plainly(&mut self, args: &[Operand], host: &mut dyn Host) -> Option<()> {
+        let inputs = &self.heap.inputs;
+        let mut words = [&b""[..]; 8];
+        let words = words.get_mut(..args.len()).filter(|words| !words.is_empty())?;
+        for (word, arg) in words.iter_mut().zip(args) {
+            *word = match *arg {
+                Operand::Given(given, at) => inputs.words(given).get(at as usize)?,
+                Operand::Value(Value::Text(Text::Constant(at))) => &inputs.constants[at as usize],
+                _ => return None,
+            };
+        }
+        self.heap.spend(args.len())?;
+        host.call(words, &mut self.heap.buffers.replies);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn call(
         &mut self,
         args: &[Operand],
         rest: Option<Register>,
         host: &mut dyn Host,
-    ) -> Option<Value> {
+    ) -> Option<()> {
         let rest = rest.map(|rest| self.get(Operand::Register(rest)));
         let count = args.len() + rest.map_or(Some(0), |rest| self.heap.length(rest))?;
         self.heap.spend(count)?;
@@ -95,8 +131,7 @@ impl Machine<'_> {
             };
             words.push(match value {
                 Value::Text(Text::Constant(index)) => &inputs.constants[index as usize],
-                Value::Text(Text::Key(index)) => inputs.keys[index as usize],
-                Value::Text(Text::Arg(index)) => inputs.argv[index as usize],
+                Value::Text(Text::Given(given, index)) => inputs.words(given)[index as usize],
                 _ => {
                     made_words.push((position, self.heap.word(value)?));
                     b""
@@ -104,20 +139,12 @@ impl Machine<'_> {
             });
         }
         words.first()?;
-        let Buffers { replies, reply_ends, made, .. } = self.heap.buffers;
+        let Buffers { replies, made, .. } = self.heap.buffers;
         for &(position, span) in &made_words {
             words[position] = &made[span.range()];
         }
-        let mut start = replies.len();
-        replies.bytes_max = start.saturating_add(self.reply_bytes_max);
         host.call(&words, replies);
-        drop(words);
-        reply_ends.push(replies.len());
-        if replies.overflowed() {
-            return None;
-        }
-        self.heap.keep_replies(start)?;
-        self.heap.read_reply(&mut start, 0)
+        Some(())
     }
 
     #[inline]
@@ -126,9 +153,10 @@ impl Machine<'_> {
         match operand {
             Operand::Register(register) => self.registers[usize::from(register) % REGISTERS_MAX],
             Operand::Value(value) => value,
-            Operand::Key(at) if (at as usize) < inputs.keys.len() => Value::Text(Text::Key(at)),
-            Operand::Arg(at) if (at as usize) < inputs.argv.len() => Value::Text(Text::Arg(at)),
-            Operand::Key(_) | Operand::Arg(_) => Value::Nil,
+            Operand::Given(words, at) if (at as usize) < inputs.words(words).len() => {
+                Value::Text(Text::Given(words, at))
+            }
+            Operand::Given(..) => Value::Nil,
         }
     }
 

@@ -28,14 +28,15 @@ mod value;
 
 use std::cell::Cell;
 
+use super::text::command_argument;
 use super::{Host, Invocation, Path};
 use crate::resp::Reply;
 use bytecode::{Chunk, REGISTERS_MAX};
 use heap::{Buffers, Heap, Inputs};
 use machine::{Machine, Registers};
-use op::Op;
+use op::{Op, Operand};
 use replay::Replay;
-use value::Value;
+use value::{Text, Value};
 
 #[cfg(any(test, fuzzing))]
 pub use fuzz::fuzz;
@@ -86,12 +87,7 @@ impl Analysis {
         let chunk = Chunk::read(bytecode)?;
         let mut steps = flow::follow(&chunk)?;
         let call_sites = steps.iter_mut().filter_map(|step| step.call_site.take()).collect();
-        let texts = chunk.constants.iter().map(|constant| constant.text().unwrap_or_default());
-        let plan = flow::link(steps).map(|ops| Plan {
-            ops,
-            constants: texts.map(Box::from).collect(),
-            registers: chunk.registers,
-        });
+        let plan = flow::link(steps).map(|ops| Plan::new(ops, &chunk));
         Some(Self { plan, call_sites })
     }
 }
@@ -129,6 +125,22 @@ pub fn has_room(invocation: Invocation<'_>, reply: &Reply) -> bool {
 }
 
 impl Plan {
+    fn new(mut ops: Box<[Op]>, chunk: &Chunk<'_>) -> Self {
+        let texts = chunk.constants.iter().map(|constant| constant.text().unwrap_or_default());
+        let mut constants: Vec<Box<[u8]>> = texts.map(Box::from).collect();
+        // A number that goes straight to a command is spelt once, here.
+        for op in &mut ops {
+            let Op::Command { args, .. } = op else { continue };
+            for arg in args {
+                if let Operand::Value(Value::Number(number)) = *arg {
+                    *arg = Operand::Value(Value::Text(Text::Constant(constants.len() as u32)));
+                    constants.push(command_argument(number)[..].into());
+                }
+            }
+        }
+        Self { ops, constants: constants.into(), registers: chunk.registers }
+    }
+
     /// Writes exactly one reply, if need be by having `run_in_vm` run the script on another host.
     #[inline]
     pub fn run(
@@ -142,7 +154,7 @@ impl Plan {
         let mut workspace = WORKSPACE.take().unwrap_or_else(Workspace::new);
         let Workspace { registers, buffers } = &mut *workspace;
         registers[..self.registers].fill(Value::Nil);
-        let heap = Heap::new(Inputs { constants: &self.constants, keys, argv }, buffers);
+        let heap = Heap::new(Inputs { constants: &self.constants, given: [keys, argv] }, buffers);
         let mut machine = Machine { registers, heap, reply_bytes_max: memory_bytes_max };
         let start = reply.len();
         let path = if machine.run(&self.ops, host, reply).is_some() && !reply.overflowed() {

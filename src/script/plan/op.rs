@@ -2,16 +2,15 @@
 
 use super::builtin::{Arithmetic, Builtin};
 use super::bytecode::Register;
-use super::value::Value;
+use super::value::{Value, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u32)]
 pub enum Operand {
     Register(Register),
     Value(Value),
-    /// `KEYS[i + 1]`, which is nil if the caller gave too few.
-    Key(u32),
-    /// `ARGV[i + 1]`, likewise.
-    Arg(u32),
+    /// `KEYS[i + 1]` or `ARGV[i + 1]`, which is nil if the caller gave too few.
+    Given(Words, u32),
 }
 
 impl Operand {
@@ -30,6 +29,7 @@ pub enum Comparison {
 }
 
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub enum Op {
     Move {
         to: Register,

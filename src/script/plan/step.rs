@@ -7,8 +7,10 @@ use super::builtin::{Arithmetic, Builtin};
 use super::bytecode::{Chunk, Constant, Count, Instruction, Register, Source};
 use super::fact::{Fact, Name};
 use super::op::{Comparison, Op, Operand};
-use super::value::{Text, Value};
+use super::value::{Text, Value, Words};
 use super::{CallSite, Shape};
+
+const KEYS: Operand = Operand::Value(Value::Given(Words::Keys));
 
 #[derive(Clone, Default)]
 pub struct Step {
@@ -140,9 +142,10 @@ impl Translator<'_> {
             _ => None,
         };
         match (self.facts[usize::from(table)], position) {
-            (Fact::Name(Name::Keys), Some(position)) => self.load(to, Operand::Key(position)),
-            (Fact::Name(Name::Argv), Some(position)) => self.load(to, Operand::Arg(position)),
-            (Fact::Name(library), _) if !matches!(library, Name::Keys | Name::Argv) => {
+            (Fact::Name(Name::Given(words)), Some(position)) => {
+                self.load(to, Operand::Given(words, position))
+            }
+            (Fact::Name(library), _) if !matches!(library, Name::Given(_)) => {
                 self.name(to, library.field(self.text(key)?)?);
             }
             _ => {
@@ -155,7 +158,7 @@ impl Translator<'_> {
 
     fn item(&mut self, to: Register, table: Operand, key: Operand) {
         self.apply(to, Builtin::Index, [table, key]);
-        if table == Operand::Value(Value::Keys) {
+        if table == KEYS {
             self.set(to, Fact::AnyKey);
         }
     }
@@ -224,7 +227,9 @@ impl Translator<'_> {
     fn shape(&self, arg: Register) -> Shape {
         match (self.text(Source::Register(arg)), self.facts[usize::from(arg)]) {
             (Some(text), _) => Shape::constant(text),
-            (_, Fact::Known(Operand::Arg(position))) => Shape::Arg(position as usize),
+            (_, Fact::Known(Operand::Given(Words::Argv, position))) => {
+                Shape::Arg(position as usize)
+            }
             (_, fact) if fact.is_key() => Shape::Key,
             _ => Shape::Unknown,
         }
@@ -232,7 +237,7 @@ impl Translator<'_> {
 
     fn unpack(&mut self, to: Register, args: Range<Register>, results: Count) -> Option<()> {
         let args: Box<[_]> = args.map(|arg| self.inspected(arg)).collect::<Option<_>>()?;
-        let are_keys = args.first() == Some(&Operand::Value(Value::Keys));
+        let are_keys = args.first() == Some(&KEYS);
         self.apply(to, Builtin::Unpack, args);
         self.set(to, Fact::Results { are_keys });
         // Backwards, so that the list is overwritten last.
@@ -324,8 +329,7 @@ impl Translator<'_> {
     /// A value that is only looked into, and so may be `KEYS` or `ARGV` too.
     fn inspected(&mut self, register: Register) -> Option<Operand> {
         match self.facts[usize::from(register)] {
-            Fact::Name(Name::Keys) => Some(Operand::Value(Value::Keys)),
-            Fact::Name(Name::Argv) => Some(Operand::Value(Value::Argv)),
+            Fact::Name(Name::Given(words)) => Some(Operand::Value(Value::Given(words))),
             _ => self.register(register),
         }
     }

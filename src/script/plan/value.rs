@@ -10,6 +10,12 @@ pub enum Value {
     List(u32),
     /// The table `{ok = ...}`, with a made text. No two share a span, so that is its identity.
     Status(Span),
+    Given(Words),
+}
+
+/// What the caller gave.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Words {
     Keys,
     Argv,
 }
@@ -17,10 +23,14 @@ pub enum Value {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Text {
     Constant(u32),
-    Key(u32),
-    Arg(u32),
-    Replied(Span),
-    Made(Span),
+    Given(Words, u32),
+    Held(Buffer, Span),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Buffer {
+    Replies,
+    Made,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +50,10 @@ impl Span {
 }
 
 impl Value {
+    pub fn made(span: Span) -> Self {
+        Self::Text(Text::Held(Buffer::Made, span))
+    }
+
     pub fn count(count: usize) -> Self {
         Self::Number(count as f64)
     }
