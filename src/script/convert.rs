@@ -211,12 +211,7 @@ fn open_table(stack: &mut Stack<'_>, table: Slot, reply: &mut Reply) -> Open {
         reply.map(size);
         return Open::Map { table, value_is_next: false };
     }
-    let mut length = 0;
-    while stack.push_item(table, length + 1) != Value::Nil {
-        stack.pop();
-        length += 1;
-    }
-    stack.pop();
+    let length = stack.sequence_length(table);
     reply.array(length);
     Open::Array { table, written: 0, length }
 }

@@ -5,6 +5,9 @@
 
 mod cache;
 mod convert;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
+mod library;
 mod lua;
 mod native;
 mod plan;
@@ -23,6 +26,8 @@ use crate::resp::Reply;
 use plan::Analysis;
 
 pub use cache::{Cache, Origin};
+#[cfg(any(test, fuzzing))]
+pub use fuzz::fuzz_libraries;
 #[cfg(any(test, fuzzing))]
 pub use plan::fuzz as fuzz_plans;
 pub use plan::{CallSite, Shape};

@@ -37,19 +37,19 @@ impl From<Failure> for Exit {
 }
 
 impl<'a> Stack<'a> {
-    pub fn argument_error(&mut self, slot: Slot, problem: &str) -> Exit {
+    pub fn argument_error(&mut self, slot: Slot, problem: impl AsRef<[u8]>) -> Exit {
         let (name, is_method) = self.callee().unwrap_or((b"?", false));
         let name = bstr::BStr::new(name);
-        let message = match slot - usize::from(is_method) {
-            0 => format!("calling '{name}' on bad self ({problem})"),
-            position => format!("bad argument #{position} to '{name}' ({problem})"),
+        let blame = match slot as isize - isize::from(is_method) {
+            0 if is_method => format!("calling '{name}' on bad self"),
+            position => format!("bad argument #{position} to '{name}'"),
         };
-        self.error(message)
+        self.error([blame.as_bytes(), b" (", text::until_nul(problem.as_ref()), b")"].concat())
     }
 
     pub fn type_error(&mut self, slot: Slot, expected: &str) -> Exit {
         let found = self.argument(slot).type_name();
-        self.argument_error(slot, &format!("{expected} expected, got {found}"))
+        self.argument_error(slot, format!("{expected} expected, got {found}"))
     }
 
     /// An argument that is a string, or a number, which becomes one.
@@ -77,8 +77,29 @@ impl<'a> Stack<'a> {
         self.number_argument(slot).map(text::to_integer)
     }
 
+    /// An argument that Lua reads as C's `int`, dropping the high bits.
+    pub fn int_argument(&mut self, slot: Slot) -> Outcome<i32> {
+        self.integer_argument(slot).map(|integer| integer as i32)
+    }
+
     pub fn optional_integer(&mut self, slot: Slot, default: i64) -> Outcome<i64> {
         if self.argument(slot).is_absent() { Ok(default) } else { self.integer_argument(slot) }
+    }
+
+    /// The string in a slot that is known to hold one.
+    pub fn bytes(&self, slot: Slot) -> &[u8] {
+        let Value::String(text) = self.get(slot) else { panic!("slot {slot} holds no string") };
+        text
+    }
+
+    /// How many values are above the arguments.
+    pub fn pushed(&self) -> usize {
+        self.top() - self.argument_count()
+    }
+
+    pub fn return_nil(&mut self) -> Outcome {
+        self.push_nil();
+        Ok(1)
     }
 
     pub fn return_number(&mut self, number: f64) -> Outcome {
@@ -129,6 +150,23 @@ impl<'a> Stack<'a> {
                 stack.push_closure(native);
             });
         }
+    }
+
+    pub fn extend_library(&mut self, globals: Slot, name: &str, natives: &[(&str, Native)]) {
+        self.push_field(globals, name);
+        self.install(self.top(), natives);
+        self.pop();
+    }
+
+    /// The number of items before the first nil.
+    pub fn sequence_length(&mut self, table: Slot) -> usize {
+        let mut length = 0;
+        while self.push_item(table, length + 1) != Value::Nil {
+            self.pop();
+            length += 1;
+        }
+        self.pop();
+        length
     }
 
     pub fn count_pairs(&mut self, table: Slot) -> usize {

@@ -1,15 +1,19 @@
 //! What scripts see: Redis's globals, none of which they can change.
 //!
-//! Stock Lua has no read-only tables, so each shared table hides behind an empty proxy
-//! (`sandbox.lua`). The functions that bypass metamethods are guarded here, to refuse to write
-//! to a proxy and to read through one.
+//! Stock Lua has no read-only tables, so each shared table hides behind an empty proxy. The
+//! functions that bypass metamethods are guarded here, to refuse to write to a proxy and to read
+//! through one.
 
 use super::lua::{Exit, HOOK_PERIOD, Native, Outcome, Slot, Stack, Stored, Value};
-use super::redis;
+use super::{library, redis};
 
 const READ_ONLY: &str = "Attempt to modify a readonly table";
-
+/// Item 0 of a proxy's metatable.
 const PROXY_MARK: &[u8] = b"read-only proxy";
+
+const ABSENT: [&str; 6] = ["dofile", "getfenv", "loadfile", "newproxy", "print", "setfenv"];
+const LIBRARIES: [&str; 10] =
+    ["bit", "cjson", "cmsgpack", "coroutine", "math", "os", "redis", "string", "struct", "table"];
 
 const BASE: &[(&str, Native)] = &[
     ("rawset", write_guard),
@@ -19,6 +23,7 @@ const BASE: &[(&str, Native)] = &[
     ("getmetatable", getmetatable),
     ("loadstring", loadstring),
     ("load", load),
+    ("unpack", unpack),
     ("collectgarbage", collectgarbage),
 ];
 const TABLE: &[(&str, Native)] = &[("insert", write_guard), ("foreach", read_guard)];
@@ -27,23 +32,72 @@ const COROUTINE: &[(&str, Native)] = &[("create", new_coroutine), ("wrap", new_c
 /// Builds the environment in a new VM, and answers the real table of globals.
 pub fn build(stack: &mut Stack<'_>) -> Stored {
     let globals = stack.push_globals();
+    for name in ABSENT {
+        stack.set_field(globals, name, Stack::push_nil);
+    }
+    stack.push_field(globals, "os");
+    let os = stack.top();
+    stack.set_field(globals, "os", |stack| {
+        stack.push_record("clock", |stack| _ = stack.push_field(os, "clock"))
+    });
+    stack.install(globals, BASE);
     stack.set_field(globals, "pairs", |stack| {
-        stack.install(globals, BASE);
         stack.push_field(globals, "next");
         stack.push_closure(pairs);
     });
-    for (library, natives) in [("table", TABLE), ("coroutine", COROUTINE)] {
-        stack.push_field(globals, library);
-        stack.install(stack.top(), natives);
-    }
+    stack.extend_library(globals, "table", TABLE);
+    stack.extend_library(globals, "coroutine", COROUTINE);
     stack.set_field(globals, "redis", redis::push_library);
-
-    stack.load(include_bytes!("sandbox.lua"), b"=sandbox").expect("the sandbox compiles");
-    stack.push_native(|stack| Err(stack.error(READ_ONLY)));
-    stack.push_native(refuse_missing);
-    stack.push_string(PROXY_MARK);
-    stack.call(3, None).expect("the sandbox is built");
+    library::install(stack, globals);
+    seal(stack, globals);
+    stack.truncate(globals);
     stack.store()
+}
+
+/// Puts every table that a script can reach behind a proxy.
+fn seal(stack: &mut Stack<'_>, globals: Slot) {
+    for name in LIBRARIES {
+        stack.set_field(globals, name, |stack| {
+            stack.push_field(globals, name);
+            protect(stack)
+        });
+    }
+
+    stack.push_string("");
+    let of_strings = stack.push_metatable(stack.top()).expect("strings have methods");
+    stack.set_field(of_strings, "__metatable", |stack| {
+        stack.push_record("__index", |stack| _ = stack.push_field(globals, "string"));
+        protect(stack)
+    });
+
+    let of_globals = stack.push_record("__index", |stack| stack.push_native(refuse_missing));
+    stack.push_copy(of_globals);
+    stack.set_metatable(globals);
+    stack.push_copy(globals);
+    let proxy = protect(stack);
+    let of_proxy = stack.push_metatable(proxy).expect("a proxy has one");
+    stack.set_field(of_proxy, "__metatable", |stack| {
+        stack.push_copy(of_globals);
+        protect(stack)
+    });
+    stack.truncate(proxy);
+    stack.set_field(globals, "_G", |stack| stack.push_copy(proxy));
+    stack.set_globals();
+}
+
+/// Replaces the table on top with a read-only proxy for it.
+pub fn protect(stack: &mut Stack<'_>) -> Slot {
+    let real = stack.top();
+    let proxy = stack.push_table(0, 0);
+    let metatable = stack.push_record("__index", |stack| stack.push_copy(real));
+    stack.set_field(metatable, "__newindex", |stack| {
+        stack.push_native(|stack| Err(stack.error(READ_ONLY)));
+    });
+    stack.push_string(PROXY_MARK);
+    stack.set_item(metatable, 0);
+    stack.set_metatable(proxy);
+    stack.replace(real);
+    real
 }
 
 /// Pushes the real table, if the value is a proxy.
@@ -99,9 +153,7 @@ fn getmetatable(stack: &mut Stack<'_>) -> Outcome {
         return Err(Exit::Delegate);
     }
     let metatable = stack.push_metatable(1).expect("a proxy has one");
-    if !stack.push_field(metatable, "__metatable").is_truthy() {
-        stack.push_nil();
-    }
+    stack.push_field(metatable, "__metatable");
     Ok(1)
 }
 
@@ -158,6 +210,18 @@ fn function_or_message(stack: &mut Stack<'_>, loaded: bool) -> usize {
     stack.push_nil();
     stack.push_copy(stack.top() - 1);
     2
+}
+
+/// Lua's own count of the results overflows for the widest ranges.
+fn unpack(stack: &mut Stack<'_>) -> Outcome {
+    if stack.argument(1) == Value::Table {
+        let first = stack.optional_integer(2, 1)? as i32;
+        let last = stack.optional_integer(3, stack.length(1) as i64)? as i32;
+        if i64::from(last) - i64::from(first) > u16::MAX.into() {
+            return Err(stack.error("too many results to unpack"));
+        }
+    }
+    Err(Exit::Delegate)
 }
 
 fn collectgarbage(stack: &mut Stack<'_>) -> Outcome {

@@ -4,6 +4,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::Host;
+use super::library::cjson;
 use crate::resp::Reply;
 
 /// Instructions, or work that takes as long, between two questions to the host.
@@ -26,6 +27,7 @@ pub struct Session<'a> {
     /// Where the error that ended the script was raised.
     pub failed_at: Cell<Option<Location>>,
     pub random_state: Cell<Option<u64>>,
+    pub json_settings: Cell<cjson::Settings>,
     pub touched_collector: Cell<bool>,
 }
 
@@ -38,6 +40,7 @@ impl<'a> Session<'a> {
             killed: Cell::new(false),
             failed_at: Cell::new(None),
             random_state: Cell::new(None),
+            json_settings: Cell::default(),
             touched_collector: Cell::new(false),
         }
     }

@@ -29,6 +29,31 @@ pub fn command_argument(number: f64) -> NumberText {
     }
 }
 
+/// C's `%.<digits>g`. Lua's `tostring` and `..` use 14 digits.
+pub fn format_general(number: f64, digits: usize) -> NumberText {
+    let whole = number as i64;
+    if whole != 0 && whole as f64 == number && whole.unsigned_abs().ilog10() < digits as u32 {
+        return itoa::Buffer::new().format(whole).as_bytes().into();
+    }
+    let sign = if number.is_sign_negative() { "-" } else { "" };
+    let scientific = format!("{:.*e}", digits - 1, number.abs());
+    let Some((mantissa, exponent)) = scientific.split_once('e') else {
+        return format!("{sign}{}", scientific.to_ascii_lowercase()).as_bytes().into();
+    };
+    let exponent: i32 = exponent.parse().expect("`{:e}` writes a whole exponent");
+    let (mantissa, suffix) = if (-4..digits as i32).contains(&exponent) {
+        let decimals = (digits as i32 - 1 - exponent) as usize;
+        (format!("{:.decimals$}", number.abs()), String::new())
+    } else {
+        (mantissa.into(), format!("e{exponent:+03}"))
+    };
+    let trimmed = match mantissa.contains('.') {
+        true => mantissa.trim_end_matches('0').trim_end_matches('.'),
+        false => &mantissa,
+    };
+    format!("{sign}{trimmed}{suffix}").as_bytes().into()
+}
+
 /// C's cast to a 64-bit integer as x86-64 does it, which is how a script's number is answered.
 pub fn to_integer(number: f64) -> i64 {
     if number.abs() < -(i64::MIN as f64) { number as i64 } else { i64::MIN }

@@ -81,6 +81,11 @@ pub fn run(
     with_vm(|vm| vm.run(script, invocation, host, reply));
 }
 
+#[cfg(test)]
+pub fn used_bytes() -> usize {
+    with_vm(|vm| vm.lua.used_bytes())
+}
+
 impl Vm {
     #[cold]
     fn new() -> Box<Self> {
@@ -234,7 +239,10 @@ fn note_error(stack: &mut Stack<'_>) -> Outcome {
     let raiser = stack.frame(1).filter(|frame| frame.chunk != b"=[C]");
     stack.session.failed_at.set(raiser.or_else(|| stack.frame(2)));
     if stack.argument(1) == Value::Table {
-        stack.push_field(1, "err");
+        stack.push_string("err");
+        if stack.look_up_inherited(1).is_err() {
+            stack.push_nil();
+        }
         stack.stringify(stack.top());
         return match stack.last() {
             Value::String(_) => Ok(1),

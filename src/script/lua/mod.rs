@@ -124,9 +124,14 @@ impl Lua {
         result
     }
 
+    /// Collects until the heap stops shrinking: one pass only halves Lua's own buffers.
     pub fn collect_garbage(&mut self) {
-        // SAFETY: scripts cannot make userdata, so no finalizer runs.
-        unsafe { ffi::lua_gc(self.state, ffi::LUA_GCCOLLECT, 0) };
+        let mut bytes_before = usize::MAX;
+        while self.used_bytes() < bytes_before - bytes_before / 8 {
+            bytes_before = self.used_bytes();
+            // SAFETY: scripts cannot make userdata, so no finalizer runs.
+            unsafe { ffi::lua_gc(self.state, ffi::LUA_GCCOLLECT, 0) };
+        }
     }
 
     /// Collects whenever the heap has grown to this share of what was live, and all at once: in
@@ -206,6 +211,7 @@ unsafe fn step_out(state: *mut lua_State, native: Native) -> Outcome {
     shared.may_refuse.set(false);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
         let outcome = native(&mut stack);
+        stack.let_go();
         let needed = outcome.unwrap_or_else(|exit| matches!(exit, Exit::Raise).into());
         assert!(needed <= stack.top(), "a native's results are on its stack");
         stack.check_memory(0).and(outcome)
@@ -255,6 +261,13 @@ unsafe extern "C-unwind" fn hook(state: *mut lua_State, _: *mut ffi::lua_Debug) 
             ffi::lua_sethook(state, Some(hook), ffi::LUA_MASKCOUNT, HOOK_PERIOD as c_int);
         }
     }
+}
+
+/// `table[key]`, as a function to call under protection.
+unsafe extern "C-unwind" fn index_table(state: *mut lua_State) -> c_int {
+    // SAFETY: Lua calls it with two arguments, and this frame owns nothing.
+    unsafe { ffi::lua_gettable_(state, 1) };
+    1
 }
 
 /// Redis's `pcall`, which gives the text of an error table instead of the table.

@@ -4,11 +4,12 @@
 //! checked first, and no call made can raise (see the parent module).
 
 use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
 use std::{mem, ptr, slice};
 
 use mlua::ffi::{self, lua_State};
 
-use super::{Exit, Native, Outcome, Shared, dispatch};
+use super::{Exit, Native, Outcome, Shared, dispatch, index_table};
 use crate::script::session::{Location, Session};
 use crate::script::text::until_nul;
 
@@ -55,6 +56,7 @@ pub struct Stack<'a> {
     arguments: usize,
     top: usize,
     capacity: usize,
+    held_bytes: usize,
 }
 
 impl<'a> Stack<'a> {
@@ -66,7 +68,7 @@ impl<'a> Stack<'a> {
     ) -> Self {
         let top = unsafe { ffi::lua_gettop(state) } as usize;
         let capacity = top + ffi::LUA_MINSTACK as usize;
-        Self { state, shared, session, arguments: top, top, capacity }
+        Self { state, shared, session, arguments: top, top, capacity, held_bytes: 0 }
     }
 
     pub fn top(&self) -> Slot {
@@ -101,6 +103,19 @@ impl<'a> Stack<'a> {
     pub fn check_memory(&self, more_bytes: usize) -> Outcome<()> {
         let wanted = self.shared.used_bytes.get().saturating_add(more_bytes);
         if wanted <= self.shared.bytes_max.get() { Ok(()) } else { Err(Exit::Abort) }
+    }
+
+    /// Counts a native's own buffer as the script's memory, until `let_go` or the native's end.
+    pub fn hold(&mut self, bytes: usize) -> Outcome<()> {
+        self.check_memory(bytes)?;
+        self.held_bytes += bytes;
+        self.shared.bytes_max.update(|max| max - bytes);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn let_go(&mut self) {
+        self.shared.bytes_max.update(|max| max + mem::take(&mut self.held_bytes));
     }
 
     /// Counts work, in instructions, and fails once the script is killed.
@@ -240,6 +255,11 @@ impl<'a> Stack<'a> {
         unsafe { ffi::lua_pushlstring_(self.shift(0, 1), value.as_ptr().cast(), value.len()) }
     }
 
+    pub fn push_substring(&mut self, slot: Slot, range: Range<usize>) {
+        let Value::String(text) = (unsafe { self.value(slot) }) else { panic!("not a string") };
+        self.push_string(&text[range]);
+    }
+
     pub fn push_copy(&mut self, slot: Slot) {
         let index = self.index(slot);
         unsafe { ffi::lua_pushvalue(self.shift(0, 1), index) }
@@ -258,6 +278,12 @@ impl<'a> Stack<'a> {
         self.top
     }
 
+    /// Pops a table and makes it the globals of what is compiled from now on.
+    pub fn set_globals(&mut self) {
+        self.table_index(self.top);
+        unsafe { ffi::lua_replace(self.shift(1, 0), ffi::LUA_GLOBALSINDEX) }
+    }
+
     /// Replaces the top value with a function that keeps it: see [`Self::push_upvalue`]. To be
     /// delegated to, it must be a library function that has no upvalues of its own.
     pub fn push_closure(&mut self, native: Native) {
@@ -272,7 +298,7 @@ impl<'a> Stack<'a> {
 
     /// Pushes the value that the running native keeps.
     pub fn push_upvalue(&mut self) -> Slot {
-        assert!(self.describe(0, c"S").is_some(), "a native is running");
+        assert!(self.describe(0, c"").is_some(), "a native is running");
         unsafe { ffi::lua_pushvalue(self.shift(0, 1), ffi::lua_upvalueindex(2)) };
         self.top
     }
@@ -299,6 +325,27 @@ impl<'a> Stack<'a> {
         let index = self.table_index(table);
         unsafe { ffi::lua_rawget_(self.shift(1, 1), index) };
         self.last()
+    }
+
+    /// Like [`Self::look_up`], through `__index`. That may fail, and leave its error on top.
+    pub fn look_up_inherited(&mut self, table: Slot) -> Result<(), Failure> {
+        if self.push_metatable(table).is_none() {
+            self.look_up(table);
+            return Ok(());
+        }
+        self.pop();
+        let key = self.top;
+        unsafe { ffi::lua_pushcfunction(self.shift(0, 1), index_table) };
+        self.push_copy(table);
+        self.push_copy(key);
+        let outcome = self.call(2, None);
+        self.replace(key);
+        outcome
+    }
+
+    /// Lua's `#`.
+    pub fn length(&self, table: Slot) -> usize {
+        unsafe { ffi::lua_objlen(self.state, self.table_index(table)) }
     }
 
     pub fn push_item(&mut self, table: Slot, position: usize) -> Value<'_> {
