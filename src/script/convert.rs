@@ -1,5 +1,6 @@
 //! Replies to Lua values, and Lua values to replies.
 
+use bstr::ByteSlice;
 use smallvec::SmallVec;
 
 use super::lua::{Exit, Outcome, Slot, Stack, Value};
@@ -164,7 +165,9 @@ fn write_value(stack: &mut Stack<'_>, reply: &mut Reply) -> Option<Open> {
 fn write_tagged_scalar(stack: &mut Stack<'_>, table: Slot, reply: &mut Reply) -> bool {
     for tag in ["err", "ok", "double", "big_number", "verbatim_string"] {
         match (tag, stack.push_field(table, tag)) {
-            ("err", Value::String(text)) => reply.error(text::until_nul(text)),
+            ("err", Value::String(text)) => {
+                reply.error(text::until_nul(text).trim_end_with(|c| matches!(c, '\r' | '\n')));
+            }
             ("ok", Value::String(text)) => reply.status(text::until_nul(text)),
             ("double", Value::Number(number)) => reply.double(number),
             ("big_number", Value::String(digits)) => {

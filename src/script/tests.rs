@@ -144,6 +144,27 @@ fn a_script_past_its_memory_fails_and_gives_it_back() {
 }
 
 #[test]
+fn a_script_with_no_memory_left_cannot_end_the_process() {
+    let fill = "local many, chain = {('x'):rep(7000):byte(1, -1)} \
+        local function take(...) return ... end \
+        local function fail() error() end \
+        local made, wrapped = coroutine.create(take), coroutine.wrap(take) \
+        local function with_full_heap(f, ...) \
+          pcall(function() while true do chain = {chain} end end) return f(...) end";
+    for body in [
+        "with_full_heap(coroutine.resume, made, unpack(many, 1, 900))",
+        "with_full_heap(wrapped, unpack(many, 1, 900))",
+        "with_full_heap(xpcall, fail, fail)",
+    ] {
+        // The first call leaves the script's own stack large enough.
+        let reply = eval(&format!(
+            "{fill} collectgarbage('stop') take(unpack(many)) {body} return {{{{}}}}"
+        ));
+        assert!(reply.starts_with("-ERR Script used more than"), "{body}: {reply:.200}");
+    }
+}
+
+#[test]
 fn functions_of_dropped_scripts_do_not_pile_up() {
     let padding = "x".repeat(1000);
     for number in 0..5000 {

@@ -12,6 +12,9 @@ use crate::resp::{Protocol, Reply};
 
 /// The collector runs when the heap has doubled, so a script can count on half of its limit.
 const COLLECTOR_PAUSE_PERCENT: i32 = 200;
+/// Lua paces its collector by the size of the heap alone. This much dead weight, which costs
+/// nothing to mark, lets several hundred short scripts run between two collections.
+const BALLAST_BYTES: usize = 128 * 1024;
 /// A script that leaves more than this behind has it collected at once: an idle VM never would.
 const LEFTOVER_BYTES_MAX: usize = 1024 * 1024;
 /// What the buffer for commands' replies keeps between scripts.
@@ -98,6 +101,8 @@ impl Vm {
                 stack.push_string(name);
                 stack.store()
             });
+            stack.push_string(vec![0; BALLAST_BYTES]);
+            stack.store();
             stack.push_native(note_error);
             Fixtures { globals, error_handler: stack.store(), keys_name, argv_name }
         });

@@ -8,11 +8,11 @@ const FUNCTIONS: &[(&str, Native)] = &[
     ("unpack", |stack| unpack(stack, 0, 0)),
     ("unpack_one", |stack| {
         let offset = stack.optional_integer(2, 0)?;
-        unpack(stack, 1, offset as i32)
+        unpack(stack, 1, offset)
     }),
     ("unpack_limit", |stack| {
-        let (limit, offset) = (stack.int_argument(2)?, stack.optional_integer(3, 0)?);
-        unpack(stack, limit, offset as i32)
+        let (limit, offset) = (stack.integer_argument(2)?, stack.optional_integer(3, 0)?);
+        unpack(stack, limit, offset)
     }),
 ];
 
@@ -141,12 +141,12 @@ fn pack_table(
 }
 
 /// With a limit or an offset, the first result is the offset to go on from, or -1 at the end.
-fn unpack(stack: &mut Stack<'_>, limit: i32, offset: i32) -> Outcome {
+fn unpack(stack: &mut Stack<'_>, limit: i64, offset: i64) -> Outcome {
     let data = stack.string_argument(1)?;
     let length = data.len();
     if offset < 0 || limit < 0 {
         // Redis prints the input's length as the limit.
-        let request = format!("offset of {offset} and limit of {length}");
+        let request = format!("offset of {} and limit of {length}", offset as i32);
         return Err(stack.error(format!("Invalid request to unpack with {request}.")));
     }
     let Some(mut rest) = data.get(offset as usize..) else {
@@ -157,7 +157,7 @@ fn unpack(stack: &mut Stack<'_>, limit: i32, offset: i32) -> Outcome {
     if !whole {
         stack.push_nil();
     }
-    for _ in 0..if whole { i32::MAX } else { limit } {
+    for _ in 0..if whole { i64::MAX } else { limit } {
         if rest.is_empty() {
             break;
         }

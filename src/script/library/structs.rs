@@ -29,13 +29,15 @@ struct Format<'a> {
     rest: &'a [u8],
     big_endian: bool,
     alignment: usize,
+    /// Whether to pass over unknown letters and digits, as Redis's `struct.size` does.
+    is_lax: bool,
 }
 
 impl<'a> Format<'a> {
     fn new(stack: &mut Stack<'a>) -> Outcome<Self> {
         let rest = until_nul(stack.string_argument(1)?);
         stack.spend(rest.len())?;
-        Ok(Self { rest, big_endian: false, alignment: 1 })
+        Ok(Self { rest, big_endian: false, alignment: 1, is_lax: false })
     }
 
     /// The next field, which would start at `offset` if it needed no alignment.
@@ -77,6 +79,7 @@ impl<'a> Format<'a> {
                 alignment if alignment.is_power_of_two() => self.alignment = alignment,
                 other => return Err(stack.error(format!("alignment {other} is not a power of 2"))),
             },
+            _ if self.is_lax && option.is_ascii_alphanumeric() => {}
             _ => {
                 let problem = [b"invalid format option '", &[option][..], b"'"].concat();
                 return Err(stack.argument_error(1, problem));
@@ -223,7 +226,7 @@ fn pop_size(stack: &mut Stack<'_>) -> Outcome<usize> {
 }
 
 fn size(stack: &mut Stack<'_>) -> Outcome {
-    let mut format = Format::new(stack)?;
+    let mut format = Format { is_lax: true, ..Format::new(stack)? };
     let mut total = 0;
     while let Some(Field { kind, size, gap }) = format.next(stack, total)? {
         match (kind, size) {

@@ -6,9 +6,10 @@
 //! from a frame that holds plain values. Panics are caught there too, and resumed outside Lua.
 #![allow(unsafe_code)]
 
+mod heap;
+mod raw;
 mod stack;
 
-use std::alloc::{self, Layout};
 use std::any::Any;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -18,6 +19,7 @@ use std::ptr::{self, NonNull};
 use mlua::ffi::{self, lua_State};
 
 use super::session::Session;
+use heap::Heap;
 
 pub use stack::{Failure, Slot, Stack, Stored, Value};
 
@@ -25,8 +27,6 @@ pub use stack::{Failure, Slot, Stack, Stored, Value};
 pub const HOOK_PERIOD: usize = 1000;
 /// Below this no table can reach the size at which growing it raises an error.
 const MEMORY_BYTES_CEILING: usize = i32::MAX as usize;
-/// Nothing in Lua 5.1 needs more than a double or a pointer does.
-const ALIGNMENT: usize = 8;
 
 /// A function for scripts to call. It leaves its results on top and answers how many they are.
 pub type Native = for<'a> fn(&mut Stack<'a>) -> Outcome;
@@ -46,12 +46,9 @@ pub enum Exit {
 /// What the allocator, the hook and natives reach through a Lua state.
 #[derive(Default)]
 struct Shared {
-    used_bytes: Cell<usize>,
-    bytes_max: Cell<usize>,
-    /// Whether Lua's code is running, which can take a refusal of memory, or ours.
-    may_refuse: Cell<bool>,
-    /// Allocated since the hook last ran: one instruction can copy megabytes.
-    fresh_bytes: Cell<usize>,
+    heap: Heap,
+    /// How much allocation has been counted as work: one instruction can copy megabytes.
+    counted_bytes: Cell<usize>,
     session: Cell<Option<NonNull<c_void>>>,
     /// The address of the native stack where the VM was entered.
     entry_address: Cell<usize>,
@@ -71,19 +68,7 @@ impl Lua {
         // SAFETY: `shared` outlives the state, and its allocator does not refuse yet.
         unsafe {
             let state = ffi::lua_newstate(allocate, shared.as_ptr().cast());
-            let libraries: [ffi::lua_CFunction; 5] = [
-                ffi::luaopen_base,
-                ffi::luaopen_table,
-                ffi::luaopen_string,
-                ffi::luaopen_math,
-                ffi::luaopen_os,
-            ];
-            for open in libraries {
-                ffi::lua_pushcfunction(state, open);
-                ffi::lua_call(state, 0, 0);
-            }
-            ffi::lua_pushcfunction(state, protected_call);
-            ffi::lua_setglobal(state, c"pcall".as_ptr());
+            raw::open_libraries(state);
             ffi::lua_sethook(state, Some(hook), ffi::LUA_MASKCOUNT, HOOK_PERIOD as c_int);
             Self { state, shared }
         }
@@ -95,7 +80,7 @@ impl Lua {
     }
 
     pub fn used_bytes(&self) -> usize {
-        self.shared().used_bytes.get()
+        self.shared().heap.used_bytes()
     }
 
     /// Lends an empty stack to `work`. Scripts that it calls may grow the heap by `bytes_max`.
@@ -108,8 +93,8 @@ impl Lua {
     ) -> T {
         let shared = self.shared();
         shared.session.set(Some(NonNull::from(session).cast()));
-        shared.bytes_max.set(shared.used_bytes.get() + bytes_max.min(MEMORY_BYTES_CEILING));
-        shared.fresh_bytes.set(0);
+        shared.heap.bytes_max.set(shared.heap.used_bytes() + bytes_max.min(MEMORY_BYTES_CEILING));
+        shared.counted_bytes.set(shared.heap.taken_bytes());
         shared.entry_address.set(ptr::from_ref(&shared).addr());
         // SAFETY: the state is live and idle. The stack has no arguments to lend strings from.
         let result = unsafe {
@@ -162,31 +147,16 @@ unsafe extern "C" fn allocate(
     new_size: usize,
 ) -> *mut c_void {
     // SAFETY: Lua passes back our pointer, and each block with the size that it asked for.
+    unsafe { (*shared.cast::<Shared>()).heap.resize(block.cast(), old_size, new_size).cast() }
+}
+
+#[inline]
+unsafe fn shared_of<'a>(state: *mut lua_State) -> &'a Shared {
+    let mut shared = ptr::null_mut();
+    // SAFETY: the allocator's data is `Shared`, which outlives the state.
     unsafe {
-        let shared = &*shared.cast::<Shared>();
-        let old = Layout::from_size_align_unchecked(old_size, ALIGNMENT);
-        let used_bytes = (shared.used_bytes.get() - old_size).saturating_add(new_size);
-        if new_size == 0 {
-            if !block.is_null() {
-                alloc::dealloc(block.cast(), old);
-            }
-            shared.used_bytes.set(used_bytes);
-            return ptr::null_mut();
-        }
-        if new_size > old_size && shared.may_refuse.get() && used_bytes > shared.bytes_max.get() {
-            return ptr::null_mut();
-        }
-        let new = Layout::from_size_align(new_size, ALIGNMENT).expect("a size within the limit");
-        let moved = match block.is_null() {
-            true => alloc::alloc(new),
-            false => alloc::realloc(block.cast(), old, new_size),
-        };
-        if moved.is_null() {
-            alloc::handle_alloc_error(new);
-        }
-        shared.used_bytes.set(used_bytes);
-        shared.fresh_bytes.set(shared.fresh_bytes.get().saturating_add(new_size));
-        moved.cast()
+        ffi::lua_getallocf(state, &raw mut shared);
+        &*shared.cast::<Shared>()
     }
 }
 
@@ -194,13 +164,11 @@ unsafe extern "C" fn allocate(
 ///
 /// # Safety
 /// `state` must be inside a call from Lua, under [`Lua::enter`].
-#[inline]
+#[inline(always)]
 unsafe fn step_out(state: *mut lua_State, native: Native) -> Outcome {
-    // SAFETY: the allocator's data is `Shared`, and `enter` keeps the session alive.
+    // SAFETY: `enter` keeps the session alive.
     let mut stack = unsafe {
-        let mut shared = ptr::null_mut();
-        ffi::lua_getallocf(state, &raw mut shared);
-        let shared = &*shared.cast::<Shared>();
+        let shared = shared_of(state);
         let session = shared.session.get().unwrap_unchecked().cast::<Session>().as_ref();
         Stack::new(state, shared, session)
     };
@@ -208,7 +176,7 @@ unsafe fn step_out(state: *mut lua_State, native: Native) -> Outcome {
     if shared.panicked.get() || stack.session.is_killed() {
         return Err(Exit::Abort);
     }
-    shared.may_refuse.set(false);
+    shared.heap.may_refuse.set(false);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
         let outcome = native(&mut stack);
         stack.let_go();
@@ -216,7 +184,7 @@ unsafe fn step_out(state: *mut lua_State, native: Native) -> Outcome {
         assert!(needed <= stack.top(), "a native's results are on its stack");
         stack.check_memory(0).and(outcome)
     }));
-    shared.may_refuse.set(true);
+    shared.heap.may_refuse.set(true);
     outcome.unwrap_or_else(|payload| {
         shared.panic.set(Some(payload));
         shared.panicked.set(true);
@@ -240,11 +208,7 @@ unsafe extern "C-unwind" fn dispatch(state: *mut lua_State) -> c_int {
             Ok(results) => results as c_int,
             Err(Exit::Raise) => ffi::lua_error(state),
             Err(Exit::Abort) => abort(state),
-            // In this frame, so that its errors name the function and the line as they should.
-            Err(Exit::Delegate) => match ffi::lua_tocfunction(state, ffi::lua_upvalueindex(2)) {
-                Some(guarded) => guarded(state),
-                None => abort(state),
-            },
+            Err(Exit::Delegate) => raw::delegate(state, 2),
         }
     }
 }
@@ -260,29 +224,5 @@ unsafe extern "C-unwind" fn hook(state: *mut lua_State, _: *mut ffi::lua_Debug) 
         if ffi::lua_gethookcount(state) == 1 {
             ffi::lua_sethook(state, Some(hook), ffi::LUA_MASKCOUNT, HOOK_PERIOD as c_int);
         }
-    }
-}
-
-/// `table[key]`, as a function to call under protection.
-unsafe extern "C-unwind" fn index_table(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls it with two arguments, and this frame owns nothing.
-    unsafe { ffi::lua_gettable_(state, 1) };
-    1
-}
-
-/// Redis's `pcall`, which gives the text of an error table instead of the table.
-unsafe extern "C-unwind" fn protected_call(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls it, and this frame owns nothing.
-    unsafe {
-        ffi::luaL_checkany(state, 1);
-        let failed = ffi::lua_pcall(state, ffi::lua_gettop(state) - 1, ffi::LUA_MULTRET, 0) != 0;
-        if failed && ffi::lua_type(state, 1) == ffi::LUA_TTABLE {
-            ffi::lua_getfield_(state, 1, c"err".as_ptr());
-            ffi::lua_remove(state, if ffi::lua_isstring(state, 2) != 0 { 1 } else { 2 });
-        }
-        ffi::luaL_checkstack_(state, 1, c"too many results".as_ptr());
-        ffi::lua_pushboolean(state, (!failed).into());
-        ffi::lua_insert(state, 1);
-        ffi::lua_gettop(state)
     }
 }

@@ -9,7 +9,7 @@ use std::{mem, ptr, slice};
 
 use mlua::ffi::{self, lua_State};
 
-use super::{Exit, Native, Outcome, Shared, dispatch, index_table};
+use super::{Exit, Native, Outcome, Shared, dispatch, raw};
 use crate::script::session::{Location, Session};
 use crate::script::text::until_nul;
 
@@ -83,11 +83,15 @@ impl<'a> Stack<'a> {
     #[must_use]
     #[inline]
     pub fn reserve(&mut self, slots: usize) -> bool {
-        let fits = self.top + slots <= self.capacity
-            || c_int::try_from(slots)
-                .is_ok_and(|slots| unsafe { ffi::lua_checkstack(self.state, slots) } != 0);
+        slots <= self.capacity - self.top || self.grow(slots)
+    }
+
+    #[cold]
+    fn grow(&mut self, slots: usize) -> bool {
+        let fits = c_int::try_from(slots)
+            .is_ok_and(|slots| unsafe { ffi::lua_checkstack(self.state, slots) } != 0);
         if fits {
-            self.capacity = self.capacity.max(self.top + slots);
+            self.capacity = self.top + slots;
         }
         fits
     }
@@ -101,35 +105,42 @@ impl<'a> Stack<'a> {
     /// Fails if the script is past its memory limit, or would be with `more_bytes`.
     #[inline]
     pub fn check_memory(&self, more_bytes: usize) -> Outcome<()> {
-        let wanted = self.shared.used_bytes.get().saturating_add(more_bytes);
-        if wanted <= self.shared.bytes_max.get() { Ok(()) } else { Err(Exit::Abort) }
+        let wanted = self.shared.heap.used_bytes().saturating_add(more_bytes);
+        if wanted <= self.shared.heap.bytes_max.get() { Ok(()) } else { Err(Exit::Abort) }
     }
 
     /// Counts a native's own buffer as the script's memory, until `let_go` or the native's end.
     pub fn hold(&mut self, bytes: usize) -> Outcome<()> {
         self.check_memory(bytes)?;
         self.held_bytes += bytes;
-        self.shared.bytes_max.update(|max| max - bytes);
+        self.shared.heap.bytes_max.update(|max| max - bytes);
         Ok(())
     }
 
     #[inline]
     pub fn let_go(&mut self) {
-        self.shared.bytes_max.update(|max| max + mem::take(&mut self.held_bytes));
+        self.shared.heap.bytes_max.update(|max| max + mem::take(&mut self.held_bytes));
     }
 
     /// Counts work, in instructions, and fails once the script is killed.
     #[inline]
     pub fn spend(&self, work: usize) -> Outcome<()> {
         let was_killed = self.session.is_killed();
-        if !self.session.spend(work + self.shared.fresh_bytes.take() / BYTES_PER_WORK) {
+        let taken_bytes = self.shared.heap.taken_bytes();
+        let fresh_bytes = taken_bytes.wrapping_sub(self.shared.counted_bytes.replace(taken_bytes));
+        if !self.session.spend(work + fresh_bytes / BYTES_PER_WORK) {
             return Ok(());
         }
         if !was_killed {
-            let mut frames = (0..).map_while(|level| self.frame(level));
-            self.session.failed_at.set(frames.find(|frame| frame.line > 0));
+            self.note_kill();
         }
         Err(Exit::Abort)
+    }
+
+    #[cold]
+    fn note_kill(&self) {
+        let mut frames = (0..).map_while(|level| self.frame(level));
+        self.session.failed_at.set(frames.find(|frame| frame.line > 0));
     }
 
     #[inline]
@@ -335,7 +346,7 @@ impl<'a> Stack<'a> {
         }
         self.pop();
         let key = self.top;
-        unsafe { ffi::lua_pushcfunction(self.shift(0, 1), index_table) };
+        unsafe { ffi::lua_pushcfunction(self.shift(0, 1), raw::index_table) };
         self.push_copy(table);
         self.push_copy(key);
         let outcome = self.call(2, None);
@@ -434,9 +445,9 @@ impl<'a> Stack<'a> {
 
     #[inline]
     fn protected(&mut self, call: impl FnOnce() -> c_int) -> Result<(), Failure> {
-        self.shared.may_refuse.set(true);
+        self.shared.heap.may_refuse.set(true);
         let status = call();
-        self.shared.may_refuse.set(false);
+        self.shared.heap.may_refuse.set(false);
         match status {
             0 => Ok(()),
             ffi::LUA_ERRMEM => Err(Failure::Memory),

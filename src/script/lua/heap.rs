@@ -1,0 +1,120 @@
+//! Lua's memory: counted, capped, and with small blocks kept for reuse. The collector frees
+//! thousands of them at once, which the system's allocator takes back slowly.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::ptr;
+
+/// Nothing in Lua 5.1 needs more than a double or a pointer does.
+const ALIGNMENT: usize = 8;
+/// Small blocks come in multiples of this.
+const CLASS_BYTES: usize = 16;
+const SMALL_BYTES_MAX: usize = 128;
+/// Enough for all that short scripts drop between two collections.
+const SPARE_BYTES_MAX: usize = 256 * 1024;
+
+#[derive(Default)]
+pub struct Heap {
+    /// The sums of the sizes that Lua has asked for, and has given back. Both may wrap.
+    taken_bytes: Cell<usize>,
+    freed_bytes: Cell<usize>,
+    pub bytes_max: Cell<usize>,
+    /// Whether Lua's code is running, which can take a refusal, or ours.
+    pub may_refuse: Cell<bool>,
+    /// For each size, a list linked through the first word of its blocks.
+    spare: [Cell<*mut u8>; SMALL_BYTES_MAX / CLASS_BYTES + 1],
+    spare_bytes: Cell<usize>,
+}
+
+fn layout(size: usize) -> Layout {
+    let layout = Layout::from_size_align(size.next_multiple_of(CLASS_BYTES), ALIGNMENT);
+    layout.expect("a size within the limit")
+}
+
+fn checked(block: *mut u8, size: usize) -> *mut u8 {
+    if block.is_null() { alloc::handle_alloc_error(layout(size)) } else { block }
+}
+
+impl Heap {
+    pub fn used_bytes(&self) -> usize {
+        self.taken_bytes.get().wrapping_sub(self.freed_bytes.get())
+    }
+
+    pub fn taken_bytes(&self) -> usize {
+        self.taken_bytes.get()
+    }
+
+    /// Lua's one memory function: it makes, moves and frees. Null means freed, or refused.
+    ///
+    /// # Safety
+    /// `block` is null and `old_size` 0, or they are a block from here and its size.
+    #[inline]
+    pub unsafe fn resize(&self, block: *mut u8, old_size: usize, new_size: usize) -> *mut u8 {
+        if new_size > old_size
+            && new_size - old_size > self.bytes_max.get().saturating_sub(self.used_bytes())
+            && self.may_refuse.get()
+        {
+            return ptr::null_mut();
+        }
+        self.taken_bytes.update(|bytes| bytes.wrapping_add(new_size));
+        self.freed_bytes.update(|bytes| bytes.wrapping_add(old_size));
+        // SAFETY: a block's layout follows from its size alone, and no new size is zero.
+        unsafe {
+            match (old_size, new_size) {
+                (0, 0) => ptr::null_mut(),
+                (0, _) => self.take(new_size),
+                (_, 0) => self.give_back(block, old_size),
+                _ => Self::move_block(block, old_size, new_size),
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn take(&self, size: usize) -> *mut u8 {
+        let class = size.div_ceil(CLASS_BYTES);
+        let Some(list) = self.spare.get(class).filter(|list| !list.get().is_null()) else {
+            return unsafe { Self::new_block(size) };
+        };
+        self.spare_bytes.update(|bytes| bytes - class * CLASS_BYTES);
+        list.replace(unsafe { list.get().cast::<*mut u8>().read() })
+    }
+
+    #[inline]
+    unsafe fn give_back(&self, block: *mut u8, size: usize) -> *mut u8 {
+        let class = size.div_ceil(CLASS_BYTES);
+        let Some(list) = self.spare.get(class).filter(|_| self.spare_bytes.get() < SPARE_BYTES_MAX)
+        else {
+            return unsafe { Self::free_block(block, size) };
+        };
+        self.spare_bytes.update(|bytes| bytes + class * CLASS_BYTES);
+        unsafe { block.cast::<*mut u8>().write(list.replace(block)) };
+        ptr::null_mut()
+    }
+
+    #[cold]
+    unsafe fn new_block(size: usize) -> *mut u8 {
+        checked(unsafe { alloc::alloc(layout(size)) }, size)
+    }
+
+    #[cold]
+    unsafe fn move_block(block: *mut u8, old_size: usize, size: usize) -> *mut u8 {
+        checked(unsafe { alloc::realloc(block, layout(old_size), layout(size).size()) }, size)
+    }
+
+    #[cold]
+    unsafe fn free_block(block: *mut u8, size: usize) -> *mut u8 {
+        unsafe { alloc::dealloc(block, layout(size)) };
+        ptr::null_mut()
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        for (class, list) in self.spare.iter().enumerate() {
+            while !list.get().is_null() {
+                // SAFETY: the list holds blocks of this size that nothing else refers to.
+                unsafe { Self::free_block(self.take(class * CLASS_BYTES), class * CLASS_BYTES) };
+            }
+        }
+    }
+}
