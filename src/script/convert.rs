@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use smallvec::SmallVec;
 
 use super::lua::{Exit, Outcome, Slot, Stack, Value};
-use super::text;
+use super::{sandbox, text};
 use crate::resp::{Reply, Token};
 
 /// Pushes `{err = text}`.
@@ -205,6 +205,7 @@ fn open_table(stack: &mut Stack<'_>, table: Slot, reply: &mut Reply) -> Open {
             continue;
         }
         stack.replace(table);
+        sandbox::see_through(stack, table);
         let size = stack.count_pairs(table);
         stack.push_nil();
         if tag == "set" {

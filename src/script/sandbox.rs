@@ -27,6 +27,7 @@ const BASE: &[(&str, Native)] = &[
     ("collectgarbage", collectgarbage),
 ];
 const TABLE: &[(&str, Native)] = &[("insert", write_guard), ("foreach", read_guard)];
+const COROUTINE: &[(&str, Native)] = &[("create", new_coroutine), ("wrap", new_coroutine)];
 
 /// Builds the environment in a new VM, and answers the real table of globals.
 pub fn build(stack: &mut Stack<'_>) -> Stored {
@@ -45,6 +46,7 @@ pub fn build(stack: &mut Stack<'_>) -> Stored {
         stack.push_closure(pairs);
     });
     stack.extend_library(globals, "table", TABLE);
+    stack.extend_library(globals, "coroutine", COROUTINE);
     stack.set_field(globals, "redis", redis::push_library);
     library::install(stack, globals);
     seal(stack, globals);
@@ -227,5 +229,11 @@ fn collectgarbage(stack: &mut Stack<'_>) -> Outcome {
         stack.session.touched_collector.set(true);
         stack.spend(10 * HOOK_PERIOD)?;
     }
+    Err(Exit::Delegate)
+}
+
+/// A coroutine may end before its first hook, so it pays for those instructions now.
+fn new_coroutine(stack: &mut Stack<'_>) -> Outcome {
+    stack.spend(HOOK_PERIOD)?;
     Err(Exit::Delegate)
 }

@@ -150,25 +150,17 @@ unsafe extern "C" fn allocate(
     unsafe { (*shared.cast::<Shared>()).heap.resize(block.cast(), old_size, new_size).cast() }
 }
 
-#[inline]
-unsafe fn shared_of<'a>(state: *mut lua_State) -> &'a Shared {
-    let mut shared = ptr::null_mut();
-    // SAFETY: the allocator's data is `Shared`, which outlives the state.
-    unsafe {
-        ffi::lua_getallocf(state, &raw mut shared);
-        &*shared.cast::<Shared>()
-    }
-}
-
 /// Runs Rust code on behalf of a script.
 ///
 /// # Safety
 /// `state` must be inside a call from Lua, under [`Lua::enter`].
 #[inline(always)]
 unsafe fn step_out(state: *mut lua_State, native: Native) -> Outcome {
-    // SAFETY: `enter` keeps the session alive.
+    // SAFETY: the allocator's data is `Shared`, and `enter` keeps the session alive.
     let mut stack = unsafe {
-        let shared = shared_of(state);
+        let mut shared = ptr::null_mut();
+        ffi::lua_getallocf(state, &raw mut shared);
+        let shared = &*shared.cast::<Shared>();
         let session = shared.session.get().unwrap_unchecked().cast::<Session>().as_ref();
         Stack::new(state, shared, session)
     };
@@ -208,7 +200,11 @@ unsafe extern "C-unwind" fn dispatch(state: *mut lua_State) -> c_int {
             Ok(results) => results as c_int,
             Err(Exit::Raise) => ffi::lua_error(state),
             Err(Exit::Abort) => abort(state),
-            Err(Exit::Delegate) => raw::delegate(state, 2),
+            // In this frame, so that its errors name the function and the line as they should.
+            Err(Exit::Delegate) => match ffi::lua_tocfunction(state, ffi::lua_upvalueindex(2)) {
+                Some(guarded) => guarded(state),
+                None => abort(state),
+            },
         }
     }
 }
