@@ -4,9 +4,17 @@
 //! ordered by `id`. Strings have passed through [`printable`](super::text::printable), so they hold
 //! no control characters (but for the line ends in `fix`); they may well hold markup.
 
+mod build;
+mod file;
+mod junit;
+mod terminal;
+mod timeline;
+
 use serde::{Deserialize, Serialize};
 
 pub use super::rule::{Kind, Rule};
+pub(super) use build::{Provisional, build};
+pub(super) use file::Destination;
 
 pub const VERSION: u32 = 1;
 
@@ -125,7 +133,7 @@ pub enum Action {
     /// Someone other than the holder deleted, overwrote or renewed it.
     Intruded,
     Expired,
-    /// It went with its node's data, in a restart or a failover.
+    /// It went before its time, in a restart, a failover or a jump of one node's clock.
     Lost,
     /// The test ended.
     Flushed,

@@ -1,0 +1,212 @@
+//! A lock's holders: those who have it, and those who lost it and have not yet found out.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::ids::{Connection, Connections, EventId, TokenId};
+use super::naming::Look;
+use super::pattern::PatternId;
+use super::report::Form;
+
+#[derive(Debug, Default)]
+pub struct Lock {
+    pub pattern: PatternId,
+    pub db: usize,
+    /// Oldest first.
+    pub holds: SmallVec<[Hold; 1]>,
+    pub last_event: EventId,
+    /// The latest read of the owner in a step of its own, which `WATCH` may guard.
+    pub last_read: EventId,
+    /// Who was refused during the last hold, while it is in doubt whether this is a lock.
+    pub awaited: Option<(Refusals, Connection)>,
+}
+
+impl Lock {
+    pub fn is_idle(&self) -> bool {
+        self.holds.is_empty() && self.awaited.is_none()
+    }
+}
+
+#[derive(Debug)]
+pub struct Hold {
+    /// The event that began it.
+    pub id: EventId,
+    pub token: TokenId,
+    pub look: Look,
+    pub form: Form,
+    pub state: State,
+    /// One for each node that granted it.
+    pub seats: SmallVec<[Seat; 1]>,
+    /// The most nodes that it had at once.
+    pub peak: usize,
+    pub counted: bool,
+    pub shared: bool,
+    /// It cut its own lease short, and so means the key to expire.
+    pub winding_down: bool,
+    /// The latest event that gave it a lease.
+    pub leased: EventId,
+    /// The latest read of its token in a step of its own.
+    pub read: Option<Sighting>,
+    pub reads: u32,
+    /// Another connection was refused with this very token: a rival, or the holder's own retry.
+    pub twin: Option<Sighting>,
+    pub refusals: Refusals,
+    /// One bit for each rule that it has broken, so that each counts once.
+    pub breached: u16,
+    pub induced_by: Option<Arc<str>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sighting {
+    pub event: EventId,
+    pub connection: Connection,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Refusals {
+    pub count: u32,
+    pub by: Connections,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Seat {
+    /// The one that took it, which also tells the node.
+    pub connection: Connection,
+    pub granted: EventId,
+    /// On the yard's clock; `i64::MAX` without a lease.
+    pub deadline_ms: i64,
+    pub state: SeatState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SeatState {
+    Live,
+    Gone,
+    /// The holder has given it up, in time or not.
+    Yielded,
+}
+
+#[derive(Debug)]
+pub enum State {
+    Holding,
+    /// Released on some node, and perhaps not yet on the others.
+    Leaving,
+    Lost(Box<Loss>),
+}
+
+#[derive(Debug)]
+pub struct Loss {
+    pub cause: Cause,
+    pub event: EventId,
+    pub at_ms: i64,
+    /// Whoever was given the lock next.
+    pub successor: Option<Successor>,
+    /// The holder has come back, so it did not leak the lock.
+    pub returned: bool,
+    /// Its connection read the key afterwards, at this time.
+    pub looked_back: Option<(EventId, i64)>,
+}
+
+impl Loss {
+    pub fn new(cause: Cause, event: EventId, at_ms: i64) -> Self {
+        Self { cause, event, at_ms, successor: None, returned: false, looked_back: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Expired,
+    /// A restart, a failover or one node's clock took it before its time.
+    Vanished,
+    /// Another holder is known to have removed it.
+    Stolen,
+    /// Deleted from another connection: by a rival, or by the holder through a pool.
+    Deleted {
+        by_waiter: bool,
+    },
+    Flushed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Successor {
+    pub hold: EventId,
+    /// It may be the same holder, taking the lock again, or one who may share it.
+    pub compatible: bool,
+    pub same_token: bool,
+}
+
+impl Hold {
+    pub fn seat(&self, node: usize) -> Option<&Seat> {
+        self.seats.iter().rfind(|seat| seat.connection.node() == node)
+    }
+
+    pub fn seat_mut(&mut self, node: usize) -> Option<&mut Seat> {
+        self.seats.iter_mut().rfind(|seat| seat.connection.node() == node)
+    }
+
+    pub fn is_live_on(&self, node: usize) -> bool {
+        self.seat(node).is_some_and(|seat| seat.state == SeatState::Live)
+    }
+
+    pub fn live_seats(&self) -> usize {
+        self.seats.iter().filter(|seat| seat.state == SeatState::Live).count()
+    }
+
+    /// Whether this connection took a seat that the holder has yet to give up.
+    pub fn came_by(&self, connection: Connection) -> bool {
+        let open = |seat: &Seat| seat.connection == connection && seat.state != SeatState::Yielded;
+        self.seats.iter().any(open)
+    }
+
+    pub fn is_holding(&self) -> bool {
+        matches!(self.state, State::Holding)
+    }
+
+    pub fn loss(&self) -> Option<&Loss> {
+        if let State::Lost(loss) = &self.state { Some(loss) } else { None }
+    }
+
+    pub fn loss_mut(&mut self) -> Option<&mut Loss> {
+        if let State::Lost(loss) = &mut self.state { Some(loss) } else { None }
+    }
+
+    /// Whether anyone else could be expected to present the same token.
+    pub fn is_anonymous(&self) -> bool {
+        matches!(self.look, Look::Constant | Look::SmallNumber)
+    }
+
+    /// Until when the holder was told that it would have `quorum` nodes.
+    pub fn promised_ms(&self, quorum: usize) -> i64 {
+        let mut deadlines: Vec<i64> = self.seats.iter().map(|seat| seat.deadline_ms).collect();
+        deadlines.sort_unstable();
+        deadlines[deadlines.len().saturating_sub(quorum)]
+    }
+
+    /// Who was refused, and who took it. A value that is read again and again is a cache's.
+    pub fn waiters(&self) -> Option<(Refusals, Connection)> {
+        (self.refusals.count > 0 && self.reads <= 1)
+            .then(|| (self.refusals, self.seats[0].connection))
+    }
+
+    /// Nothing more can come of it.
+    pub fn is_over(&self) -> bool {
+        match self.state {
+            State::Lost(_) => self.seats.iter().all(|seat| seat.state == SeatState::Yielded),
+            _ => self.live_seats() == 0,
+        }
+    }
+
+    /// The events that a finding about it may yet cite.
+    pub fn cited(&self) -> impl Iterator<Item = EventId> {
+        let loss = self.loss();
+        let later = [
+            self.read.map(|read| read.event),
+            self.twin.map(|twin| twin.event),
+            loss.map(|loss| loss.event),
+            loss.and_then(|loss| Some(loss.successor?.hold)),
+            loss.and_then(|loss| Some(loss.looked_back?.0)),
+        ];
+        [self.id, self.leased].into_iter().chain(later.into_iter().flatten())
+    }
+}

@@ -1,0 +1,93 @@
+//! Steps that wrote nothing: a look at the owner, or a script that found it was not the owner.
+
+use super::Judge;
+use crate::audit::hold::{Cause, Hold, Sighting};
+use crate::audit::report::{Form, ShownBy};
+use crate::resp::parse_integer;
+
+impl Judge<'_> {
+    pub(super) fn inspect(&mut self) -> bool {
+        let (touch, node) = (self.act.touch, self.node);
+        if self.act.arguments.is_none() {
+            return touch.read && self.read_alone();
+        }
+        if let Some(own) = self.find(|hold| hold.is_live_on(node) && self.presents(hold.token)) {
+            self.event.hold = self.lock.holds[own].id;
+            return true;
+        }
+        let taken = self.occupant().is_some();
+        // A release or a renewal asks who has the lock. Only a taker asks whether anyone has.
+        if taken && touch.probed {
+            return self.refuse();
+        }
+        if let Some(lost) = self.lost_by_token() {
+            return self.come_back(lost, ShownBy::Token);
+        }
+        if taken && self.carries_lease() { self.refuse() } else { touch.read }
+    }
+
+    /// Whether a script was given a number, as one that takes or renews a lock is.
+    pub(super) fn carries_lease(&self) -> bool {
+        self.act
+            .arguments
+            .unwrap_or_default()
+            .iter()
+            .any(|argument| parse_integer(argument).is_some())
+    }
+
+    /// The hold whose token this step presents, if it has lost the lock and not taken it again.
+    pub(super) fn lost_by_token(&self) -> Option<usize> {
+        let holds = &self.lock.holds;
+        let is_presented = |hold: &Hold| {
+            hold.loss().is_some()
+                && self.presents_part_of(hold)
+                && !holds.iter().any(|other| other.token == hold.token && other.loss().is_none())
+        };
+        let fresh = |hold: &Hold| hold.loss().is_some_and(|loss| !loss.returned);
+        // Of several with one token, the connection picks.
+        self.find(|hold| hold.came_by(self.act.connection) && fresh(hold) && is_presented(hold))
+            .or_else(|| self.find(|hold| fresh(hold) && is_presented(hold)))
+            .or_else(|| self.find(is_presented))
+    }
+
+    fn read_alone(&mut self) -> bool {
+        let (touch, node, connection) = (self.act.touch, self.node, self.act.connection);
+        self.lock.last_read = self.id;
+        let is_read = |hold: &Hold| match touch.named {
+            Some(named) if hold.form != Form::String => named == hold.token,
+            _ => true,
+        };
+        let occupant = self.find(|hold| hold.is_live_on(node) && is_read(hold));
+        if let Some(index) = occupant {
+            let hold = &mut self.lock.holds[index];
+            // The taker's own check is not displaced by a waiter's look.
+            if !hold.read.is_some_and(|read| {
+                hold.came_by(read.connection)
+                    && hold.refusals.by.has(connection)
+                    && read.connection != connection
+            }) {
+                hold.read = Some(Sighting { event: self.id, connection });
+            }
+            hold.reads = hold.reads.saturating_add(1);
+            hold.twin = None;
+            if hold.came_by(connection) {
+                self.event.hold = hold.id;
+                return true;
+            }
+        }
+        let is_sure = |index: &usize| {
+            let cause = self.lock.holds[*index].loss().map(|loss| loss.cause);
+            !matches!(cause, Some(Cause::Deleted { .. }))
+        };
+        if let Some(lost) = self.lost_by_token().filter(is_sure) {
+            return self.come_back(lost, ShownBy::Token);
+        }
+        let holds = &mut self.lock.holds;
+        if let Some(latest) = holds.iter_mut().rfind(|hold| hold.came_by(connection))
+            && let Some(loss) = latest.loss_mut()
+        {
+            loss.looked_back.get_or_insert((self.id, self.event.at_ms));
+        }
+        true
+    }
+}

@@ -1,0 +1,383 @@
+//! What a command did to each of its keys, in the few terms that matter to a lock.
+
+use super::report::Form;
+use crate::node::witness::Executed;
+use crate::resp::{Token, parse_integer};
+
+/// A key's lease after a write, on its node's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expiry {
+    Never,
+    At(i64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    Always,
+    Absent,
+    Present,
+    /// The command itself compared the value.
+    Compared,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Op<'a> {
+    /// A read that can show who the owner is. Its value is there if it is one string.
+    Read {
+        found: bool,
+        value: Option<&'a [u8]>,
+    },
+    /// A read that shows only whether the key is there.
+    Probe {
+        found: bool,
+    },
+    /// The command names a holder: by a field, a member, or a value to compare.
+    Name(&'a [u8]),
+    /// The command compares the value before it writes.
+    Compare,
+    Set {
+        value: &'a [u8],
+        condition: Condition,
+        done: bool,
+    },
+    /// A field or member was written. A member has no value, and `None` stands for it.
+    Put {
+        field: &'a [u8],
+        value: Option<&'a [u8]>,
+        if_absent: bool,
+        done: bool,
+    },
+    /// A field was counted up or down, to `total`.
+    Count {
+        field: &'a [u8],
+        by: i64,
+        total: i64,
+    },
+    Remove {
+        field: &'a [u8],
+        done: bool,
+    },
+    Delete {
+        done: bool,
+    },
+    Expire {
+        expiry: Expiry,
+        done: bool,
+    },
+    /// Members were removed, and we cannot tell which.
+    Trim,
+    /// The value was used as a number or a buffer.
+    Mutate,
+    Form(Form),
+}
+
+type Decoder = for<'a> fn(&Call<'a>, &mut dyn FnMut(&'a [u8], Op<'a>)) -> Option<()>;
+
+/// What a command is to the auditor.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Keys(Decoder),
+    Script,
+    Exec,
+    Watch,
+    Unwatch,
+    FlushAll,
+    FlushDb,
+}
+
+#[inline]
+pub fn role(name: &str) -> Option<Role> {
+    Some(Role::Keys(match name {
+        "set" => set,
+        "get" | "getrange" | "substr" | "digest" | "hgetall" | "hkeys" | "hvals" | "hmget"
+        | "smembers" | "zrange" => read,
+        "del" | "unlink" => delete,
+        "evalsha" | "eval" | "evalsha_ro" | "eval_ro" | "fcall" | "fcall_ro" => {
+            return Some(Role::Script);
+        }
+        "delex" => delete_if,
+        "setnx" | "setex" | "psetex" | "getset" => old_set,
+        "mset" | "msetnx" => set_many,
+        "mget" => read_many,
+        "getdel" | "getex" => read_and_write,
+        "exists" | "ttl" | "pttl" | "expiretime" | "pexpiretime" | "type" | "strlen" | "hlen"
+        | "scard" | "zcard" | "zcount" => probe,
+        "expire" | "pexpire" | "expireat" | "pexpireat" | "persist" => expire,
+        "hexists" | "hget" | "sismember" | "zscore" | "zrank" => ask,
+        "hset" | "hmset" | "hsetnx" => put_fields,
+        "sadd" | "zadd" => put_member,
+        "hincrby" => count,
+        "hdel" | "srem" | "zrem" => remove,
+        "zremrangebyscore" | "zremrangebyrank" | "zpopmin" | "zpopmax" | "spop" | "rename"
+        | "renamenx" | "move" => trim,
+        "incr" | "incrby" | "decr" | "decrby" | "incrbyfloat" | "append" | "setrange" => mutate,
+        "lock.acquire" | "lock.extend" | "lock.release" => native,
+        "exec" => return Some(Role::Exec),
+        "watch" => return Some(Role::Watch),
+        "unwatch" | "discard" | "reset" => return Some(Role::Unwatch),
+        "flushall" => return Some(Role::FlushAll),
+        "flushdb" => return Some(Role::FlushDb),
+        _ => return None,
+    }))
+}
+
+/// A command that was not answered with an error.
+pub struct Call<'a> {
+    name: &'static str,
+    key: &'a [u8],
+    /// The arguments after the key.
+    rest: &'a [&'a [u8]],
+    /// The arguments after the command's name.
+    all: &'a [&'a [u8]],
+    reply: &'a [u8],
+    now_ms: i64,
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub fn new(command: &Executed<'a>) -> Option<Self> {
+        let all = command.args.get(1..)?;
+        let (key, rest) = all.split_first()?;
+        let Executed { name, reply, now_ms, .. } = *command;
+        (reply.first() != Some(&b'-')).then_some(Self { name, key, rest, all, reply, now_ms })
+    }
+
+    /// Whether the reply is anything but nil, zero or empty.
+    #[inline]
+    fn affirmed(&self) -> bool {
+        !matches!(
+            self.reply,
+            [] | [b'_', ..] | [_, b'-', ..] | [b':' | b'*' | b'%' | b'~', b'0', ..]
+        )
+    }
+
+    #[inline]
+    fn answer(&self) -> Option<Token<'a>> {
+        Token::take(&mut { self.reply })
+    }
+
+    #[inline]
+    fn read(&self) -> Op<'a> {
+        Op::Read { found: self.affirmed(), value: self.answer().and_then(bulk) }
+    }
+
+    /// For `unit`, one of `EX`, `PX`, `EXAT` and `PXAT`.
+    fn expiry(&self, unit: &[u8], amount: &[u8]) -> Option<Expiry> {
+        let scale = if unit.first()?.eq_ignore_ascii_case(&b'e') { 1000 } else { 1 };
+        let from_ms = if unit.len() == 2 { self.now_ms } else { 0 };
+        Some(Expiry::At(parse_integer(amount)?.saturating_mul(scale).saturating_add(from_ms)))
+    }
+}
+
+fn bulk(token: Token<'_>) -> Option<&[u8]> {
+    if let Token::Bulk(value) = token { Some(value) } else { None }
+}
+
+fn is(word: &[u8], option: &str) -> bool {
+    word.eq_ignore_ascii_case(option.as_bytes())
+}
+
+type Emit<'e, 'a> = &'e mut dyn FnMut(&'a [u8], Op<'a>);
+
+fn set<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let mut words = call.rest.iter().copied();
+    let value = words.next()?;
+    let (mut condition, mut expiry) = (Condition::Always, Some(Expiry::Never));
+    let (mut gets, mut expected) = (false, None);
+    while let Some(word) = words.next() {
+        match word.first()?.to_ascii_lowercase() {
+            b'n' => condition = Condition::Absent,
+            b'x' => condition = Condition::Present,
+            b'g' => gets = true,
+            b'k' => expiry = None,
+            b'e' | b'p' => expiry = call.expiry(word, words.next()?),
+            _ => {
+                condition = Condition::Compared;
+                expected = words.next().filter(|_| is(word, "ifeq"));
+            }
+        }
+    }
+    let done = match condition {
+        _ if !gets => call.affirmed(),
+        Condition::Always => true,
+        Condition::Absent => !call.affirmed(),
+        Condition::Compared if expected.is_some() => call.answer().and_then(bulk) == expected,
+        Condition::Present | Condition::Compared => call.affirmed(),
+    };
+    if condition == Condition::Compared {
+        emit(call.key, Op::Compare);
+    }
+    if let Some(expected) = expected {
+        emit(call.key, Op::Name(expected));
+    }
+    emit(call.key, Op::Set { value, condition, done });
+    if gets && !done {
+        emit(call.key, call.read());
+    }
+    if done {
+        emit(call.key, Op::Expire { expiry: expiry?, done });
+    }
+    None
+}
+
+fn old_set<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let (condition, expiry) = match call.name {
+        "setnx" => (Condition::Absent, Expiry::Never),
+        "setex" => (Condition::Always, call.expiry(b"ex", call.rest.first()?)?),
+        "psetex" => (Condition::Always, call.expiry(b"px", call.rest.first()?)?),
+        _ => (Condition::Always, Expiry::Never),
+    };
+    let done = condition == Condition::Always || call.affirmed();
+    emit(call.key, Op::Set { value: call.rest.last()?, condition, done });
+    done.then(|| emit(call.key, Op::Expire { expiry, done }))
+}
+
+fn set_many<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let condition = if call.name == "msetnx" { Condition::Absent } else { Condition::Always };
+    let done = call.affirmed();
+    for [key, value] in call.all.as_chunks().0 {
+        emit(key, Op::Set { value, condition, done });
+        if done {
+            emit(key, Op::Expire { expiry: Expiry::Never, done });
+        }
+    }
+    None
+}
+
+fn read<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let op = match call.name {
+        "get" => call.read(),
+        _ => Op::Read { found: call.affirmed() && call.reply != b"$0\r\n\r\n", value: None },
+    };
+    emit(call.key, op);
+    None
+}
+
+fn read_many<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let mut reply = call.reply;
+    Token::take(&mut reply)?;
+    for key in call.all {
+        let value = bulk(Token::take(&mut reply)?);
+        emit(key, Op::Read { found: value.is_some(), value });
+    }
+    None
+}
+
+/// The write does not wait for the caller to look at the value, so the read is no check.
+fn read_and_write<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let done = call.affirmed();
+    let op = match call.rest {
+        _ if call.name == "getdel" => Op::Delete { done },
+        [] => call.read(),
+        [_] => Op::Expire { expiry: Expiry::Never, done },
+        [unit, amount, ..] => Op::Expire { expiry: call.expiry(unit, amount)?, done },
+    };
+    emit(call.key, op);
+    None
+}
+
+fn probe<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let found = match call.name {
+        "type" => call.reply != b"+none\r\n",
+        "ttl" | "pttl" | "expiretime" | "pexpiretime" => call.reply != b":-2\r\n",
+        _ => call.affirmed(),
+    };
+    let keys = if call.name == "exists" { call.all } else { &call.all[..1] };
+    keys.iter().for_each(|key| emit(key, Op::Probe { found }));
+    None
+}
+
+fn delete<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    call.all.iter().for_each(|key| emit(key, Op::Delete { done: call.affirmed() }));
+    None
+}
+
+fn delete_if<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    if let [option, value] = call.rest {
+        emit(call.key, Op::Compare);
+        if is(option, "ifeq") {
+            emit(call.key, Op::Name(value));
+        }
+    }
+    delete(&Call { all: &call.all[..1], ..*call }, emit)
+}
+
+fn expire<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let expiry = match call.name {
+        "expire" => call.expiry(b"ex", call.rest.first()?)?,
+        "pexpire" => call.expiry(b"px", call.rest.first()?)?,
+        "expireat" => call.expiry(b"exat", call.rest.first()?)?,
+        "pexpireat" => call.expiry(b"pxat", call.rest.first()?)?,
+        _ => Expiry::Never,
+    };
+    let done = call.affirmed();
+    let deletes = matches!(expiry, Expiry::At(deadline_ms) if deadline_ms <= call.now_ms);
+    emit(call.key, if deletes { Op::Delete { done } } else { Op::Expire { expiry, done } });
+    None
+}
+
+fn ask<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    emit(call.key, Op::Name(call.rest.first()?));
+    let found = call.affirmed() || (call.name == "zrank" && call.reply.first() == Some(&b':'));
+    emit(call.key, Op::Read { found, value: call.answer().and_then(bulk) });
+    None
+}
+
+fn put_fields<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let if_absent = call.name == "hsetnx";
+    let done = !if_absent || call.affirmed();
+    for [field, value] in call.rest.as_chunks().0 {
+        emit(call.key, Op::Put { field, value: Some(value), if_absent, done });
+    }
+    None
+}
+
+fn put_member<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let (field, done) = (call.rest.last()?, call.affirmed());
+    emit(call.key, Op::Put { field, value: None, if_absent: false, done });
+    None
+}
+
+fn count<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    if let ([field, by], Token::Integer(total)) = (call.rest, call.answer()?) {
+        emit(call.key, Op::Count { field, by: parse_integer(by)?, total });
+    }
+    None
+}
+
+fn remove<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let op = match call.rest {
+        [field] => Op::Remove { field, done: call.affirmed() },
+        _ => Op::Trim,
+    };
+    emit(call.key, op);
+    None
+}
+
+fn trim<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    call.affirmed().then(|| emit(call.key, Op::Trim))
+}
+
+fn mutate<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    emit(call.key, Op::Mutate);
+    None
+}
+
+fn native<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+    let done = call.affirmed();
+    emit(call.key, Op::Form(Form::Native));
+    if call.name == "lock.acquire" {
+        let fence = if done { call.reply.get(1..)?.trim_ascii_end() } else { &[] };
+        emit(call.key, Op::Set { value: fence, condition: Condition::Absent, done });
+        let expiry = call.expiry(b"px", call.rest.first()?)?;
+        return done.then(|| emit(call.key, Op::Expire { expiry, done }));
+    }
+    emit(call.key, Op::Compare);
+    emit(call.key, Op::Name(call.rest.first()?));
+    let op = match call.rest.get(1) {
+        Some(ttl) => Op::Expire { expiry: call.expiry(b"px", ttl)?, done },
+        None => Op::Delete { done },
+    };
+    emit(call.key, op);
+    None
+}

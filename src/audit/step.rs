@@ -1,0 +1,270 @@
+//! One atomic step (a command, a script or a transaction), summed up key by key.
+
+use std::ops::Range;
+
+use super::ids::{Connection, Ids, KeyId, TokenId};
+use super::naming::{self, is_owner_field};
+use super::op::{Condition, Expiry, Op};
+use super::report::Form;
+use super::text::{NAME_BYTES_MAX, clip};
+use super::trace;
+use crate::node::witness::Executed;
+
+/// A step that touches more keys is no lock operation; the locks among the rest are forgotten.
+const TOUCHES_MAX: usize = 1024;
+/// Globs and patterns see this much of a key.
+const KEY_BYTES_MAX: usize = 4096;
+
+/// A token that a step wrote, or tried to.
+#[derive(Clone, Debug, Default)]
+pub struct Offered {
+    pub id: TokenId,
+    text: Range<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Write {
+    #[default]
+    Nothing,
+    /// The offered token became the value.
+    Set(Condition),
+    /// The offered token became a field, a member, or the value of a field such as `owner`.
+    Join {
+        by_owner_field: bool,
+    },
+    /// The named field or member was removed.
+    Leave,
+    Delete,
+    /// Only the lease, or the count of a re-entered lock.
+    Renew,
+    Trim,
+    Mutate,
+}
+
+#[derive(Clone, Debug)]
+pub struct Touch {
+    pub key: KeyId,
+    pub db: usize,
+    name: Range<u32>,
+    pub form: Form,
+    pub write: Write,
+    /// Whether the write found what it needed, and so changed something.
+    pub done: bool,
+    pub expiry: Option<Expiry>,
+    pub offered: Option<Offered>,
+    /// The write was one that only a free key allows, and the key was taken.
+    pub refused: bool,
+    pub if_absent: bool,
+    /// The holder that a command named.
+    pub named: Option<TokenId>,
+    /// The value that was read last.
+    pub seen: Option<TokenId>,
+    pub read: bool,
+    pub probed: bool,
+    /// Before any write, a script's read or a lone one found nothing.
+    pub missed: bool,
+    /// The write came after an owner check in the same script, or made its own.
+    pub checked: bool,
+    /// The step wrote `read` or `write` beside the holder.
+    pub shared_mode: Option<bool>,
+}
+
+#[derive(Default)]
+pub struct Step {
+    /// `None` while this is a spare buffer.
+    pub connection: Option<Connection>,
+    pub touches: Vec<Touch>,
+    /// Keys past [`TOUCHES_MAX`] that were written to.
+    pub overflow: Vec<KeyId>,
+    /// The commands inside a script or transaction.
+    pub calls: Vec<u8>,
+    texts: Vec<u8>,
+}
+
+impl Step {
+    pub fn clear(&mut self) {
+        self.connection = None;
+        self.touches.clear();
+        self.overflow.clear();
+        self.calls.clear();
+        self.texts.clear();
+    }
+
+    pub fn name(&self, touch: &Touch) -> &[u8] {
+        self.text(&touch.name)
+    }
+
+    pub fn offered_text(&self, touch: &Touch) -> &[u8] {
+        touch.offered.as_ref().map_or(&[], |offered| self.text(&offered.text))
+    }
+
+    fn text(&self, range: &Range<u32>) -> &[u8] {
+        &self.texts[range.start as usize..range.end as usize]
+    }
+
+    pub fn trace(&mut self, command: &Executed<'_>) {
+        trace::append(&mut self.calls, command);
+    }
+
+    /// Whether the touched key serves another in this step: a marker, a queue or a timeout.
+    pub fn is_helper(&self, touch: &Touch) -> bool {
+        let offered =
+            |touch: &Touch| touch.offered.as_ref().map(|offered| (offered.id, touch.form));
+        self.touches.len() > 1
+            && self.touches.iter().take(16).any(|other| {
+                offered(other) != offered(touch)
+                    && naming::is_derived(self.name(touch), self.name(other))
+            })
+    }
+
+    #[inline]
+    pub fn note(&mut self, ids: &Ids, command: &Executed<'_>, name: &[u8], op: Op<'_>) {
+        let Some(index) = self.touch(ids, command.db, name) else {
+            if !matches!(op, Op::Read { .. } | Op::Probe { .. } | Op::Name(_)) {
+                self.overflow.push(ids.key(command.db, name));
+            }
+            return;
+        };
+        let (touch, texts) = (&mut self.touches[index], &mut self.texts);
+        let mut offer = |value: &[u8]| {
+            Some(Offered { id: ids.token(value), text: keep(texts, value, NAME_BYTES_MAX) })
+        };
+        // A transaction cannot act on what it reads.
+        let informs = command.in_script || !command.in_transaction;
+        let unwritten = !touch.done;
+        match op {
+            Op::Read { found, value } => {
+                touch.read = true;
+                touch.seen = value.map(|value| ids.token(value));
+                touch.missed |= informs && unwritten && !found;
+                touch.checked |= command.in_script && unwritten;
+            }
+            Op::Probe { found } => {
+                touch.probed = true;
+                touch.missed |= informs && unwritten && !found;
+            }
+            // After its write, a script may go through the other holders.
+            Op::Name(_) if !unwritten => {}
+            Op::Name(holder) if is_owner_field(holder) && command.name.starts_with('h') => {}
+            Op::Name(holder) => touch.named = Some(ids.token(holder)),
+            Op::Compare => touch.checked = true,
+            Op::Form(form) => touch.form = form,
+            Op::Set { value, condition, done } => {
+                touch.offered = offer(value);
+                touch.if_absent |= condition == Condition::Absent && done;
+                touch.refused = condition == Condition::Absent && !done;
+                if !touch.refused {
+                    touch.wrote(Write::Set(condition), done);
+                }
+            }
+            Op::Put { field, value: Some(value), if_absent, done } if is_owner_field(field) => {
+                (touch.form, touch.offered, touch.refused) = (Form::Hash, offer(value), !done);
+                touch.if_absent |= if_absent && done;
+                if done {
+                    touch.wrote(Write::Join { by_owner_field: true }, true);
+                }
+            }
+            Op::Put {
+                value: Some(mode @ (b"read" | b"write" | b"shared" | b"exclusive")), ..
+            } => {
+                touch.shared_mode = Some(matches!(mode, b"read" | b"shared"));
+            }
+            Op::Put { field, value: Some(b"1"), done: true, .. }
+            | Op::Count { field, by: 1, total: 1 } => touch.join(Form::Hash, offer(field)),
+            Op::Put { field, value: None, done: true, .. } => {
+                touch.join(Form::Members, offer(field))
+            }
+            Op::Put { .. } => {}
+            Op::Count { field, total, .. } => {
+                touch.named = Some(ids.token(field));
+                touch.read = true;
+                touch.checked |= command.in_script;
+                if command.in_script && unwritten {
+                    touch.wrote(if total > 0 { Write::Renew } else { Write::Leave }, total >= 0);
+                }
+            }
+            Op::Remove { field, done } if is_owner_field(field) => touch.wrote(Write::Delete, done),
+            Op::Remove { field, done } => {
+                // Removing one's own name is its own check.
+                (touch.named, touch.checked) = (Some(ids.token(field)), true);
+                touch.wrote(Write::Leave, done);
+            }
+            Op::Delete { .. } if touch.write == Write::Mutate => {}
+            Op::Delete { done } => touch.wrote(Write::Delete, done || touch.done),
+            Op::Expire { expiry, done } => {
+                if done {
+                    touch.expiry = Some(expiry);
+                }
+                if touch.write == Write::Nothing {
+                    touch.wrote(Write::Renew, done);
+                }
+            }
+            Op::Trim if unwritten => touch.write = Write::Trim,
+            Op::Trim => {}
+            Op::Mutate => touch.wrote(Write::Mutate, true),
+        }
+    }
+
+    #[inline]
+    fn touch(&mut self, ids: &Ids, db: usize, name: &[u8]) -> Option<usize> {
+        let key = ids.key(db, name);
+        if let Some(index) = self.touches.iter().rposition(|touch| touch.key == key) {
+            return Some(index);
+        }
+        if self.touches.len() == TOUCHES_MAX {
+            return None;
+        }
+        self.touches.push(Touch {
+            key,
+            db,
+            name: keep(&mut self.texts, name, KEY_BYTES_MAX),
+            form: Form::String,
+            write: Write::Nothing,
+            done: false,
+            expiry: None,
+            offered: None,
+            refused: false,
+            if_absent: false,
+            named: None,
+            seen: None,
+            read: false,
+            probed: false,
+            missed: false,
+            checked: false,
+            shared_mode: None,
+        });
+        Some(self.touches.len() - 1)
+    }
+}
+
+impl Touch {
+    fn wrote(&mut self, write: Write, done: bool) {
+        (self.write, self.done) = (write, done);
+    }
+
+    /// Of several fields that are set to 1, the longest is the holder and the others are counts.
+    fn join(&mut self, form: Form, offered: Option<Offered>) {
+        let length = |offered: &Option<Offered>| offered.as_ref().map(|offered| offered.text.len());
+        let outranked = match self.write {
+            Write::Join { by_owner_field } => {
+                by_owner_field || length(&self.offered) > length(&offered)
+            }
+            _ => false,
+        };
+        if !outranked {
+            (self.form, self.offered) = (form, offered);
+            self.wrote(Write::Join { by_owner_field: false }, true);
+        }
+    }
+
+    pub fn offered_id(&self) -> Option<TokenId> {
+        self.offered.as_ref().map(|offered| offered.id)
+    }
+}
+
+#[inline]
+fn keep(texts: &mut Vec<u8>, text: &[u8], length_max: usize) -> Range<u32> {
+    let start = texts.len() as u32;
+    texts.extend_from_slice(clip(text, length_max));
+    start..texts.len() as u32
+}

@@ -1,0 +1,185 @@
+//! Follows one yard: gathers its commands into steps, and hands each key of a step to the judge.
+
+use foldhash::HashMap;
+
+use super::engine::Books;
+use super::hold::Lock;
+use super::ids::{Connection, EventId, KeyId};
+use super::judge::{self, Act};
+use super::naming;
+use super::op::{Call, Role};
+use super::pattern::Seen;
+use super::report::Form;
+use super::scene::Scene;
+use super::step::{Step, Write};
+use crate::node::witness::Executed;
+
+/// We are not told when a connection closes. So what is kept for each is dropped all together,
+/// once there are far more of them than can be open.
+const CONNECTIONS_MAX: usize = 100_000;
+/// `WATCH` on more keys than this guards no lock.
+const WATCHED_KEYS_MAX: usize = 1024;
+
+#[derive(Default)]
+pub struct Tracker {
+    pub scene: Scene,
+    /// Only keys that have a holder, past or present, from whom more may be heard.
+    pub locks: HashMap<KeyId, Lock>,
+    /// The scripts and transactions that are running, one a thread at most, and spare buffers.
+    steps: Vec<Step>,
+    /// Each watched key, with the first event after its `WATCH`.
+    watches: HashMap<Connection, HashMap<KeyId, EventId>>,
+    /// The lock that each connection last found free.
+    misses: HashMap<Connection, KeyId>,
+    /// The databases in which locks have been taken.
+    pub dbs: Vec<usize>,
+    /// The first event after the latest flush.
+    pub flushed_before: EventId,
+}
+
+impl Tracker {
+    pub fn new(scene: Scene) -> Self {
+        Self { scene, ..Self::default() }
+    }
+
+    pub fn forget_all(&mut self) {
+        self.locks.clear();
+        self.scene.case.open.clear();
+        self.scene.case.expectations.clear();
+        // Event ids start again, and all that is to come is after these.
+        self.watches.values_mut().flat_map(HashMap::values_mut).for_each(|since| *since = 0);
+        (self.scene.delay, self.flushed_before) = (None, 0);
+        for node in &mut self.scene.nodes {
+            (node.upset, node.lagging_since) = (None, node.lagging_since.and(Some(0)));
+        }
+    }
+
+    #[inline]
+    pub fn executed(&mut self, books: &mut Books, command: &Executed<'_>, role: Role) {
+        let connection = Connection::new(command.node, command.client_id);
+        let succeeded = command.reply.first() != Some(&b'-');
+        self.scene.now_ms = self.scene.yard_time(command.node, command.now_ms);
+        match role {
+            Role::Keys(decode) => {
+                let Some(call) = Call::new(command) else { return };
+                let index = self.step_of(connection).unwrap_or_else(|| self.open_step(connection));
+                let step = &mut self.steps[index];
+                decode(&call, &mut |key, op| step.note(&books.ids, command, key, op));
+                if command.in_script || command.in_transaction {
+                    step.trace(command);
+                } else {
+                    self.finish(books, index, command, None);
+                }
+            }
+            Role::Script => {
+                if let Some(index) = self.step_of(connection) {
+                    self.finish(books, index, command, Some(Act::script_arguments(command)));
+                }
+            }
+            Role::Exec => {
+                if let Some(index) = self.step_of(connection) {
+                    self.finish(books, index, command, None);
+                }
+                self.watches.remove(&connection);
+            }
+            _ if !succeeded => {}
+            Role::Watch => self.watch(books, connection, command),
+            // Inside a transaction it comes too late to take the guard away.
+            Role::Unwatch if command.in_transaction => {}
+            Role::Unwatch => _ = self.watches.remove(&connection),
+            Role::FlushAll => self.flush(books, None),
+            Role::FlushDb => self.flush(books, Some(command.db)),
+        }
+    }
+
+    fn watch(&mut self, books: &Books, connection: Connection, command: &Executed<'_>) {
+        if self.watches.len() >= CONNECTIONS_MAX {
+            self.watches.clear();
+        }
+        let watched = self.watches.entry(connection).or_default();
+        for key in command.args.iter().skip(1).take(WATCHED_KEYS_MAX - watched.len()) {
+            watched.entry(books.ids.key(command.db, key)).or_insert(books.journal.next_id());
+        }
+    }
+
+    #[inline]
+    fn step_of(&self, connection: Connection) -> Option<usize> {
+        self.steps.iter().position(|step| step.connection == Some(connection))
+    }
+
+    #[inline]
+    fn open_step(&mut self, connection: Connection) -> usize {
+        let index =
+            self.steps.iter().position(|step| step.connection.is_none()).unwrap_or_else(|| {
+                self.steps.push(Step::default());
+                self.steps.len() - 1
+            });
+        self.steps[index].connection = Some(connection);
+        index
+    }
+
+    fn finish(
+        &mut self,
+        books: &mut Books,
+        index: usize,
+        command: &Executed<'_>,
+        arguments: Option<&[&[u8]]>,
+    ) {
+        let Self { scene, locks, steps, watches, misses, dbs, .. } = self;
+        let (step, connection) = (&steps[index], Connection::new(command.node, command.client_id));
+        let in_transaction = command.in_transaction || command.name == "exec";
+        let watched = if in_transaction { watches.get(&connection) } else { None };
+        for touch in &step.touches {
+            let name = step.name(touch);
+            let watched_since = watched.and_then(|keys| keys.get(&touch.key)).copied();
+            let writes = touch.offered.is_some() && !misses.is_empty();
+            let follows_miss = writes && misses.remove(&connection) == Some(touch.key);
+            // A cache is filled after a miss too, so this is worth knowing only of likely locks.
+            if touch.missed
+                && touch.write == Write::Nothing
+                && arguments.is_none()
+                && (naming::mentions_lock(name) || books.patterns.is_declared(name))
+            {
+                if misses.len() >= CONNECTIONS_MAX {
+                    misses.clear();
+                }
+                misses.insert(connection, touch.key);
+            }
+            scene.has_counters |= touch.write == Write::Mutate;
+            let act =
+                Act { step, touch, command, connection, arguments, watched_since, follows_miss };
+            let taking = act.taking();
+            let lock = match locks.get_mut(&touch.key) {
+                Some(lock) => lock,
+                None if taking.is_none() => continue,
+                None => {
+                    let Books { patterns, ids, .. } = books;
+                    let is_held = |other: &[u8]| locks.contains_key(&ids.key(touch.db, other));
+                    let pattern = patterns.place(name, is_held);
+                    if touch.form == Form::Native {
+                        patterns[pattern].seen |= Seen::NATIVE;
+                    }
+                    if !patterns[pattern].is_followed() {
+                        continue;
+                    }
+                    if !dbs.contains(&touch.db) {
+                        dbs.push(touch.db);
+                    }
+                    locks.entry(touch.key).or_insert(Lock {
+                        pattern,
+                        db: touch.db,
+                        ..Lock::default()
+                    })
+                }
+            };
+            judge::judge(books, scene, lock, &act, taking);
+            if lock.is_idle() {
+                locks.remove(&touch.key);
+            }
+        }
+        for key in &step.overflow {
+            books.dropped_holders += locks.remove(key).map_or(0, |lock| lock.holds.len() as u64);
+        }
+        steps[index].clear();
+    }
+}
