@@ -121,6 +121,17 @@ pub fn quoted(text: &[u8]) -> String {
 }
 
 impl Config {
+    /// The `redis://` URL of a node, with the password if there is one.
+    pub fn url(&self, address: std::net::SocketAddr) -> String {
+        let password =
+            percent_encoding::percent_encode(&self.password, percent_encoding::NON_ALPHANUMERIC);
+        if self.password.is_empty() {
+            format!("redis://{address}")
+        } else {
+            format!("redis://:{password}@{address}")
+        }
+    }
+
     /// Does what the line `name values...` does in a file.
     pub fn set(&mut self, name: &[u8], values: &[&[u8]]) -> Result<(), ConfigError> {
         file::Loader::default().apply(self, name, values)

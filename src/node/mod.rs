@@ -1,3 +1,191 @@
-//! One server's shared state.
+//! One server's shared state. Knows no sockets and no commands.
+//!
+//! The registries here (waiters, watches, channels, tracking) each have a mutex of their own,
+//! which may be taken with shards held and never the other way round.
 
+pub mod channels;
+pub mod control;
+pub mod gate;
+pub mod interest;
+mod keymap;
+pub mod monitors;
+mod observer;
+pub mod peer;
+pub mod running;
+pub mod stats;
+pub mod topology;
+pub mod tracking;
+pub mod waiters;
+pub mod watches;
 pub mod witness;
+
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::RwLock;
+
+use crate::clock::{self, Clock, RealTime};
+use crate::config::Config;
+use crate::script;
+use crate::store::{Keyspace, ShardSet, Store};
+use interest::{Interest, Interests};
+
+/// What a node is given by the yard that it stands in.
+pub struct Setting {
+    pub number: usize,
+    pub config: Arc<Config>,
+    pub real_time: RealTime,
+    pub witness: Option<Arc<dyn witness::Witness>>,
+    pub fences: Arc<Fences>,
+    /// How many rows the command table has.
+    pub command_count: usize,
+    /// Called by a script that runs long, so that other work moves to another thread.
+    pub lend_worker: fn(),
+}
+
+pub struct Node {
+    pub number: usize,
+    pub run_id: String,
+    pub started: Instant,
+    pub clock: Clock,
+    pub store: Store,
+    pub interests: Interests,
+    pub peers: peer::Peers,
+    pub scripts: script::Cache,
+    pub running: running::RunningScripts,
+    pub waiters: waiters::Waiters,
+    pub watches: watches::Watches,
+    pub channels: Arc<channels::Channels>,
+    pub tracking: tracking::Tracking,
+    pub monitors: monitors::Monitors,
+    pub gate: Arc<gate::Gate>,
+    pub stats: stats::Stats,
+    pub fences: Arc<Fences>,
+    pub lend_worker: fn(),
+    /// Set once its ports are known, before any client connects.
+    pub topology: OnceLock<topology::Topology>,
+    /// The keys as the replica has them, while it lags.
+    pub lagged: RwLock<Option<Arc<Store>>>,
+    pub witness: Option<Arc<dyn witness::Witness>>,
+    config: RwLock<Arc<Config>>,
+    config_version: AtomicU64,
+}
+
+impl Node {
+    pub fn new(setting: Setting) -> Self {
+        let interests = Interests::default();
+        interests.set(Interest::WITNESS, setting.witness.is_some());
+        interests.set(Interest::NOTIFY, !setting.config.keyspace_events.is_empty());
+        let gate = Arc::new(gate::Gate::new(interests.clone()));
+        Self {
+            number: setting.number,
+            run_id: topology::random_id(),
+            started: Instant::now(),
+            clock: Clock::new(setting.real_time),
+            store: Store::default(),
+            peers: Default::default(),
+            scripts: Default::default(),
+            running: running::RunningScripts::new(interests.clone(), gate.clone()),
+            waiters: waiters::Waiters::new(interests.clone()),
+            watches: watches::Watches::new(interests.clone()),
+            channels: Default::default(),
+            tracking: tracking::Tracking::new(interests.clone()),
+            monitors: monitors::Monitors::new(interests.clone()),
+            gate,
+            interests,
+            stats: stats::Stats::new(setting.command_count),
+            fences: setting.fences,
+            lend_worker: setting.lend_worker,
+            topology: OnceLock::new(),
+            lagged: RwLock::new(None),
+            witness: setting.witness,
+            config: RwLock::new(setting.config),
+            config_version: AtomicU64::new(0),
+        }
+    }
+
+    /// Takes shards, or gives `None` if one is taken while a script runs long. The caller then
+    /// waits at the gate, with no thread blocked.
+    #[inline]
+    pub fn lock(&self, shards: ShardSet) -> Option<Keyspace<'_>> {
+        let give_up = || self.has_slow_script();
+        let keys = self.store.lock(shards, &self.clock, Some(self), give_up)?;
+        // Serving a waiter on several shards needs them all, and they cannot be added out of order.
+        if self.interests.any(Interest::WIDE_WAITERS)
+            && shards != ShardSet::NONE
+            && shards != ShardSet::ALL
+        {
+            drop(keys);
+            return self.store.lock(ShardSet::ALL, &self.clock, Some(self), give_up);
+        }
+        Some(keys)
+    }
+
+    /// While paused it answers nothing and sends no push.
+    pub fn set_paused(&self, paused: bool) {
+        if self.interests.any(Interest::NODE_PAUSED) != paused {
+            self.interests.set(Interest::NODE_PAUSED, paused);
+            self.peers.all().iter().for_each(|peer| peer.wake());
+        }
+    }
+
+    pub fn has_slow_script(&self) -> bool {
+        self.interests.any(Interest::SLOW_SCRIPT)
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.config.read().clone()
+    }
+
+    /// Changes whenever `config` does, so that a connection can keep a copy.
+    #[inline]
+    pub fn config_version(&self) -> u64 {
+        self.config_version.load(Ordering::Acquire)
+    }
+
+    /// Applies all of `change`, or none of it.
+    pub fn reconfigure<E>(
+        &self,
+        change: impl FnOnce(&mut Config) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut current = self.config.write();
+        let mut config = Config::clone(&current);
+        change(&mut config)?;
+        self.interests.set(Interest::NOTIFY, !config.keyspace_events.is_empty());
+        let timeout_changed = config.idle_timeout != current.idle_timeout;
+        *current = Arc::new(config);
+        self.config_version.fetch_add(1, Ordering::Release);
+        drop(current);
+        if timeout_changed {
+            self.peers.all().iter().for_each(|peer| peer.wake());
+        }
+        Ok(())
+    }
+
+    pub fn topology(&self) -> &topology::Topology {
+        self.topology.get().unwrap_or(&topology::Topology::Standalone)
+    }
+
+    /// What `maxmemory` is held against: the node itself, its keys and its scripts.
+    pub fn used_bytes(&self) -> usize {
+        size_of::<Self>() + self.store.used_bytes() + self.scripts.heap_bytes()
+    }
+
+    #[inline]
+    pub fn is_full(&self, config: &Config) -> bool {
+        config.max_memory_bytes != 0 && self.used_bytes() > config.max_memory_bytes
+    }
+}
+
+/// The source of fencing numbers, shared by all nodes of a server.
+#[derive(Default)]
+pub struct Fences(AtomicI64);
+
+impl Fences {
+    /// Follows the system's clock, so that a restart needs no disk to go on rising.
+    pub fn next(&self) -> i64 {
+        self.0.fetch_max(clock::system_micros() - 1, Ordering::Relaxed);
+        self.0.fetch_add(1, Ordering::Relaxed) + 1
+    }
+}

@@ -46,6 +46,13 @@ pub enum ProtocolError {
     UnbalancedQuotes,
 }
 
+impl ProtocolError {
+    /// As `to_string`, but the offending byte stays the byte that it was.
+    pub fn to_bytes(self) -> Vec<u8> {
+        self.to_string().chars().map(|letter| letter as u8).collect()
+    }
+}
+
 #[derive(Debug)]
 pub struct Request<'a> {
     /// Empty for a blank line or an empty array, which get no reply.

@@ -1,6 +1,10 @@
 //! What the unit tests share.
 
+mod rig;
+
 use proptest::test_runner::{Config, RngSeed};
+
+pub use rig::{Line, Rig};
 
 /// The same cases on every run, unless `PROPTEST_RNG_SEED` asks for others.
 pub fn seeded(cases: u32) -> Config {

@@ -1,0 +1,98 @@
+//! A connection's two buffers. Each drops its front only when that is its greater part, so that
+//! a long stream costs linear time.
+
+use crate::resp::{Protocol, Reply};
+
+/// The least room offered to a read.
+const READ_BYTES: usize = 4 * 1024;
+/// Capacity kept once a buffer is empty; a burst must not pin its memory.
+const KEPT_BYTES: usize = 64 * 1024;
+
+#[derive(Default)]
+pub struct Input {
+    bytes: Vec<u8>,
+    consumed: usize,
+    pub ended: bool,
+}
+
+impl Input {
+    #[inline]
+    pub fn unread(&self) -> &[u8] {
+        &self.bytes[self.consumed..]
+    }
+
+    #[inline]
+    pub fn consume(&mut self, bytes: usize) {
+        self.consumed += bytes;
+    }
+
+    #[inline]
+    pub fn with_room(&mut self) -> &mut Vec<u8> {
+        // A read that filled the buffer probably left more behind.
+        let was_filled = self.bytes.len() == self.bytes.capacity();
+        let room = if was_filled {
+            (2 * self.bytes.len()).clamp(READ_BYTES, KEPT_BYTES)
+        } else {
+            READ_BYTES / 2
+        };
+        if self.consumed > self.unread().len() {
+            self.bytes.drain(..std::mem::take(&mut self.consumed));
+            self.bytes.shrink_to(2 * KEPT_BYTES.max(self.bytes.len()));
+        }
+        self.bytes.reserve(room);
+        &mut self.bytes
+    }
+}
+
+pub struct Output {
+    pub reply: Reply,
+    sent: usize,
+    /// Where the reply starts that may yet be held, replaced or dropped.
+    withheld_from: Option<usize>,
+}
+
+impl Output {
+    pub fn new() -> Self {
+        Self { reply: Reply::new(Protocol::Resp2), sent: 0, withheld_from: None }
+    }
+
+    #[inline]
+    pub fn sendable(&self) -> &[u8] {
+        &self.reply.bytes()[self.sent..self.withheld_from.unwrap_or(self.reply.len())]
+    }
+
+    #[inline]
+    pub fn unsent_bytes(&self) -> usize {
+        self.reply.len() - self.sent
+    }
+
+    pub fn withheld_bytes(&self) -> usize {
+        self.withheld_from.map_or(0, |from| self.reply.len() - from)
+    }
+
+    #[inline]
+    pub fn mark_sent(&mut self, bytes: usize) {
+        self.sent += bytes;
+        if self.sent >= self.unsent_bytes() {
+            self.withheld_from = self.withheld_from.map(|from| from - self.sent);
+            self.reply.discard_front(std::mem::take(&mut self.sent), KEPT_BYTES);
+        }
+    }
+
+    /// Keeps back all that is written from now on.
+    #[inline]
+    pub fn withhold(&mut self) {
+        self.withheld_from = Some(self.reply.len());
+    }
+
+    #[inline]
+    pub fn release(&mut self) {
+        self.withheld_from = None;
+    }
+
+    pub fn drop_withheld(&mut self) {
+        if let Some(from) = self.withheld_from.take() {
+            self.reply.truncate(from);
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! One connection as a state machine: bytes in, bytes out, and no I/O.
+//!
+//! Put what was read into [`Client::input`], call [`Client::run`], send [`Client::output`], and do
+//! what the returned [`Step`] says. Run it again on any wake of its [`Peer`]. At the end, call
+//! [`Client::leave`].
+
+mod buffers;
+mod greeting;
+mod limits;
+mod request;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use greeting::greet;
+
+use crate::command::session::Session;
+use crate::command::table::Row;
+use crate::command::wake;
+use crate::node::Node;
+use crate::node::control::{Control, Pending, Verdict};
+use crate::node::interest::Interest;
+use crate::node::peer::{Activity, Mail, Peer};
+use crate::node::topology::Door;
+use crate::resp::{OwnedArgs, Parser, RequestLimits};
+use crate::store::ShardSet;
+use buffers::{Input, Output};
+
+/// A connection's turn ends after this many requests, or this much new output.
+const BATCH_REQUESTS: usize = 256;
+const BATCH_OUTPUT_BYTES: usize = 256 * 1024;
+
+pub enum Step {
+    /// Nothing to do until there is input, a wake, or one of these.
+    Wait { until: Option<Instant>, gate_generation: Option<u64> },
+    /// There is more to do, after others have had a turn.
+    Yield,
+    /// Await this, and give its verdict to [`Client::resume`].
+    Await(Pending),
+    /// Send the output, then close.
+    Close,
+}
+
+impl Step {
+    const IDLE: Self = Self::Wait { until: None, gate_generation: None };
+}
+
+enum State {
+    Ready,
+    /// The fault rules have had their say on the next request.
+    Cleared,
+    /// Among the node's waiters.
+    Blocked {
+        row: &'static Row,
+        request: OwnedArgs,
+    },
+    /// The reply is withheld until then, or for good.
+    Delayed {
+        row: &'static Row,
+        request: OwnedArgs,
+        until: Option<Instant>,
+    },
+    /// A fault rule has the next request, which is this long.
+    AwaitingRequest {
+        wire_bytes: usize,
+    },
+    /// The yard will give the reply, or a fault rule has it.
+    AwaitingReply,
+    Closing,
+}
+
+pub struct Client {
+    parser: Parser,
+    input: Input,
+    core: Core,
+}
+
+/// All but the input, which requests borrow from.
+struct Core {
+    node: Arc<Node>,
+    control: Arc<dyn Control>,
+    session: Session,
+    output: Output,
+    state: State,
+    activity: Activity,
+    pressure: limits::Pressure,
+}
+
+impl Client {
+    fn new(node: Arc<Node>, control: Arc<dyn Control>, peer: Arc<Peer>, door: Door) -> Self {
+        let session = Session::new(&node, peer, door);
+        let core = Core {
+            node,
+            control,
+            session,
+            output: Output::new(),
+            state: State::Ready,
+            activity: Activity::default(),
+            pressure: Default::default(),
+        };
+        Self { parser: Parser::default(), input: Input::default(), core }
+    }
+
+    pub fn node(&self) -> &Arc<Node> {
+        &self.core.node
+    }
+
+    pub fn peer(&self) -> &Arc<Peer> {
+        &self.core.session.peer
+    }
+
+    /// Append to this. It has room for a read.
+    pub fn input(&mut self) -> &mut Vec<u8> {
+        self.input.with_room()
+    }
+
+    /// The peer will send no more. What it has sent still runs, but it waits for nothing.
+    pub fn end_input(&mut self) {
+        self.input.ended = true;
+    }
+
+    pub fn input_has_ended(&self) -> bool {
+        self.input.ended
+    }
+
+    pub fn output(&self) -> &[u8] {
+        self.core.output.sendable()
+    }
+
+    /// Whether sending that much lets it go on with requests that it had stopped at.
+    pub fn mark_sent(&mut self, bytes: usize) -> bool {
+        self.core.output.mark_sent(bytes);
+        self.core.pressure.relieve()
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        matches!(self.core.state, State::Blocked { .. })
+    }
+
+    pub fn run(&mut self, now: Instant) -> Step {
+        let step = self.run_batch(now);
+        let core = &mut self.core;
+        core.activity = Activity {
+            is_delayed: matches!(core.state, State::Delayed { .. }),
+            input_bytes: self.input.unread().len(),
+            output_bytes: core.output.unsent_bytes(),
+            ..core.session.activity(core.activity)
+        };
+        core.session.peer.details.lock().activity = core.activity;
+        core.enforce_limits(step, self.input.unread().len() + self.parser.heap_bytes(), now)
+    }
+
+    fn run_batch(&mut self, now: Instant) -> Step {
+        let core = &mut self.core;
+        let gate_generation = Some(core.node.gate.generation());
+        let output_before = core.output.unsent_bytes();
+        for _ in 0..BATCH_REQUESTS {
+            core.session.refresh_config(&core.node);
+            if let Some(step) = core.settle(now, self.input.ended) {
+                return step;
+            }
+            if core.output.unsent_bytes() - output_before > BATCH_OUTPUT_BYTES {
+                break;
+            }
+            if core.is_over_output_limit() {
+                return Step::IDLE;
+            }
+            let limits = RequestLimits {
+                argument_bytes: core.session.config.argument_bytes_max,
+                authenticated: core.session.is_authenticated(),
+            };
+            let request = match self.parser.parse(self.input.unread(), limits) {
+                Ok(Some(request)) => request,
+                Ok(None) if self.input.ended => return Step::Close,
+                Ok(None) => return Step::IDLE,
+                Err(error) => return core.fail(&error.to_bytes()),
+            };
+            core.activity.last_active = Some(now);
+            let wire_bytes = request.wire_bytes;
+            let progress = core.handle(&request.args, wire_bytes, now);
+            drop(request);
+            match progress {
+                request::Progress::Done(pending) => {
+                    self.input.consume(wire_bytes);
+                    if let Some(pending) = pending {
+                        return Step::Await(pending);
+                    }
+                }
+                request::Progress::Intercepted(pending) => return Step::Await(pending),
+                request::Progress::Stalled(until) => return Step::Wait { until, gate_generation },
+            }
+        }
+        Step::Yield
+    }
+
+    pub fn resume(&mut self, verdict: Verdict) {
+        let core = &mut self.core;
+        let state = std::mem::replace(&mut core.state, State::Ready);
+        match (verdict, state) {
+            (Verdict::Proceed, State::AwaitingRequest { .. }) => core.state = State::Cleared,
+            (Verdict::Proceed, _) => core.release_reply(),
+            (Verdict::Answer(answer), state) => {
+                if let State::AwaitingRequest { wire_bytes } = state {
+                    self.input.consume(wire_bytes);
+                    // As with any refused command: the transaction must not commit without it.
+                    core.session
+                        .transaction
+                        .iter_mut()
+                        .for_each(|transaction| transaction.spoiled = true);
+                }
+                core.output.drop_withheld();
+                core.output.withhold();
+                core.output.reply.raw(&answer);
+                core.release_reply();
+            }
+            (Verdict::Disconnect, _) => {
+                core.output.drop_withheld();
+                core.state = State::Closing;
+            }
+        }
+    }
+
+    /// Gives up the client's place among the waiters, and any lock that came too late for it to
+    /// hear of. False if that needs a shard that a long script holds: try again at the gate.
+    pub fn leave(&mut self) -> bool {
+        let Core { node, session, state, .. } = &mut self.core;
+        session.peer.close();
+        let State::Blocked { row, request } = state else { return true };
+        let (waiter, args) = (node.waiters.claim(session.peer.id), request.args());
+        let shards =
+            if waiter.is_some() { ShardSet::NONE } else { ShardSet::of(row.keys.of(&args)) };
+        let Some(mut keys) = node.lock(shards) else { return false };
+        keys.db = session.db;
+        match waiter {
+            Some(waiter) => wake::time_out(node, &mut keys, &waiter),
+            None => wake::take_back_grant(node, &mut keys, &session.peer, &args),
+        }
+        wake::serve_ready(node, &mut keys);
+        true
+    }
+}
+
+impl Core {
+    /// Takes in mail, and finishes a request that was waiting. `None` if the next may start.
+    #[inline]
+    fn settle(&mut self, now: Instant, input_ended: bool) -> Option<Step> {
+        let is_waiting = matches!(self.state, State::Blocked { .. } | State::Delayed { .. });
+        match self.state {
+            // It hears how its own order ended, even one that drops it.
+            State::AwaitingReply if self.output.withheld_bytes() == 0 => return Some(Step::IDLE),
+            State::Closing => return Some(Step::Close),
+            _ if self.session.peer.is_closed() || (is_waiting && input_ended) => {
+                return Some(Step::Close);
+            }
+            State::AwaitingReply => return Some(Step::IDLE),
+            State::Delayed { until, .. } if until.is_none_or(|until| now < until) => {
+                return Some(Step::Wait { until, gate_generation: None });
+            }
+            State::Delayed { .. } => {
+                if let Some(pending) = self.finish_waiting() {
+                    return Some(Step::Await(pending));
+                }
+            }
+            _ => {}
+        }
+        if self.session.peer.has_mail()
+            && !self.node.interests.any(Interest::NODE_PAUSED)
+            && let Some(pending) = self.read_mail(now)
+        {
+            return Some(Step::Await(pending));
+        }
+        (!matches!(self.state, State::Ready | State::Cleared)).then_some(Step::IDLE)
+    }
+
+    fn read_mail(&mut self, now: Instant) -> Option<Pending> {
+        let (mut mail, mut pending) = (self.session.peer.take_mail().into_iter(), None);
+        while pending.is_none() {
+            match mail.next()? {
+                Mail::Push(bytes) => self.output.reply.raw(&bytes),
+                Mail::Answer(answer) => {
+                    self.activity.last_active = Some(now);
+                    self.output.withhold();
+                    self.output.reply.raw(&answer);
+                    pending = self.finish_waiting();
+                }
+            }
+        }
+        // A fault rule has the answer, and what came after it stays behind it.
+        self.session.peer.put_back(mail.collect());
+        pending
+    }
+
+    /// Answers a protocol error or a passed limit, after which the input cannot be followed.
+    fn fail(&mut self, reason: &[u8]) -> Step {
+        self.output.drop_withheld();
+        self.output.reply.error([b"ERR Protocol error: ", reason].concat());
+        self.node.stats.count_error(b"ERR ");
+        self.state = State::Closing;
+        Step::Close
+    }
+}
+
+/// Also after a panic, so that one client's end never leaves others waiting on it.
+impl Drop for Core {
+    fn drop(&mut self) {
+        let peer = self.session.peer.clone();
+        peer.close();
+        self.node.waiters.claim(peer.id);
+        self.session.withdraw(&self.node);
+        self.node.peers.remove(peer.id);
+    }
+}

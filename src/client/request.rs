@@ -1,0 +1,188 @@
+//! One request, from its admission through the fault rules to its reply.
+
+use std::time::Instant;
+
+use super::{Core, State};
+use crate::command::session::{Effect, Replies};
+use crate::command::table::{Flags, Row};
+use crate::command::{self, Admission};
+use crate::node::control::{Moment, Pending, Sighting};
+use crate::node::interest::Interest;
+use crate::resp::OwnedArgs;
+use crate::script::Script;
+
+pub enum Progress {
+    /// The request is used up. Its reply may still hang on pending work.
+    Done(Option<Pending>),
+    /// A fault rule has it; it stays in the input.
+    Intercepted(Pending),
+    /// It stays in the input until the node's gate changes, or this time.
+    Stalled(Option<Instant>),
+}
+
+impl Core {
+    #[inline]
+    pub(super) fn handle(&mut self, args: &[&[u8]], wire_bytes: usize, now: Instant) -> Progress {
+        if args.is_empty() {
+            return Progress::Done(None);
+        }
+        self.output.withhold();
+        let progress = self.admit_and_run(args, wire_bytes, now);
+        if !matches!(progress, Progress::Done(_)) {
+            self.output.drop_withheld();
+        }
+        progress
+    }
+
+    #[inline]
+    fn admit_and_run(&mut self, args: &[&[u8]], wire_bytes: usize, now: Instant) -> Progress {
+        let admitted =
+            match command::admit(&self.node, &mut self.session, args, &mut self.output.reply) {
+                Admission::Admitted(admitted) => admitted,
+                Admission::Stalled(until) => return Progress::Stalled(until),
+                Admission::Refused if is_http(args[0]) => {
+                    tracing::warn!("closed {}, which spoke HTTP", self.session.peer.origin.address);
+                    self.abort();
+                    return Progress::Done(None);
+                }
+                Admission::Refused => {
+                    self.state = State::Ready;
+                    self.release_reply();
+                    return Progress::Done(None);
+                }
+            };
+        let (row, script) = (admitted.row, admitted.script.as_deref());
+        // EXEC's keys are gone once it has run, so both moments are judged by those seen here.
+        let fault_keys = self
+            .node
+            .interests
+            .any(Interest::FAULTS)
+            .then(|| OwnedArgs::new(&self.session.keys_of(row, args)));
+        if let Some(keys) = &fault_keys
+            && !matches!(self.state, State::Cleared)
+            && let Some(pending) = self.consult_faults(Moment::Before, row, &keys.args(), script)
+        {
+            self.state = State::AwaitingRequest { wire_bytes };
+            return Progress::Intercepted(pending);
+        }
+        self.output.reply.bytes_max = self.reply_bytes_max();
+        if !command::run(&self.node, &mut self.session, &admitted, args, &mut self.output.reply) {
+            return Progress::Stalled(None);
+        }
+        self.activity.last_command = Some(row.name);
+        self.activity.commands += 1;
+        if self.output.reply.overflowed() {
+            self.close_for_output();
+            return Progress::Done(None);
+        }
+        Progress::Done(match self.session.effect.take() {
+            None => self.finish(row, fault_keys.as_ref(), script),
+            Some(effect) => self.carry_out(effect, row, args, now),
+        })
+    }
+
+    #[cold]
+    fn carry_out(
+        &mut self,
+        effect: Effect,
+        row: &'static Row,
+        args: &[&[u8]],
+        now: Instant,
+    ) -> Option<Pending> {
+        match effect {
+            Effect::Blocked => {
+                self.output.drop_withheld();
+                self.state = State::Blocked { row, request: OwnedArgs::new(args) };
+            }
+            Effect::Delayed(span) => {
+                self.state = State::Delayed {
+                    row,
+                    request: OwnedArgs::new(args),
+                    until: span.map(|span| now + span),
+                };
+            }
+            Effect::Order(order) => {
+                self.state = State::AwaitingReply;
+                return Some(self.control.clone().obey(order));
+            }
+            Effect::Quit => {
+                self.release_reply();
+                self.state = State::Closing;
+            }
+            Effect::Shutdown => {
+                self.control.shut_down();
+                self.state = State::Closing;
+            }
+        }
+        None
+    }
+
+    /// The reply to the request that was blocked or delayed is now the one withheld.
+    pub(super) fn finish_waiting(&mut self) -> Option<Pending> {
+        let (State::Blocked { row, request } | State::Delayed { row, request, .. }) = &self.state
+        else {
+            unreachable!("only a waiter is sent an answer")
+        };
+        let has_faults = self.node.interests.any(Interest::FAULTS);
+        let keys = has_faults.then(|| OwnedArgs::new(&self.session.keys_of(row, &request.args())));
+        self.finish(row, keys.as_ref(), None)
+    }
+
+    #[inline]
+    fn finish(
+        &mut self,
+        row: &Row,
+        fault_keys: Option<&OwnedArgs>,
+        script: Option<&Script>,
+    ) -> Option<Pending> {
+        let pending = fault_keys
+            .and_then(|keys| self.consult_faults(Moment::After, row, &keys.args(), script));
+        if pending.is_some() {
+            self.state = State::AwaitingReply;
+        } else {
+            self.state = State::Ready;
+            self.release_reply();
+        }
+        pending
+    }
+
+    fn consult_faults(
+        &self,
+        moment: Moment,
+        row: &Row,
+        keys: &[&[u8]],
+        script: Option<&Script>,
+    ) -> Option<Pending> {
+        // The client will send such a script again, whole, and the rule is meant for that.
+        let is_unknown_script = row.flags.contains(Flags::SCRIPT_SHA) && script.is_none();
+        if row.group == "yard" || is_unknown_script {
+            return None;
+        }
+        let sighting = Sighting {
+            node: self.node.number,
+            db: self.session.db,
+            command: row.name,
+            keys,
+            script: script.map(Script::source),
+            client_name: &self.session.name,
+        };
+        self.control.clone().interfere(moment, &sighting)
+    }
+
+    /// Lets the withheld reply go out, unless `CLIENT REPLY` has said not to.
+    #[inline]
+    pub(super) fn release_reply(&mut self) {
+        match self.session.replies {
+            Replies::On => return self.output.release(),
+            Replies::Off => {}
+            Replies::Skip(..=1) => self.session.replies = Replies::On,
+            Replies::Skip(left) => self.session.replies = Replies::Skip(left - 1),
+        }
+        self.output.drop_withheld();
+    }
+}
+
+/// A web page can make a browser send these to a local port, with commands in the body.
+fn is_http(word: &[u8]) -> bool {
+    word.eq_ignore_ascii_case(b"post") || word.eq_ignore_ascii_case(b"host:")
+}

@@ -1,0 +1,32 @@
+//! Strings as whole numbers: the `INCR` family.
+
+use super::{Call, Command, Error, Flags, Keys, Outcome, args};
+
+pub const COMMANDS: &[Command] = &[
+    Command::new("incr", 2, Flags::GROW_FAST, Keys::FIRST, |call, args| add(call, args[1], 1))
+        .doc("key", "Adds one."),
+    Command::new("decr", 2, Flags::GROW_FAST, Keys::FIRST, |call, args| add(call, args[1], -1))
+        .doc("key", "Subtracts one."),
+    Command::new("incrby", 3, Flags::GROW_FAST, Keys::FIRST, incrby)
+        .doc("key increment", "Adds a whole number."),
+    Command::new("decrby", 3, Flags::GROW_FAST, Keys::FIRST, decrby)
+        .doc("key decrement", "Subtracts a whole number."),
+];
+
+fn incrby(call: &mut Call, args: &[&[u8]]) -> Outcome {
+    add(call, args[1], args::integer(args[2])?)
+}
+
+fn decrby(call: &mut Call, args: &[&[u8]]) -> Outcome {
+    let amount =
+        args::integer(args[2])?.checked_neg().ok_or(Error::new("ERR decrement would overflow"))?;
+    add(call, args[1], amount)
+}
+
+fn add(call: &mut Call, key: &[u8], amount: i64) -> Outcome {
+    let current = call.keys.string(key)?.map_or(Ok(0), args::integer)?;
+    let sum = current.checked_add(amount).ok_or(Error::OVERFLOW)?;
+    call.keys.update_string(key, itoa::Buffer::new().format(sum).as_bytes(), "incrby");
+    call.reply.integer(sum);
+    Ok(())
+}

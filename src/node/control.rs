@@ -1,0 +1,54 @@
+//! How a connection reaches the yard above it: control commands, fault rules and `SHUTDOWN`.
+//!
+//! Nothing here runs with a shard held. Each call only hands back work for the server to await.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use crate::resp::{OwnedArgs, Protocol};
+
+pub type Pending = Pin<Box<dyn Future<Output = Verdict> + Send>>;
+
+/// How a request goes on once its pending work is done.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Proceed,
+    /// These bytes are its reply.
+    Answer(Vec<u8>),
+    Disconnect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Before,
+    After,
+}
+
+/// A request, as fault rules see it.
+pub struct Sighting<'a> {
+    pub node: usize,
+    pub db: usize,
+    /// The table's name, such as `set` or `client|setname`.
+    pub command: &'static str,
+    pub keys: &'a [&'a [u8]],
+    pub script: Option<&'a [u8]>,
+    pub client_name: &'a [u8],
+}
+
+/// A `YARD.*` or `SENTINEL FAILOVER` request.
+pub struct Order {
+    pub args: OwnedArgs,
+    pub protocol: Protocol,
+    pub db: usize,
+    /// The address that the client dialled, to give it others that it can reach.
+    pub host: String,
+}
+
+pub trait Control: Send + Sync {
+    fn obey(self: Arc<Self>, order: Order) -> Pending;
+
+    /// Asked only while the node's `FAULTS` interest is on.
+    fn interfere(self: Arc<Self>, moment: Moment, sighting: &Sighting<'_>) -> Option<Pending>;
+
+    fn shut_down(&self);
+}

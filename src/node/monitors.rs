@@ -1,0 +1,52 @@
+//! The clients that have sent `MONITOR`.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use super::interest::{Interest, Interests};
+use super::peer::{Mail, Peer};
+
+pub struct Monitors {
+    interests: Interests,
+    peers: Mutex<Vec<Arc<Peer>>>,
+}
+
+impl Monitors {
+    pub fn new(interests: Interests) -> Self {
+        Self { interests, peers: Mutex::default() }
+    }
+
+    pub fn set(&self, peer: &Arc<Peer>, monitoring: bool) {
+        let mut peers = self.peers.lock();
+        peers.retain(|other| other.id != peer.id);
+        peers.extend(monitoring.then(|| peer.clone()));
+        self.interests.set(Interest::MONITORS, !peers.is_empty());
+    }
+
+    pub fn feed(&self, micros: i64, db: usize, source: &str, args: &[&[u8]]) {
+        let mut line = format!("+{}.{:06} [{db} {source}]", micros / 1_000_000, micros % 1_000_000)
+            .into_bytes();
+        for arg in args {
+            line.extend(b" \"");
+            arg.iter().for_each(|byte| escape(*byte, &mut line));
+            line.push(b'"');
+        }
+        line.extend(b"\r\n");
+        let line = Bytes::from(line);
+        self.peers.lock().iter().for_each(|peer| peer.post(Mail::Push(line.clone())));
+    }
+}
+
+/// Redis's spelling, which clients parse: it is Rust's but for these three.
+fn escape(byte: u8, line: &mut Vec<u8>) {
+    let written = match byte {
+        b'\'' => write!(line, "'"),
+        7 => write!(line, "\\a"),
+        8 => write!(line, "\\b"),
+        _ => write!(line, "{}", byte.escape_ascii()),
+    };
+    written.expect("a vector takes any write");
+}

@@ -1,0 +1,117 @@
+//! The counters that `INFO` shows.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+/// Scripts can invent error codes, so only this many are told apart.
+const ERROR_CODES_MAX: usize = 128;
+const ERROR_CODE_BYTES_MAX: usize = 32;
+/// Timing a command costs as much as running it, so one call in this many is timed.
+const TIMED_EVERY: u64 = 64;
+
+#[derive(Default)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    #[inline]
+    pub fn add(&self, amount: u64) -> u64 {
+        self.0.fetch_add(amount, Relaxed)
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    fn reset(&self) {
+        self.0.store(0, Relaxed);
+    }
+}
+
+#[derive(Default)]
+pub struct CommandStats {
+    pub calls: Counter,
+    pub rejected: Counter,
+    pub failed: Counter,
+    timed_nanos: Counter,
+}
+
+impl CommandStats {
+    /// Counts a call. If it is one to time, hand the result to `finish`.
+    #[inline]
+    pub fn start(&self) -> Option<Instant> {
+        self.calls.add(1).is_multiple_of(TIMED_EVERY).then(Instant::now)
+    }
+
+    pub fn finish(&self, started: Instant) {
+        self.timed_nanos.add(started.elapsed().as_nanos() as u64);
+    }
+
+    pub fn micros_per_call(&self) -> f64 {
+        self.timed_nanos.get() as f64
+            / 1000.0
+            / self.calls.get().div_ceil(TIMED_EVERY).max(1) as f64
+    }
+}
+
+#[derive(Default)]
+pub struct Stats {
+    /// By the row's id in the command table.
+    pub commands: Box<[CommandStats]>,
+    pub connections: Counter,
+    pub rejected_connections: Counter,
+    pub input_limit_disconnections: Counter,
+    pub output_limit_disconnections: Counter,
+    pub script_runs_plan: Counter,
+    pub script_runs_vm: Counter,
+    pub error_replies: Counter,
+    error_codes: Mutex<BTreeMap<String, u64>>,
+}
+
+impl Stats {
+    pub fn new(command_count: usize) -> Self {
+        Self {
+            commands: (0..command_count).map(|_| CommandStats::default()).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// `text` starts with the error's code.
+    pub fn count_error(&self, text: &[u8]) {
+        self.error_replies.add(1);
+        let end =
+            text.iter().take(ERROR_CODE_BYTES_MAX).position(|byte| !byte.is_ascii_alphanumeric());
+        let code = end
+            .filter(|end| *end > 0 && text[*end] == b' ')
+            .map_or(&b"ERR"[..], |end| &text[..end]);
+        let code = String::from_utf8_lossy(code).into_owned();
+        let mut codes = self.error_codes.lock();
+        if codes.len() < ERROR_CODES_MAX || codes.contains_key(&code) {
+            *codes.entry(code).or_default() += 1;
+        }
+    }
+
+    pub fn error_codes(&self) -> BTreeMap<String, u64> {
+        self.error_codes.lock().clone()
+    }
+
+    pub fn reset(&self) {
+        let commands = self
+            .commands
+            .iter()
+            .flat_map(|row| [&row.calls, &row.rejected, &row.failed, &row.timed_nanos]);
+        let totals = [
+            &self.connections,
+            &self.rejected_connections,
+            &self.input_limit_disconnections,
+            &self.output_limit_disconnections,
+            &self.script_runs_plan,
+            &self.script_runs_vm,
+            &self.error_replies,
+        ];
+        commands.chain(totals).for_each(Counter::reset);
+        self.error_codes.lock().clear();
+    }
+}

@@ -1,0 +1,179 @@
+//! A connection's task: it moves bytes between a socket and its [`Client`].
+
+use std::future::poll_fn;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::AsFd;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use socket2::SockRef;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::time::timeout;
+
+use crate::client::{Client, Step};
+use crate::node::Node;
+use crate::node::control::Pending;
+
+/// How long a closing connection waits for its peer to read more, or to stop sending.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+
+pub trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin {}
+impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for S {}
+
+struct Connection<S> {
+    stream: S,
+    client: Client,
+    pending: Option<Pending>,
+}
+
+pub async fn serve(stream: impl Stream, client: Client) {
+    let mut connection = Connection { stream, client, pending: None };
+    let node = connection.client.node().clone();
+    let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
+    connection.client.peer().set_waker(waker);
+    let outcome = connection.run(&node).await;
+    // An order such as a node's kill must not be left half done because its sender has gone.
+    if let Some(pending) = connection.pending.take() {
+        tokio::spawn(pending);
+    }
+    loop {
+        let generation = node.gate.generation();
+        if connection.client.leave() {
+            break;
+        }
+        node.gate.changed_since(generation).await;
+    }
+    if outcome.is_ok() {
+        _ = connection.close().await;
+    }
+}
+
+impl<S: Stream> Connection<S> {
+    async fn run(&mut self, node: &Node) -> io::Result<()> {
+        loop {
+            let has_waited = match self.client.run(Instant::now()) {
+                Step::Close => return Ok(()),
+                Step::Await(pending) => {
+                    self.pending = Some(pending);
+                    self.wait(node, None, None).await?
+                }
+                Step::Wait { until, gate_generation } => {
+                    self.wait(node, until, gate_generation).await?
+                }
+                Step::Yield => {
+                    poll_fn(|context| Poll::Ready(self.send(context))).await.map(|_| false)?
+                }
+            };
+            // A client that always has more goes to the back of the queue.
+            if !has_waited {
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    /// Sends and receives until the client has something new to act on. Says whether that took a wait.
+    async fn wait(
+        &mut self,
+        node: &Node,
+        until: Option<Instant>,
+        gate_generation: Option<u64>,
+    ) -> io::Result<bool> {
+        let has_alarm = until.is_some() || gate_generation.is_some();
+        // Boxed, since few waits need it and it would otherwise be part of every connection.
+        let mut alarm = has_alarm.then(|| Box::pin(alarm(node, until, gate_generation)));
+        let mut polls = 0;
+        poll_fn(|context| {
+            polls += 1;
+            if alarm.as_mut().is_none_or(|alarm| alarm.as_mut().poll(context).is_pending()) {
+                ready!(self.poll_progress(context))?;
+            }
+            Poll::Ready(Ok(polls > 1))
+        })
+        .await
+    }
+
+    fn poll_progress(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.send(context)? {
+            return Poll::Ready(Ok(()));
+        }
+        if let Some(Poll::Ready(verdict)) =
+            self.pending.as_mut().map(|pending| pending.as_mut().poll(context))
+        {
+            self.pending = None;
+            self.client.resume(verdict);
+            return Poll::Ready(Ok(()));
+        }
+        if self.client.peer().take_woken() {
+            if self.client.is_blocked() && self.has_hung_up() {
+                self.client.end_input();
+            }
+            return Poll::Ready(Ok(()));
+        }
+        if self.client.input_has_ended() {
+            return Poll::Pending;
+        }
+        // Reading goes on while a write is pending: clients send a whole pipeline before they read.
+        if ready!(tokio_util::io::poll_read_buf(
+            Pin::new(&mut self.stream),
+            context,
+            self.client.input()
+        ))? == 0
+        {
+            self.client.end_input();
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    /// Writes what the socket takes. Says whether the client was waiting for that.
+    fn send(&mut self, context: &mut Context<'_>) -> io::Result<bool> {
+        let mut relieved = false;
+        while !self.client.output().is_empty()
+            && let Poll::Ready(sent) =
+                Pin::new(&mut self.stream).poll_write(context, self.client.output())?
+        {
+            relieved |= self.client.mark_sent(sent);
+        }
+        Ok(relieved)
+    }
+
+    /// Asks the kernel, which knows before the runtime does: a lock must not go to a client that left.
+    fn has_hung_up(&self) -> bool {
+        match SockRef::from(&self.stream).peek(&mut [MaybeUninit::uninit()]) {
+            Ok(bytes) => bytes == 0,
+            Err(error) => error.kind() != io::ErrorKind::WouldBlock,
+        }
+    }
+
+    async fn close(self) -> io::Result<()> {
+        let Self { mut stream, mut client, .. } = self;
+        while !client.output().is_empty() {
+            let sent = timeout(CLOSE_PATIENCE, stream.write(client.output())).await??;
+            client.mark_sent(sent);
+        }
+        drop(client);
+        hang_up(stream).await
+    }
+}
+
+pub async fn refuse(mut stream: impl Stream, refusal: &str) {
+    if stream.write_all(refusal.as_bytes()).await.is_ok() {
+        _ = hang_up(stream).await;
+    }
+}
+
+/// Closing on unread input resets the connection, which can destroy the last reply on its way.
+/// So the peer is given a moment to read it and close first.
+async fn hang_up(mut stream: impl Stream) -> io::Result<()> {
+    stream.shutdown().await?;
+    timeout(CLOSE_PATIENCE, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await?.map(drop)
+}
+
+async fn alarm(node: &Node, until: Option<Instant>, gate_generation: Option<u64>) {
+    let time = pin!(tokio::time::sleep_until(until.unwrap_or_else(Instant::now).into()));
+    tokio::select! {
+        () = time, if until.is_some() => {}
+        () = node.gate.changed_since(gate_generation.unwrap_or_default()), if gate_generation.is_some() => {}
+    }
+}

@@ -1,0 +1,164 @@
+//! One listening socket: accepting on it, closing it while its node is down, and opening it again.
+
+use std::io;
+use std::net::SocketAddr;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use socket2::{SockRef, Socket};
+use tokio::net::{TcpListener, UnixListener};
+use tokio::task::JoinHandle;
+
+use super::connection::{self, Stream};
+use super::socket;
+use crate::client;
+use crate::node::Node;
+use crate::node::control::Control;
+use crate::node::peer::Origin;
+use crate::node::topology::Door;
+
+/// Accepting fails while the process is out of descriptors; trying at once would spin.
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
+
+/// What a listener's connections are given to.
+#[derive(Clone)]
+pub struct Service {
+    pub node: Arc<Node>,
+    pub control: Weak<dyn Control>,
+    pub door: Door,
+}
+
+enum Listening {
+    Tcp(TcpListener),
+    Unix(UnixListener),
+}
+
+enum State {
+    Open {
+        socket: Arc<Listening>,
+        accepting: JoinHandle<()>,
+    },
+    /// For TCP, with the socket that keeps the port.
+    Closed(Option<Socket>),
+}
+
+pub struct Listener {
+    service: Service,
+    /// `None` on a Unix socket.
+    pub address: Option<SocketAddr>,
+    path: Option<PathBuf>,
+    state: State,
+}
+
+impl Listener {
+    /// Starts accepting, on the current runtime.
+    pub fn start(socket: Socket, service: Service) -> io::Result<Self> {
+        let local = socket.local_addr()?;
+        let (address, path) = (local.as_socket(), local.as_pathname().map(PathBuf::from));
+        let state = open(socket, &service)?;
+        Ok(Self { service, address, path, state })
+    }
+
+    /// When this returns, connections are refused, and every one accepted is among the node's peers.
+    pub async fn close(&mut self) -> io::Result<()> {
+        let State::Open { socket, accepting } = &mut self.state else { return Ok(()) };
+        let placeholder = match &**socket {
+            Listening::Tcp(listener) => Some(socket::placeholder_for(listener.into())?),
+            Listening::Unix(_) => None,
+        };
+        accepting.abort();
+        _ = accepting.await;
+        self.state = State::Closed(placeholder);
+        Ok(())
+    }
+
+    pub fn reopen(&mut self) -> io::Result<()> {
+        let State::Closed(placeholder) = &mut self.state else { return Ok(()) };
+        let config = self.service.node.config();
+        let socket = match (placeholder.take(), &self.path) {
+            (Some(socket), _) => socket::listen_again(&socket, &config).map(|()| socket)?,
+            (None, Some(path)) => socket::bind_unix(&config, path).map_err(io::Error::other)?,
+            (None, None) => return Err(io::ErrorKind::AddrNotAvailable.into()),
+        };
+        self.state = open(socket, &self.service)?;
+        Ok(())
+    }
+
+    /// Gives the port up; when this returns it is free.
+    pub async fn stop(mut self) {
+        if let State::Open { accepting, .. } = &mut self.state {
+            accepting.abort();
+            _ = accepting.await;
+        }
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        if let State::Open { accepting, .. } = &self.state {
+            accepting.abort();
+        }
+        if let Some(path) = &self.path {
+            _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+fn open(socket: Socket, service: &Service) -> io::Result<State> {
+    socket.set_nonblocking(true)?;
+    let socket = Arc::new(if socket.local_addr()?.is_unix() {
+        Listening::Unix(UnixListener::from_std(socket.into())?)
+    } else {
+        Listening::Tcp(TcpListener::from_std(socket.into())?)
+    });
+    Ok(State::Open { accepting: tokio::spawn(accept(socket.clone(), service.clone())), socket })
+}
+
+async fn accept(listener: Arc<Listening>, service: Service) {
+    loop {
+        let accepted = match &*listener {
+            Listening::Tcp(listener) => listener.accept().await.map(|(stream, _)| {
+                stream.set_nodelay(true).and_then(|()| welcome(stream, &service))
+            }),
+            Listening::Unix(listener) => {
+                listener.accept().await.map(|(stream, _)| welcome(stream, &service))
+            }
+        };
+        match accepted {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => tracing::debug!("a connection ended as it began: {error}"),
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(ACCEPT_BACKOFF).await;
+            }
+        }
+    }
+}
+
+fn welcome(stream: impl Stream + Send + 'static, service: &Service) -> io::Result<()> {
+    let Some(control) = service.control.upgrade() else { return Ok(()) };
+    match client::greet(&service.node, &control, origin_of(&SockRef::from(&stream))?, service.door)
+    {
+        Ok(client) => tokio::spawn(connection::serve(stream, client)),
+        Err(refusal) => tokio::spawn(connection::refuse(stream, refusal)),
+    };
+    Ok(())
+}
+
+fn origin_of(socket: &Socket) -> io::Result<Origin> {
+    let (remote, local, descriptor) =
+        (socket.peer_addr()?, socket.local_addr()?, socket.as_raw_fd());
+    let (address, local_address, is_loopback) = match (remote.as_socket(), local.as_socket()) {
+        (Some(remote), Some(local)) => {
+            (remote.to_string(), local.to_string(), remote.ip().to_canonical().is_loopback())
+        }
+        _ => {
+            let name = format!("{}:0", local.as_pathname().unwrap_or("".as_ref()).display());
+            (name.clone(), name, true)
+        }
+    };
+    Ok(Origin { address, local_address, local_socket: local.as_socket(), is_loopback, descriptor })
+}

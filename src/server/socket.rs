@@ -1,0 +1,142 @@
+//! Binding ports, and keeping one while nothing listens on it.
+
+use std::fs::Permissions;
+use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use rustix::io::Errno;
+use socket2::{Domain, SockAddr, SockRef, Socket, Type};
+
+use crate::config::Config;
+
+/// A port that is free on the first address may be taken on the second; then another is tried.
+const FREE_PORT_TRIES: usize = 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen on {place}: {source}")]
+pub struct BindError {
+    place: String,
+    source: io::Error,
+}
+
+fn at(place: impl ToString) -> impl FnOnce(io::Error) -> BindError {
+    move |source| BindError { place: place.to_string(), source }
+}
+
+/// Listens on one port of every configured address; 0 picks a free one. Gives at least one socket.
+pub fn bind_tcp(config: &Config, port: u16) -> Result<Vec<Socket>, BindError> {
+    let mut bound = bind_all(config, port);
+    for _ in 1..FREE_PORT_TRIES {
+        match &bound {
+            Err(error) if port == 0 && error.source.kind() == ErrorKind::AddrInUse => {
+                bound = bind_all(config, port)
+            }
+            _ => break,
+        }
+    }
+    bound
+}
+
+fn bind_all(config: &Config, mut port: u16) -> Result<Vec<Socket>, BindError> {
+    let mut sockets = Vec::new();
+    for name in &config.bind {
+        let (host, optional) =
+            name.strip_prefix('-').map_or((name.as_str(), false), |host| (host, true));
+        let address = resolve(host, port).map_err(at(host))?;
+        match tcp_socket(address).and_then(|socket| listen(socket, &address.into(), config)) {
+            Ok(socket) => {
+                port = local_address(&socket).port();
+                sockets.push(socket);
+            }
+            Err(error) if optional && is_missing(&error) => {}
+            Err(error) => return Err(at(address)(error)),
+        }
+    }
+    if sockets.is_empty() {
+        return Err(at(format!("'{}'", config.bind.join(" ")))(ErrorKind::AddrNotAvailable.into()));
+    }
+    Ok(sockets)
+}
+
+fn resolve(host: &str, port: u16) -> io::Result<SocketAddr> {
+    match host {
+        "*" => Ok((Ipv4Addr::UNSPECIFIED, port).into()),
+        "::*" => Ok((Ipv6Addr::UNSPECIFIED, port).into()),
+        // As in Redis, a name means its IPv4 address where it has one.
+        _ => (host, port)
+            .to_socket_addrs()?
+            .min_by_key(SocketAddr::is_ipv6)
+            .ok_or(ErrorKind::AddrNotAvailable.into()),
+    }
+}
+
+fn is_missing(error: &io::Error) -> bool {
+    matches!(
+        Errno::from_io_error(error),
+        Some(Errno::ADDRNOTAVAIL | Errno::AFNOSUPPORT | Errno::PROTONOSUPPORT)
+    )
+}
+
+fn tcp_socket(address: SocketAddr) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_reuse_address(true)?;
+    if address.is_ipv6() {
+        socket.set_only_v6(true)?;
+    }
+    Ok(socket)
+}
+
+fn listen(socket: Socket, address: &SockAddr, config: &Config) -> io::Result<Socket> {
+    socket.bind(address)?;
+    socket.listen(config.tcp_backlog)?;
+    Ok(socket)
+}
+
+pub fn local_address(socket: &Socket) -> SocketAddr {
+    socket
+        .local_addr()
+        .ok()
+        .and_then(|address| address.as_socket())
+        .expect("a bound TCP socket has an address")
+}
+
+/// A socket bound to the listener's own port, which refuses connections and lets nobody else bind.
+/// The two share the port for a moment, so that it is never free.
+pub fn placeholder_for(listener: SockRef<'_>) -> io::Result<Socket> {
+    let address = local_address(&listener);
+    let socket = tcp_socket(address)?;
+    listener.set_reuse_port(true)?;
+    socket.set_reuse_port(true)?;
+    socket.bind(&address.into())?;
+    socket.set_reuse_port(false)?;
+    socket.set_reuse_address(false)?;
+    Ok(socket)
+}
+
+pub fn listen_again(placeholder: &Socket, config: &Config) -> io::Result<()> {
+    placeholder.set_reuse_address(true)?;
+    placeholder.listen(config.tcp_backlog)
+}
+
+/// Replaces a socket file that a dead server left, and nothing else.
+pub fn bind_unix(config: &Config, path: &Path) -> Result<Socket, BindError> {
+    let bind = || {
+        let is_socket = path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket());
+        if is_socket
+            && UnixStream::connect(path)
+                .is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
+        {
+            std::fs::remove_file(path)?;
+        }
+        let socket =
+            listen(Socket::new(Domain::UNIX, Type::STREAM, None)?, &SockAddr::unix(path)?, config)?;
+        if config.unix_socket_mode != 0 {
+            std::fs::set_permissions(path, Permissions::from_mode(config.unix_socket_mode))?;
+        }
+        Ok(socket)
+    };
+    bind().map_err(at(path.display()))
+}

@@ -1,0 +1,141 @@
+//! Changing a collection in place.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use super::keyspace::Home;
+use super::{Collection, Event, Keyspace, Kind, Lease, Record, ValueRef, WrongType};
+use crate::config::KeyspaceEvents;
+
+/// A collection open for change. Dropping it counts its memory anew and, since no key holds an
+/// empty collection, removes it if nothing is left.
+pub struct Edit<'k, 's, T: Kind> {
+    keys: &'k mut Keyspace<'s>,
+    key: &'k [u8],
+    home: Home,
+    id: u32,
+    counted_bytes: usize,
+    /// Made for this edit, and not yet announced.
+    unseen: bool,
+    kind: PhantomData<T>,
+}
+
+impl<'s> Keyspace<'s> {
+    #[inline]
+    pub fn edit<'k, T: Kind>(
+        &'k mut self,
+        key: &'k [u8],
+    ) -> Result<Option<Edit<'k, 's, T>>, WrongType> {
+        let home = self.home(key);
+        self.find_for_write(home, key).map(|id| Edit::open(self, key, home, id, false)).transpose()
+    }
+
+    #[inline]
+    pub fn edit_or_create<'k, T: Kind>(
+        &'k mut self,
+        key: &'k [u8],
+    ) -> Result<Edit<'k, 's, T>, WrongType> {
+        let home = self.home(key);
+        let found = self.find_for_write(home, key);
+        let create =
+            || self.write(home, |table| table.insert(Record::collection(key, T::default().wrap())));
+        let id = found.unwrap_or_else(create);
+        Edit::open(self, key, home, id, found.is_none())
+    }
+
+    /// Stores a command's result, whatever the key held. An empty result deletes the key.
+    pub fn replace<T: Kind>(&mut self, key: &[u8], collection: T, event: &'static str) {
+        let collection = collection.wrap();
+        if collection.len() == 0 {
+            self.remove(key, Event::DEL);
+        } else {
+            let event = event_of(&collection, event);
+            self.put(key, Record::collection(key, collection), Lease::None, event);
+        }
+    }
+}
+
+fn event_of(collection: &Collection, name: &'static str) -> Event {
+    let class = match collection {
+        Collection::Hash(_) => KeyspaceEvents::HASH,
+        Collection::List(_) => KeyspaceEvents::LIST,
+        Collection::Set(_) => KeyspaceEvents::SET,
+        Collection::SortedSet(_) => KeyspaceEvents::ZSET,
+    };
+    Event::new(name, class)
+}
+
+impl<'k, 's, T: Kind> Edit<'k, 's, T> {
+    #[inline]
+    fn open(
+        keys: &'k mut Keyspace<'s>,
+        key: &'k [u8],
+        home: Home,
+        id: u32,
+        unseen: bool,
+    ) -> Result<Self, WrongType> {
+        match keys.table_mut(home).record(id).value() {
+            ValueRef::Collection(collection) if T::of(collection).is_some() => {
+                let counted_bytes = collection.heap_bytes();
+                Ok(Self { keys, key, home, id, counted_bytes, unseen, kind: PhantomData })
+            }
+            _ => Err(WrongType),
+        }
+    }
+
+    /// Announces a change, by its keyspace notification's name.
+    #[inline]
+    pub fn changed(&mut self, event: &'static str) {
+        if std::mem::take(&mut self.unseen) {
+            self.keys.announce(self.key, Event::NEW);
+        }
+        let event = event_of(self.collection(), event);
+        self.keys.announce(self.key, event);
+    }
+
+    #[inline]
+    fn collection(&self) -> &Collection {
+        match self.keys.table(self.home).map(|table| table.record(self.id)) {
+            Some(Record::Collection { collection, .. }) => collection,
+            _ => unreachable!("checked on opening"),
+        }
+    }
+}
+
+impl<T: Kind> Deref for Edit<'_, '_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        T::of(self.collection()).expect("checked on opening")
+    }
+}
+
+impl<T: Kind> DerefMut for Edit<'_, '_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        match self.keys.table_mut(self.home).record_mut(self.id) {
+            Record::Collection { collection, .. } => {
+                T::of_mut(collection).expect("checked on opening")
+            }
+            _ => unreachable!("checked on opening"),
+        }
+    }
+}
+
+impl<T: Kind> Drop for Edit<'_, '_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        let collection = self.collection();
+        let (bytes, emptied) = (collection.heap_bytes(), collection.len() == 0);
+        self.keys.write(self.home, |table| {
+            table.bytes = table.bytes + bytes - self.counted_bytes;
+            if emptied {
+                table.remove(self.id);
+            }
+        });
+        if emptied && !self.unseen {
+            self.keys.announce(self.key, Event { modifies: false, ..Event::DEL });
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! Reading and writing single keys. A key past its deadline is absent, whatever the wheel is at.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+
+use parking_lot::MutexGuard;
+use smallvec::SmallVec;
+
+use super::table::Table;
+use super::{Change, Event, Kind, Observer, Record, Shard, ShardSet, Store, ValueRef, shard_of};
+use crate::clock::Now;
+
+pub(super) type Guards<'s> = SmallVec<[MutexGuard<'s, Shard>; 4]>;
+
+#[derive(Debug)]
+pub struct WrongType;
+
+/// What a write does to the key's lease.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lease {
+    None,
+    Keep,
+    /// A deadline that is still ahead.
+    Until(i64),
+}
+
+impl From<Option<i64>> for Lease {
+    fn from(deadline_ms: Option<i64>) -> Self {
+        deadline_ms.map_or(Self::None, Self::Until)
+    }
+}
+
+/// Held shards, at one moment. Touching a key of any other shard is a bug, and panics.
+pub struct Keyspace<'s> {
+    pub(super) store: &'s Store,
+    pub(super) held: ShardSet,
+    pub(super) guards: Guards<'s>,
+    pub(super) observer: Option<&'s dyn Observer>,
+    pub now: Now,
+    /// The database that keys are looked up in.
+    pub db: usize,
+    pub client_id: Option<u64>,
+    /// Changed keys that someone waits on, with their databases. Whoever holds the keyspace
+    /// serves them before letting go.
+    pub ready: VecDeque<(usize, Box<[u8]>)>,
+}
+
+/// A key's shard, and that shard's place among the guards.
+#[derive(Clone, Copy)]
+pub(super) struct Home {
+    pub shard: usize,
+    pub guard: usize,
+}
+
+impl<'s> Keyspace<'s> {
+    #[inline]
+    pub(super) fn new(
+        store: &'s Store,
+        held: ShardSet,
+        guards: Guards<'s>,
+        now: Now,
+        observer: Option<&'s dyn Observer>,
+    ) -> Self {
+        Self { store, held, guards, observer, now, db: 0, client_id: None, ready: VecDeque::new() }
+    }
+
+    #[inline]
+    pub fn value(&self, key: &[u8]) -> Option<ValueRef<'_>> {
+        self.live(key).map(|(table, id)| table.record(id).value())
+    }
+
+    #[inline]
+    pub fn exists(&self, key: &[u8]) -> bool {
+        self.live(key).is_some()
+    }
+
+    /// Whether the key has an entry, be it one whose lease has ended unannounced.
+    pub fn is_stored(&self, key: &[u8]) -> bool {
+        self.table(self.home(key)).is_some_and(|table| table.find(key).is_some())
+    }
+
+    #[inline]
+    pub fn string(&self, key: &[u8]) -> Result<Option<&[u8]>, WrongType> {
+        match self.value(key) {
+            None => Ok(None),
+            Some(ValueRef::String(value)) => Ok(Some(value)),
+            Some(ValueRef::Collection(_)) => Err(WrongType),
+        }
+    }
+
+    #[inline]
+    pub fn read<T: Kind>(&self, key: &[u8]) -> Result<Option<&T>, WrongType> {
+        match self.value(key) {
+            None => Ok(None),
+            Some(ValueRef::Collection(collection)) => T::of(collection).map(Some).ok_or(WrongType),
+            Some(ValueRef::String(_)) => Err(WrongType),
+        }
+    }
+
+    /// `None` for no key, and `Some(None)` for a key with no lease.
+    pub fn deadline_ms(&self, key: &[u8]) -> Option<Option<i64>> {
+        self.live(key).map(|(table, id)| table.timer(id).deadline_ms())
+    }
+
+    /// Stores `record`, which is `key`'s, in place of whatever was there.
+    #[inline]
+    pub fn put(&mut self, key: &[u8], record: Record, lease: Lease, event: Event) {
+        let old = self.store_record(key, record, lease);
+        if self.is_observed() {
+            if let Some(old) = old {
+                self.announce(key, Event::OVERWRITTEN);
+                if self.value(key).map(ValueRef::type_name) != Some(old.value().type_name()) {
+                    self.announce(key, Event::TYPE_CHANGED);
+                }
+            }
+            self.announce(key, event);
+        }
+    }
+
+    /// Changes a string as `INCR` does: the lease stays, and the key does not count as overwritten.
+    pub fn update_string(&mut self, key: &[u8], value: &[u8], event: &'static str) {
+        self.store_record(key, Record::string(key, value), Lease::Keep);
+        self.announce(key, Event::string(event));
+    }
+
+    /// Writes into a string, or a new empty one. The caller has checked the type.
+    pub fn write_at(&mut self, key: &[u8], offset: usize, patch: &[u8], event: &'static str) {
+        if !self.exists(key) {
+            self.store_record(key, Record::string(key, b""), Lease::None);
+        }
+        let home = self.home(key);
+        let id = self.find_for_write(home, key).expect("it was found or made");
+        self.write(home, |table| table.change(id, |record| record.write_at(offset, patch)));
+        self.announce(key, Event::string(event));
+    }
+
+    /// Sets or clears the lease of a key that exists.
+    #[inline]
+    pub fn set_deadline(&mut self, key: &[u8], deadline_ms: Option<i64>) {
+        let home = self.home(key);
+        if let Some(id) = self.find_for_write(home, key) {
+            self.write(home, |table| table.set_deadline(id, deadline_ms));
+            self.store.alarm.ring_by(deadline_ms);
+            self.announce(
+                key,
+                Event::generic(if deadline_ms.is_some() { "expire" } else { "persist" }),
+            );
+        }
+    }
+
+    #[inline]
+    pub fn remove(&mut self, key: &[u8], event: Event) -> Option<Record> {
+        let home = self.home(key);
+        let id = self.find_for_write(home, key)?;
+        let record = self.write(home, |table| table.remove(id));
+        self.announce(key, event);
+        Some(record)
+    }
+
+    /// The one way out for every change.
+    #[inline]
+    pub fn announce(&mut self, key: &[u8], event: Event) {
+        if let Some(observer) = self.observer.filter(|observer| observer.is_listening()) {
+            let client_id = self.client_id.filter(|_| event != Event::EXPIRED);
+            if observer.changed(&Change { db: self.db, key, event, client_id }) {
+                self.ready.push_back((self.db, key.into()));
+            }
+        }
+    }
+
+    /// Runs `work` on another database.
+    pub fn in_db<T>(&mut self, db: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+        let own = std::mem::replace(&mut self.db, db);
+        let result = work(self);
+        self.db = own;
+        result
+    }
+
+    #[inline]
+    fn is_observed(&self) -> bool {
+        self.observer.is_some_and(Observer::is_listening)
+    }
+
+    /// Gives back what the key held before.
+    #[inline]
+    fn store_record(&mut self, key: &[u8], record: Record, lease: Lease) -> Option<Record> {
+        let home = self.home(key);
+        let found = self.find_for_write(home, key);
+        let deadline_ms =
+            if let Lease::Until(deadline_ms) = lease { Some(deadline_ms) } else { None };
+        let old = self.write(home, |table| {
+            let (id, old) = match found {
+                Some(id) => (id, Some(table.change(id, |old| std::mem::replace(old, record)))),
+                None => (table.insert(record), None),
+            };
+            if lease != Lease::Keep {
+                table.set_deadline(id, deadline_ms);
+            }
+            old
+        });
+        self.store.alarm.ring_by(deadline_ms);
+        if old.is_none() {
+            self.announce(key, Event::NEW);
+        }
+        old
+    }
+
+    #[inline]
+    pub(super) fn home(&self, key: &[u8]) -> Home {
+        // With one shard held, dispatch has already hashed the key to choose it.
+        let shard = match self.held.iter().next() {
+            Some(only) if self.guards.len() == 1 => only,
+            _ => shard_of(key),
+        };
+        debug_assert_eq!(shard, shard_of(key), "the key's shard is not held");
+        assert!(self.held.contains(shard), "the key's shard is not held");
+        Home { shard, guard: if self.guards.len() == 1 { 0 } else { self.held.rank(shard) } }
+    }
+
+    pub(super) fn homes(&self) -> impl Iterator<Item = Home> + use<> {
+        self.held.iter().enumerate().map(|(guard, shard)| Home { shard, guard })
+    }
+
+    #[inline]
+    pub(super) fn table(&self, home: Home) -> Option<&Table> {
+        self.guards[home.guard].tables.get(self.db)?.as_deref()
+    }
+
+    #[inline]
+    pub(super) fn table_mut(&mut self, home: Home) -> &mut Table {
+        let tables = &mut self.guards[home.guard].tables;
+        if tables.len() <= self.db {
+            tables.resize(self.db + 1, None);
+        }
+        tables[self.db].get_or_insert_with(|| Box::new(Table::new(self.now.passed_ms)))
+    }
+
+    /// Makes one change to a table, and counts it and its memory.
+    #[inline]
+    pub(super) fn write<T>(&mut self, home: Home, change: impl FnOnce(&mut Table) -> T) -> T {
+        let used = &self.store.cells[home.shard].bytes;
+        self.guards[home.guard].changes += 1;
+        let table = self.table_mut(home);
+        let others = used.load(Ordering::Relaxed) - table.bytes;
+        let result = change(table);
+        used.store(others + table.bytes, Ordering::Relaxed);
+        result
+    }
+
+    #[inline]
+    fn live(&self, key: &[u8]) -> Option<(&Table, u32)> {
+        let table = self.table(self.home(key))?;
+        let id = table.find(key)?;
+        (!table.timer(id).has_passed(self.now.passed_ms)).then_some((table, id))
+    }
+
+    /// As a read finds it, but a dead entry is removed on the way.
+    #[inline]
+    pub(super) fn find_for_write(&mut self, home: Home, key: &[u8]) -> Option<u32> {
+        let table = self.table(home)?;
+        let id = table.find(key)?;
+        if table.timer(id).has_passed(self.now.passed_ms) {
+            self.expire(home, id);
+            return None;
+        }
+        Some(id)
+    }
+}

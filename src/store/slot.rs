@@ -1,0 +1,84 @@
+//! Which cluster slot, and so which shard, a key belongs to.
+
+use crc::{CRC_16_XMODEM, Crc, Table};
+
+pub const SLOTS: usize = 16_384;
+pub const SHARDS: usize = 16;
+
+static CRC: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_XMODEM);
+
+/// Only what is inside the first `{...}` counts, if that is not empty.
+#[inline]
+pub fn slot_of(key: &[u8]) -> usize {
+    let tag = memchr::memchr(b'{', key).and_then(|open| {
+        let rest = &key[open + 1..];
+        Some(&rest[..memchr::memchr(b'}', rest).filter(|length| *length > 0)?])
+    });
+    usize::from(CRC.checksum(tag.unwrap_or(key))) % SLOTS
+}
+
+#[inline]
+pub fn shard_of(key: &[u8]) -> usize {
+    slot_of(key) % SHARDS
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ShardSet(u16);
+
+const _: () = assert!(SHARDS == u16::BITS as usize, "one bit per shard");
+
+impl ShardSet {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(u16::MAX);
+
+    pub fn one(shard: usize) -> Self {
+        Self(1 << shard)
+    }
+
+    #[inline]
+    pub fn of<'k>(keys: impl IntoIterator<Item = &'k [u8]>) -> Self {
+        keys.into_iter().fold(Self::NONE, |set, key| set.union(Self::one(shard_of(key))))
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn contains(self, shard: usize) -> bool {
+        self.0 & 1 << shard != 0
+    }
+
+    pub fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    /// How many of the set's shards come before this one.
+    pub(super) fn rank(self, shard: usize) -> usize {
+        Self(self.0 & ((1 << shard) - 1)).len()
+    }
+
+    /// In ascending order, which is the locking order.
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let shard = (rest != 0).then(|| rest.trailing_zeros() as usize)?;
+            rest &= rest - 1;
+            Some(shard)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(500))]
+
+        #[test]
+        fn slots_agree_with_redis_protocol(key in "[a-c{}]{0,40}") {
+            let expected = redis_protocol::redis_keyslot(key.as_bytes());
+            prop_assert_eq!(super::slot_of(key.as_bytes()), usize::from(expected));
+        }
+    }
+}

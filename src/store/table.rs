@@ -1,0 +1,255 @@
+//! One database's keys within one shard: a slab of entries, an index into it, and their leases.
+//!
+//! The index is linear hashing, chained through the entries. It grows a bucket at a time and the
+//! slab a page at a time, so no insertion ever pays for moving the rest.
+
+use std::hash::BuildHasher;
+use std::ops::{Index, IndexMut};
+
+use super::value::Record;
+use super::wheel::{FIRST_LIST_MARK, NO_ENTRY, Timer, Timers, Turn, Wheel};
+
+const PAGE_ENTRIES: usize = 512;
+/// What `maxmemory` counts for a key beside its heap: the entry, and its share of the index.
+const ENTRY_BYTES: usize = size_of::<Entry>() + 6;
+const _: () = assert!(size_of::<Entry>() <= 88, "memory per lock is a headline figure");
+
+#[derive(Clone)]
+struct Entry {
+    timer: Timer,
+    /// The next entry of the bucket or, while this one is vacant, of the free list.
+    next: u32,
+    hash: u32,
+    record: Option<Record>,
+}
+
+#[derive(Clone, Default)]
+struct Slab {
+    pages: Vec<Vec<Entry>>,
+    len: u32,
+}
+
+impl Slab {
+    fn push(&mut self, entry: Entry) -> u32 {
+        assert!(self.len < FIRST_LIST_MARK, "four billion keys in one shard");
+        if (self.len as usize).is_multiple_of(PAGE_ENTRIES) {
+            // The first page grows by doubling, so that a near-empty server stays small.
+            self.pages.push(Vec::with_capacity(if self.len == 0 { 4 } else { PAGE_ENTRIES }));
+        }
+        self.pages[self.len as usize / PAGE_ENTRIES].push(entry);
+        self.len += 1;
+        self.len - 1
+    }
+}
+
+impl Index<u32> for Slab {
+    type Output = Entry;
+
+    #[inline]
+    fn index(&self, id: u32) -> &Entry {
+        &self.pages[id as usize / PAGE_ENTRIES][id as usize % PAGE_ENTRIES]
+    }
+}
+
+impl IndexMut<u32> for Slab {
+    #[inline]
+    fn index_mut(&mut self, id: u32) -> &mut Entry {
+        &mut self.pages[id as usize / PAGE_ENTRIES][id as usize % PAGE_ENTRIES]
+    }
+}
+
+impl Timers for Slab {
+    #[inline]
+    fn timer(&mut self, id: u32) -> &mut Timer {
+        &mut self[id].timer
+    }
+}
+
+/// An entry's id is its place in the slab, which it keeps for life.
+#[derive(Clone)]
+pub struct Table {
+    slab: Slab,
+    first_free: u32,
+    buckets: Vec<u32>,
+    hasher: foldhash::fast::RandomState,
+    pub len: usize,
+    pub leases: usize,
+    pub bytes: usize,
+    wheel: Wheel,
+}
+
+impl Table {
+    pub fn new(passed_ms: i64) -> Self {
+        Self {
+            slab: Slab::default(),
+            first_free: NO_ENTRY,
+            buckets: vec![NO_ENTRY; 8],
+            hasher: Default::default(),
+            len: 0,
+            leases: 0,
+            bytes: 0,
+            wheel: Wheel::new(passed_ms),
+        }
+    }
+
+    /// Finds the key even if its lease has ended.
+    #[inline]
+    pub fn find(&self, key: &[u8]) -> Option<u32> {
+        let hash = self.hash(key);
+        let mut id = self.buckets[self.bucket(hash)];
+        while id != NO_ENTRY {
+            let entry = &self.slab[id];
+            if entry.hash == hash && entry.record.as_ref().is_some_and(|record| record.key() == key)
+            {
+                return Some(id);
+            }
+            id = entry.next;
+        }
+        None
+    }
+
+    #[inline]
+    pub fn record(&self, id: u32) -> &Record {
+        self.slab[id].record.as_ref().expect("the id is of a live entry")
+    }
+
+    /// The caller keeps `bytes` right.
+    #[inline]
+    pub fn record_mut(&mut self, id: u32) -> &mut Record {
+        self.slab[id].record.as_mut().expect("the id is of a live entry")
+    }
+
+    #[inline]
+    pub fn timer(&self, id: u32) -> &Timer {
+        &self.slab[id].timer
+    }
+
+    /// Every id, in use or not, is below this.
+    pub fn id_end(&self) -> u32 {
+        self.slab.len
+    }
+
+    pub fn live_record(&self, id: u32, passed_ms: i64) -> Option<&Record> {
+        let entry = &self.slab[id];
+        entry.record.as_ref().filter(|_| !entry.timer.has_passed(passed_ms))
+    }
+
+    /// The key must be absent.
+    #[inline]
+    pub fn insert(&mut self, record: Record) -> u32 {
+        self.len += 1;
+        self.bytes += ENTRY_BYTES + record.heap_bytes();
+        while self.buckets.len() < self.len + self.len / 2 {
+            self.split_bucket();
+        }
+        let hash = self.hash(record.key());
+        let bucket = self.bucket(hash);
+        let entry =
+            Entry { timer: Timer::IDLE, next: self.buckets[bucket], hash, record: Some(record) };
+        let mut id = self.first_free;
+        if id == NO_ENTRY {
+            id = self.slab.push(entry);
+        } else {
+            self.first_free = std::mem::replace(&mut self.slab[id], entry).next;
+        }
+        self.buckets[bucket] = id;
+        id
+    }
+
+    #[inline]
+    pub fn change<T>(&mut self, id: u32, change: impl FnOnce(&mut Record) -> T) -> T {
+        let record = self.record_mut(id);
+        let before = record.heap_bytes();
+        let result = change(record);
+        let after = record.heap_bytes();
+        self.bytes = self.bytes + after - before;
+        result
+    }
+
+    #[inline]
+    pub fn remove(&mut self, id: u32) -> Record {
+        self.set_deadline(id, None);
+        let entry = &mut self.slab[id];
+        let record = entry.record.take().expect("the id is of a live entry");
+        let (hash, next) = (entry.hash, std::mem::replace(&mut entry.next, self.first_free));
+        self.first_free = id;
+        let bucket = self.bucket(hash);
+        let mut link = &mut self.buckets[bucket];
+        while *link != id {
+            let before = *link;
+            link = &mut self.slab[before].next;
+        }
+        *link = next;
+        self.len -= 1;
+        self.bytes -= ENTRY_BYTES + record.heap_bytes();
+        record
+    }
+
+    #[inline]
+    pub fn set_deadline(&mut self, id: u32, deadline_ms: Option<i64>) {
+        self.leases -= usize::from(self.wheel.cancel(&mut self.slab, id));
+        if let Some(deadline_ms) = deadline_ms {
+            self.wheel.set(&mut self.slab, id, deadline_ms);
+            self.leases += 1;
+        }
+    }
+
+    pub fn turn_wheel(&mut self, passed_ms: i64) -> Turn {
+        self.wheel.turn(&mut self.slab, passed_ms)
+    }
+
+    pub fn next_turn_ms(&self) -> Option<i64> {
+        self.wheel.next_turn_ms()
+    }
+
+    #[inline]
+    fn hash(&self, key: &[u8]) -> u32 {
+        self.hasher.hash_one(key) as u32
+    }
+
+    #[inline]
+    fn bucket(&self, hash: u32) -> usize {
+        let mask = self.buckets.len().next_power_of_two() - 1;
+        let bucket = hash as usize & mask;
+        if bucket < self.buckets.len() { bucket } else { bucket & mask >> 1 }
+    }
+
+    /// Adds one bucket, and shares with it the entries of the one that stood in for it.
+    fn split_bucket(&mut self) {
+        let added = self.buckets.len();
+        self.buckets.push(NO_ENTRY);
+        let mut id = std::mem::replace(&mut self.buckets[added - (1 << added.ilog2())], NO_ENTRY);
+        while id != NO_ENTRY {
+            let bucket = self.bucket(self.slab[id].hash);
+            let head = std::mem::replace(&mut self.buckets[bucket], id);
+            id = std::mem::replace(&mut self.slab[id].next, head);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[test]
+    fn finds_what_a_map_finds_while_it_grows_and_shrinks() {
+        let (mut table, mut model) = (Table::new(0), HashMap::new());
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let key = random.u32(..5_000).to_string().into_bytes();
+            assert_eq!(table.find(&key), model.get(&key).copied());
+            match model.remove(&key) {
+                Some(id) => assert_eq!(table.remove(id).key(), key),
+                None => {
+                    let id = table.insert(Record::string(&key, &vec![0; random.usize(..99)]));
+                    model.insert(key, id);
+                }
+            }
+        }
+        assert!(table.id_end() <= 5_000, "vacant entries are reused");
+        model.into_values().for_each(|id| drop(table.remove(id)));
+        assert_eq!((table.len, table.bytes), (0, 0));
+    }
+}

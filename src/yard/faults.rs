@@ -1,0 +1,241 @@
+//! A yard's fault rules: keeping them, and carrying out those that a request springs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::Group;
+use super::rule::{Action, Rule};
+use crate::audit::Disturbance;
+use crate::command::Error;
+use crate::node::control::{Moment, Pending, Sighting, Verdict};
+use crate::node::interest::{Interest, Interests};
+use crate::resp::{OwnedArgs, Protocol, Reply};
+
+/// Every request is held against each rule that can still fire.
+const RULES_MAX: usize = 10_000;
+
+/// What those who wait on a rule can see of it.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    /// Set once its action has had its effect, or has its request in hand.
+    fired: bool,
+    resumes: u64,
+    removed: bool,
+    /// Removed with all the others, as the test ended.
+    reset: bool,
+}
+
+struct Entry {
+    rule: Rule,
+    matches: u64,
+    progress: watch::Sender<Progress>,
+}
+
+impl Entry {
+    fn hits(&self) -> u64 {
+        self.matches.saturating_sub(self.rule.skip)
+    }
+
+    fn is_spent(&self) -> bool {
+        self.rule.times != 0 && self.hits() >= self.rule.times
+    }
+}
+
+pub struct RuleState {
+    pub id: u64,
+    pub text: String,
+    pub hits: u64,
+}
+
+#[derive(Default)]
+struct Rules {
+    last_id: u64,
+    by_id: BTreeMap<u64, Entry>,
+}
+
+pub struct Faults {
+    /// Each node's, told whether any rule can still fire.
+    interests: Vec<Interests>,
+    rules: Mutex<Rules>,
+}
+
+/// A rule that a request has sprung.
+struct Sprung {
+    rule: Rule,
+    progress: watch::Sender<Progress>,
+    resumes_before: u64,
+}
+
+impl Faults {
+    pub fn new(interests: Vec<Interests>) -> Self {
+        Self { interests, rules: Mutex::default() }
+    }
+
+    pub fn add(&self, rule: Rule) -> Result<u64, Error> {
+        self.update(|rules| {
+            if rules.by_id.len() >= RULES_MAX {
+                return Err(format!(
+                    "ERR there are {RULES_MAX} fault rules; delete some, or send YARD.RESET"
+                )
+                .into());
+            }
+            rules.last_id += 1;
+            rules
+                .by_id
+                .insert(rules.last_id, Entry { rule, matches: 0, progress: Default::default() });
+            Ok(rules.last_id)
+        })
+    }
+
+    pub fn list(&self) -> Vec<RuleState> {
+        let state = |(id, entry): (&u64, &Entry)| RuleState {
+            id: *id,
+            text: entry.rule.text.clone(),
+            hits: entry.hits(),
+        };
+        self.rules.lock().by_id.iter().map(state).collect()
+    }
+
+    pub fn resume(&self, id: u64) -> Result<(), Error> {
+        self.progress(id)?.send_modify(|progress| progress.resumes += 1);
+        Ok(())
+    }
+
+    pub fn remove(&self, id: u64) -> Result<(), Error> {
+        let entry = self.update(|rules| rules.by_id.remove(&id)).ok_or_else(|| no_rule(id))?;
+        entry.progress.send_modify(|progress| progress.removed = true);
+        Ok(())
+    }
+
+    pub fn clear(&self) {
+        for entry in self.update(|rules| std::mem::take(&mut rules.by_id)).into_values() {
+            entry
+                .progress
+                .send_modify(|progress| (progress.removed, progress.reset) = (true, true));
+        }
+    }
+
+    /// Whether the rule has fired by the end of `patience`.
+    pub async fn wait(&self, id: u64, patience: Duration) -> Result<bool, Error> {
+        let mut progress = self.progress(id)?.subscribe();
+        _ = tokio::time::timeout(
+            patience,
+            progress.wait_for(|progress| progress.fired || progress.removed),
+        )
+        .await;
+        Ok(progress.borrow().fired)
+    }
+
+    fn spring(&self, moment: Moment, sighting: &Sighting<'_>) -> Vec<Sprung> {
+        self.update(|rules| {
+            let mut sprung = Vec::new();
+            for entry in rules
+                .by_id
+                .values_mut()
+                .filter(|entry| !entry.is_spent() && entry.rule.matches(moment, sighting))
+            {
+                entry.matches += 1;
+                if entry.hits() > 0 {
+                    let resumes_before = entry.progress.borrow().resumes;
+                    sprung.push(Sprung {
+                        rule: entry.rule.clone(),
+                        progress: entry.progress.clone(),
+                        resumes_before,
+                    });
+                    // The request ends here, so later rules keep their turn for another.
+                    if matches!(entry.rule.action, Action::Error(_) | Action::Disconnect) {
+                        break;
+                    }
+                }
+            }
+            sprung
+        })
+    }
+
+    fn progress(&self, id: u64) -> Result<watch::Sender<Progress>, Error> {
+        self.rules
+            .lock()
+            .by_id
+            .get(&id)
+            .map(|entry| entry.progress.clone())
+            .ok_or_else(|| no_rule(id))
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut Rules) -> T) -> T {
+        let mut rules = self.rules.lock();
+        let result = change(&mut rules);
+        let armed = !rules.by_id.values().all(Entry::is_spent);
+        self.interests.iter().for_each(|interests| interests.set(Interest::FAULTS, armed));
+        result
+    }
+}
+
+fn no_rule(id: u64) -> Error {
+    format!("ERR no fault rule has the id {id}").into()
+}
+
+fn refusal(error: impl AsRef<[u8]>) -> Verdict {
+    Verdict::Answer(Reply::encode(Protocol::Resp2, |reply| reply.error(error)))
+}
+
+impl Group {
+    /// The rules that match act in the order in which they were added.
+    pub(super) fn spring_faults(
+        self: Arc<Self>,
+        moment: Moment,
+        sighting: &Sighting<'_>,
+    ) -> Option<Pending> {
+        let sprung = self.faults.spring(moment, sighting);
+        if sprung.is_empty() {
+            return None;
+        }
+        let (node, db, keys) = (sighting.node, sighting.db, OwnedArgs::new(sighting.keys));
+        Some(Box::pin(async move {
+            for fault in sprung {
+                match self.act(&fault, node, db, &keys).await {
+                    Ok(Verdict::Proceed) => {}
+                    Ok(verdict) => return verdict,
+                    Err(error) => return refusal(error),
+                }
+            }
+            Verdict::Proceed
+        }))
+    }
+
+    async fn act(
+        &self,
+        fault: &Sprung,
+        node: usize,
+        db: usize,
+        keys: &OwnedArgs,
+    ) -> Result<Verdict, Error> {
+        let mut progress = fault.progress.subscribe();
+        self.disturb(Disturbance::Fault { node, rule: &fault.rule.text, keys: &keys.args() });
+        match fault.rule.action {
+            Action::Expire => _ = self.end_leases(Some(node), db, keys).await?,
+            Action::Advance(ms) => self.advance(None, ms).await?,
+            _ => {}
+        }
+        fault.progress.send_modify(|progress| progress.fired = true);
+        let let_go = progress
+            .wait_for(|progress| progress.removed || progress.resumes > fault.resumes_before);
+        match &fault.rule.action {
+            Action::Error(text) => return Ok(refusal(text)),
+            Action::Disconnect => return Ok(Verdict::Disconnect),
+            Action::Hold => _ = let_go.await,
+            Action::Delay(span) => _ = tokio::time::timeout(*span, let_go).await,
+            Action::Expire | Action::Advance(_) => return Ok(Verdict::Proceed),
+        }
+        // One test's request must not land in the next test.
+        if fault.rule.moment == Moment::Before && fault.progress.borrow().reset {
+            return Err(Error::new(
+                "ERR the request was held by a fault rule until YARD.RESET, and has not run",
+            ));
+        }
+        Ok(Verdict::Proceed)
+    }
+}

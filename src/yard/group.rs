@@ -1,0 +1,213 @@
+//! One yard's nodes: making them, serving them, and closing them.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
+
+use tokio_util::sync::CancellationToken;
+
+use super::Family;
+use super::faults::Faults;
+use super::ports::{Addresses, Sockets};
+use crate::audit::{Disturbance, Watch};
+use crate::command::table;
+use crate::config::Config;
+use crate::node::control::{Control, Moment, Order, Pending, Sighting, Verdict};
+use crate::node::topology::{self, Cluster, Door, Member, SentinelGroup, Topology};
+use crate::node::{Node, Setting};
+use crate::server::{self, Listener, Service};
+
+pub struct Group {
+    pub family: Arc<Family>,
+    pub config: Arc<Config>,
+    /// A private yard's test.
+    name: Option<Vec<u8>>,
+    pub addresses: Addresses,
+    pub nodes: Vec<Arc<Node>>,
+    pub(super) killed: Vec<AtomicBool>,
+    /// Holds the clients of the Sentinels and of the control port. It has no keys and never fails.
+    pub(super) side: Option<Arc<Node>>,
+    pub faults: Faults,
+    pub(super) watch: Option<Arc<Watch>>,
+    /// Each with the number of the node that it goes down with. Whoever changes a node's state
+    /// holds this throughout, so such changes come one at a time.
+    pub(super) listeners: tokio::sync::Mutex<Vec<(Option<usize>, Listener)>>,
+    pub stopping: CancellationToken,
+    this: Weak<Self>,
+}
+
+impl Group {
+    /// Touches no socket and starts no task.
+    pub fn new(
+        family: Arc<Family>,
+        config: Arc<Config>,
+        name: Option<&[u8]>,
+        addresses: Addresses,
+    ) -> Arc<Self> {
+        let independent_nodes = if config.cluster { 1 } else { config.nodes };
+        let watch = family.auditor.as_ref().map(|auditor| auditor.watch(name, independent_nodes));
+        let node = |number| {
+            Arc::new(Node::new(Setting {
+                number,
+                config: config.clone(),
+                real_time: family.real_time,
+                witness: watch.clone().filter(|_| number < config.nodes).map(|watch| watch as _),
+                fences: family.fences.clone(),
+                command_count: table::row_count(),
+                lend_worker: server::lend_worker,
+            }))
+        };
+        let nodes: Vec<_> = (0..config.nodes).map(node).collect();
+        let has_side = config.sentinel.is_some() || addresses.control.is_some();
+        let side = has_side.then(|| node(config.nodes));
+        let real_micros = family.real_time.micros();
+        nodes.iter().for_each(|node| node.clock.reset(config.clock_frozen, real_micros));
+        join(&config, &addresses, &nodes, side.as_ref());
+        let faults = Faults::new(nodes.iter().map(|node| node.interests.clone()).collect());
+        family.rules.iter().for_each(|rule| _ = faults.add(rule.clone()));
+        Arc::new_cyclic(|this| Self {
+            killed: nodes.iter().map(|_| false.into()).collect(),
+            family,
+            config,
+            name: name.map(Vec::from),
+            addresses,
+            nodes,
+            side,
+            faults,
+            watch,
+            listeners: Default::default(),
+            stopping: CancellationToken::new(),
+            this: this.clone(),
+        })
+    }
+
+    /// Starts the yard's tasks, on the current runtime.
+    pub(super) fn serve(&self, sockets: Sockets) -> io::Result<()> {
+        let mut listeners = self.listeners.try_lock().expect("nobody else has the yard yet");
+        let mut listen = |socket, number: Option<usize>, door| {
+            let node = number.map_or(self.side.as_ref(), |number| self.nodes.get(number));
+            let service = Service {
+                node: node.expect("each port has a node").clone(),
+                control: self.this.clone(),
+                door,
+            };
+            Listener::start(socket, service).map(|listener| listeners.push((number, listener)))
+        };
+        for (index, port) in sockets.data.into_iter().enumerate() {
+            // Under Sentinel both ports lead to the one node.
+            port.into_iter().try_for_each(|socket| {
+                listen(socket, Some(index % self.nodes.len()), Door::Master)
+            })?;
+        }
+        sockets.unix.into_iter().try_for_each(|socket| listen(socket, Some(0), Door::Master))?;
+        sockets
+            .sentinels
+            .into_iter()
+            .flatten()
+            .try_for_each(|socket| listen(socket, None, Door::Sentinel))?;
+        sockets
+            .control
+            .into_iter()
+            .flatten()
+            .try_for_each(|socket| listen(socket, None, Door::Control))?;
+        for node in &self.nodes {
+            tokio::spawn(
+                self.stopping
+                    .clone()
+                    .run_until_cancelled_owned(server::expire_leases(node.clone())),
+            );
+        }
+        Ok(())
+    }
+
+    /// When this returns the ports are free. The first yard takes the private ones with it.
+    pub async fn close(&self) {
+        let private = match &self.name {
+            Some(name) => {
+                self.watch.iter().for_each(|watch| watch.close());
+                self.family
+                    .private
+                    .lock()
+                    .retain(|other, group| other != name || !std::ptr::eq(&**group, self));
+                Default::default()
+            }
+            None => std::mem::take(&mut *self.family.private.lock()),
+        };
+        let groups = || private.values().map(|group| &**group).chain([self]);
+        // Scripts first: an order that waits for one may be holding the listeners.
+        groups().flat_map(|group| &group.nodes).for_each(|node| node.running.set_halted(true));
+        for group in groups() {
+            group.stopping.cancel();
+            group.faults.clear();
+            for (_, listener) in group.listeners.lock().await.drain(..) {
+                listener.stop().await;
+            }
+            group.nodes.iter().chain(&group.side).for_each(|node| node.peers.close_all());
+        }
+    }
+
+    /// Tells the auditor what the test is about to do to the yard.
+    pub(super) fn disturb(&self, disturbance: Disturbance<'_>) {
+        if let Some(watch) = &self.watch {
+            watch.disturbed(self.nodes[0].clock.now().ms, disturbance);
+        }
+    }
+
+    /// Where each node's master is now.
+    pub fn node_addresses(&self) -> Vec<SocketAddr> {
+        let mut addresses = self.addresses.data.clone();
+        if let Topology::Sentinel(group) = self.nodes[0].topology() {
+            addresses.retain(|address| address.port() == group.master_port());
+        }
+        addresses
+    }
+}
+
+fn join(config: &Config, addresses: &Addresses, nodes: &[Arc<Node>], side: Option<&Arc<Node>>) {
+    let port = |index: usize| addresses.data.get(index).map_or(0, SocketAddr::port);
+    if let Some(master_name) = config.sentinel.clone() {
+        let group = Arc::new(SentinelGroup {
+            master_name,
+            data_ports: [port(0), port(1)],
+            sentinels: addresses
+                .sentinels
+                .iter()
+                .map(|address| (topology::random_id(), address.port()))
+                .collect(),
+            failovers: 0.into(),
+            is_up: true.into(),
+            is_lagging: false.into(),
+        });
+        nodes
+            .iter()
+            .chain(side)
+            .for_each(|node| _ = node.topology.set(Topology::Sentinel(group.clone())));
+    } else if config.cluster {
+        let member = |node: &Arc<Node>| Member {
+            id: topology::random_id(),
+            port: port(node.number),
+            channels: node.channels.clone(),
+            is_up: true.into(),
+        };
+        let cluster = Arc::new(Cluster { members: nodes.iter().map(member).collect() });
+        nodes.iter().for_each(|node| _ = node.topology.set(Topology::Cluster(cluster.clone())));
+    }
+}
+
+impl Control for Group {
+    fn obey(self: Arc<Self>, order: Order) -> Pending {
+        Box::pin(async move { Verdict::Answer(self.answer(&order).await) })
+    }
+
+    fn interfere(self: Arc<Self>, moment: Moment, sighting: &Sighting<'_>) -> Option<Pending> {
+        self.spring_faults(moment, sighting)
+    }
+
+    fn shut_down(&self) {
+        self.stopping.cancel();
+        if let Some(group) = self.this.upgrade() {
+            tokio::spawn(async move { group.close().await });
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The `YARD.*` commands: their words in, their replies out. The table has checked their arity.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::Group;
+use super::nodes::NodeAction;
+use super::rule::{self, Rule};
+use crate::command::{self, Error, args};
+use crate::node::control::Order;
+use crate::resp::{OwnedArgs, Reply};
+
+impl Group {
+    pub(super) async fn answer(&self, order: &Order) -> Vec<u8> {
+        let mut reply = Reply::new(order.protocol);
+        match self.carry_out(order, &mut reply).await {
+            Ok(()) if reply.len() == 0 => reply.ok(),
+            Ok(()) => {}
+            Err(error) => reply.error(error),
+        }
+        reply.bytes().to_vec()
+    }
+
+    /// Writes nothing where the answer is `OK`.
+    async fn carry_out(&self, order: &Order, reply: &mut Reply) -> Result<(), Error> {
+        let words = order.args.args();
+        let id = || rule::whole(words[2], "a rule's id", i64::MAX).map(|id| id as u64);
+        let on_node = async |action| {
+            self.act_on_node(action, rule::node_number(words[2], self.nodes.len())?, &order.host)
+                .await
+        };
+        let name = command::resolve(&words)?.name;
+        match name {
+            "yard.clock|freeze" => self.set_frozen(true).await?,
+            "yard.clock|resume" => self.set_frozen(false).await?,
+            "yard.clock|advance" => {
+                self.advance(self.node_option(&words[3..])?, rule::milliseconds(words[2])?).await?
+            }
+            "yard.expire" => {
+                let (node, key) = (self.node_option(&words[2..])?, OwnedArgs::new(&words[1..2]));
+                reply.integer(self.end_leases(node, order.db, &key).await?.into());
+            }
+            "yard.fault|add" => {
+                reply.integer(self.faults.add(Rule::parse(&words[2..], self.nodes.len())?)? as i64)
+            }
+            "yard.fault|wait" => {
+                let patience = Duration::from_millis(rule::milliseconds(words[3])? as u64);
+                reply.integer(self.faults.wait(id()?, patience).await?.into());
+            }
+            "yard.fault|resume" => self.faults.resume(id()?)?,
+            "yard.fault|del" => self.faults.remove(id()?)?,
+            "yard.fault|list" => self.list_faults(reply),
+            "yard.node|kill" => on_node(NodeAction::Kill).await?,
+            "yard.node|start" => on_node(NodeAction::Start).await?,
+            "yard.node|pause" => on_node(NodeAction::Pause).await?,
+            "yard.node|resume" => on_node(NodeAction::Resume).await?,
+            "yard.node|lag" => on_node(NodeAction::Lag).await?,
+            "yard.node|failover" => on_node(NodeAction::Failover).await?,
+            "yard.node|list" => self.list_nodes(&order.host, reply),
+            "yard.reset" if words.len() > 2 => return Err(Error::arity(name)),
+            "yard.reset" => self.reset(words.get(1).copied()).await?,
+            "yard.new" => reply
+                .bulks(spell(&order.host, &self.family.open_private(words[1])?.node_addresses())),
+            "yard.drop" => self.family.private(words[1])?.close().await,
+            "yard.addresses" => self.list_addresses(&order.host, reply),
+            _ => self.ask_auditor(&words[1..], reply)?,
+        }
+        Ok(())
+    }
+
+    fn ask_auditor(&self, words: &[&[u8]], reply: &mut Reply) -> Result<(), Error> {
+        let watch = self
+            .watch
+            .as_ref()
+            .ok_or(Error::new("ERR the auditor is off; start lockyard with --audit"))?;
+        let unfired: Vec<_> = self
+            .faults
+            .list()
+            .into_iter()
+            .filter(|rule| rule.hits == 0)
+            .map(|rule| rule.text)
+            .collect();
+        watch.command(words, &unfired, reply);
+        Ok(())
+    }
+
+    fn node_option(&self, words: &[&[u8]]) -> Result<Option<usize>, Error> {
+        match words {
+            [] => Ok(None),
+            [option, number] if args::is(option, "node") => {
+                rule::node_number(number, self.nodes.len()).map(Some)
+            }
+            [option, _, word, ..] if args::is(option, "node") => {
+                Err(rule::unexpected(word, "no more words"))
+            }
+            [word, ..] => Err(rule::unexpected(word, "NODE and a number")),
+        }
+    }
+
+    fn list_faults(&self, reply: &mut Reply) {
+        let rules = self.faults.list();
+        reply.array(rules.len());
+        for rule in rules {
+            reply.map(3);
+            reply.bulk("id");
+            reply.integer(rule.id as i64);
+            ["rule", &rule.text, "hits"].iter().for_each(|text| reply.bulk(text));
+            reply.integer(rule.hits as i64);
+        }
+    }
+
+    fn list_nodes(&self, host: &str, reply: &mut Reply) {
+        let addresses = spell(host, &self.node_addresses());
+        reply.array(self.nodes.len());
+        for number in 0..self.nodes.len() {
+            reply.map(3);
+            reply.bulk("node");
+            reply.count(number);
+            reply.bulk("address");
+            reply.bulk_or_null(addresses.get(number));
+            ["state", self.node_state(number)].iter().for_each(|text| reply.bulk(text));
+        }
+    }
+
+    fn list_addresses(&self, host: &str, reply: &mut Reply) {
+        reply.map(3);
+        reply.bulk("nodes");
+        reply.bulks(spell(host, &self.node_addresses()));
+        reply.bulk("sentinels");
+        reply.bulks(spell(host, &self.addresses.sentinels));
+        reply.bulk("control");
+        reply.bulk_or_null(spell(host, self.addresses.control.as_slice()).pop());
+    }
+}
+
+/// On the host that the client dialled, which is one that it can reach.
+fn spell(host: &str, addresses: &[SocketAddr]) -> Vec<String> {
+    let on_host = |address: &SocketAddr| {
+        SocketAddr::new(host.parse().unwrap_or(address.ip()), address.port())
+    };
+    addresses.iter().map(|address| on_host(address).to_string()).collect()
+}

@@ -1,0 +1,66 @@
+//! Which ports a yard has. All are bound before any is served, so that a start fails whole.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use socket2::Socket;
+
+use crate::config::Config;
+use crate::server::{self, BindError};
+
+const SENTINELS: usize = 3;
+
+/// Where a client on this machine reaches a yard.
+#[derive(Clone, Debug, Default)]
+pub struct Addresses {
+    /// One per node or, under Sentinel, the first master's and the first replica's.
+    pub data: Vec<SocketAddr>,
+    pub sentinels: Vec<SocketAddr>,
+    pub control: Option<SocketAddr>,
+}
+
+/// Each port has a socket for each address in `bind`.
+#[derive(Default)]
+pub struct Sockets {
+    pub data: Vec<Vec<Socket>>,
+    pub sentinels: Vec<Vec<Socket>>,
+    pub control: Option<Vec<Socket>>,
+    pub unix: Option<Socket>,
+}
+
+impl Sockets {
+    pub fn bind(config: &Config) -> Result<Self, BindError> {
+        let mut sockets = Self::default();
+        if config.listens_on_tcp() {
+            let (data, sentinels) =
+                if config.sentinel.is_some() { (2, SENTINELS) } else { (config.nodes, 0) };
+            let port =
+                |offset: usize| if config.port == 0 { 0 } else { config.port + offset as u16 };
+            sockets.data = (0..data + sentinels)
+                .map(|offset| server::bind_tcp(config, port(offset)))
+                .collect::<Result<_, _>>()?;
+            sockets.sentinels = sockets.data.split_off(data);
+        }
+        sockets.control =
+            config.control_port.map(|port| server::bind_tcp(config, port)).transpose()?;
+        sockets.unix =
+            config.unix_socket.as_ref().map(|path| server::bind_unix(config, path)).transpose()?;
+        Ok(sockets)
+    }
+
+    pub fn addresses(&self) -> Addresses {
+        let reachable = |port: &Vec<Socket>| match server::local_address(&port[0]) {
+            SocketAddr::V4(any) if any.ip().is_unspecified() => {
+                (Ipv4Addr::LOCALHOST, any.port()).into()
+            }
+            SocketAddr::V6(any) if any.ip().is_unspecified() => {
+                (Ipv6Addr::LOCALHOST, any.port()).into()
+            }
+            address => address,
+        };
+        Addresses {
+            data: self.data.iter().map(reachable).collect(),
+            sentinels: self.sentinels.iter().map(reachable).collect(),
+            control: self.control.as_ref().map(reachable),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Moving a yard's clocks, and ending single leases.
+
+use std::sync::Arc;
+
+use super::Group;
+use crate::audit::Disturbance;
+use crate::clock::LATEST_MS;
+use crate::command::{Error, wake};
+use crate::node::Node;
+use crate::node::interest::Interest;
+use crate::resp::OwnedArgs;
+use crate::store::{Keyspace, ShardSet};
+
+/// A node, with every shard held.
+pub struct Held<'n> {
+    pub node: &'n Node,
+    pub keys: Keyspace<'n>,
+}
+
+/// Does `work` with the nodes held, once no script is in the way. A script that has made its node
+/// busy may never end, so that is an error unless the node has been told to halt it.
+pub async fn hold<T>(
+    nodes: &[Arc<Node>],
+    work: impl FnOnce(&mut [Held<'_>]) -> T,
+) -> Result<T, Error> {
+    loop {
+        let (blocker, generation) = {
+            let attempt = nodes.iter().map(|node| {
+                let generation = node.gate.generation();
+                node.lock(ShardSet::ALL).map(|keys| Held { node, keys }).ok_or((node, generation))
+            });
+            match attempt.collect::<Result<Vec<_>, _>>() {
+                Ok(mut held) => {
+                    let result = work(&mut held);
+                    for Held { node, keys } in &mut held {
+                        wake::serve_ready(node, keys);
+                        node.store.alarm.wake();
+                    }
+                    return Ok(result);
+                }
+                Err(blocked) => blocked,
+            }
+        };
+        if blocker.interests.any(Interest::BUSY) && !blocker.running.is_halted() {
+            return Err(Error::BUSY);
+        }
+        blocker.gate.changed_since(generation).await;
+    }
+}
+
+impl Held<'_> {
+    /// Reads the clock anew and lets all happen that is due. Gives the milliseconds to the next
+    /// moment at which something may be.
+    fn catch_up(&mut self) -> Option<i64> {
+        let Self { node, keys } = self;
+        keys.now = node.clock.now();
+        keys.expire_due(usize::MAX);
+        wake::serve_ready(node, keys);
+        wake::time_out_overdue(node, keys);
+        let next_ms =
+            keys.next_turn_ms().into_iter().chain(node.waiters.next_deadline_ms()).min()?;
+        Some(next_ms - keys.now.passed_ms)
+    }
+}
+
+impl Group {
+    pub async fn set_frozen(&self, frozen: bool) -> Result<(), Error> {
+        hold(&self.nodes, |nodes| {
+            let real_micros = self.family.real_time.micros();
+            for held in nodes {
+                held.node.clock.set_frozen(frozen, real_micros);
+                held.catch_up();
+            }
+        })
+        .await
+    }
+
+    /// Steps from deadline to deadline, so that each expiry, time-out and hand-over happens in
+    /// order and at its own time.
+    pub async fn advance(&self, node: Option<usize>, ms: i64) -> Result<(), Error> {
+        let step_through = |nodes: &mut [Held<'_>]| {
+            if nodes.iter().any(|held| ms > LATEST_MS - held.keys.now.ms) {
+                return Err(Error::new("ERR the clock cannot be moved past the year 9999"));
+            }
+            self.disturb(Disturbance::ClockAdvanced { node, ms });
+            let mut left_ms = ms;
+            loop {
+                let next_ms = nodes.iter_mut().filter_map(Held::catch_up).min();
+                if left_ms == 0 {
+                    return Ok(());
+                }
+                let step_ms = next_ms.unwrap_or(left_ms).clamp(1, left_ms);
+                nodes.iter().for_each(|held| held.node.clock.advance(step_ms));
+                left_ms -= step_ms;
+            }
+        };
+        hold(self.one_or_all(node)?, step_through).await?
+    }
+
+    /// Whether any of the keys had a lease.
+    pub async fn end_leases(
+        &self,
+        node: Option<usize>,
+        db: usize,
+        keys: &OwnedArgs,
+    ) -> Result<bool, Error> {
+        hold(self.one_or_all(node)?, |nodes| {
+            keys.args().iter().for_each(|key| self.disturb(Disturbance::LeaseEnded { key }));
+            let mut ended = false;
+            for held in nodes {
+                held.keys.db = db;
+                keys.args().iter().for_each(|key| ended |= held.keys.end_lease(key));
+            }
+            ended
+        })
+        .await
+    }
+
+    pub(super) fn one_or_all(&self, node: Option<usize>) -> Result<&[Arc<Node>], Error> {
+        let Some(number) = node else { return Ok(&self.nodes) };
+        let missing = || {
+            format!("ERR there is no node {number}; the last is {}", self.nodes.len() - 1).into()
+        };
+        self.nodes.get(number).map(std::slice::from_ref).ok_or_else(missing)
+    }
+}

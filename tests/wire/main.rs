@@ -1,0 +1,5 @@
+//! Tests through the wire: each starts a server of its own and talks to it as a client does.
+
+mod rig;
+
+mod strings;
