@@ -15,11 +15,13 @@ pub mod wake;
 mod client;
 mod client_tracking;
 mod cluster;
+mod collection;
 mod connection;
 mod control;
 mod counters;
 mod databases;
 mod expiry;
+mod float;
 mod info;
 mod introspection;
 mod keys;
@@ -47,6 +49,11 @@ const FAMILIES: &[(&str, &[Command])] = &[
     ("string", set_string::COMMANDS),
     ("string", strings::COMMANDS),
     ("string", counters::COMMANDS),
+    ("string", float::COMMANDS),
+    ("hash", collection::hash::COMMANDS),
+    ("list", collection::list::COMMANDS),
+    ("set", collection::set::COMMANDS),
+    ("sorted-set", collection::sorted_set::COMMANDS),
     ("generic", keys::COMMANDS),
     ("generic", expiry::COMMANDS),
     ("scripting", scripting::COMMANDS),

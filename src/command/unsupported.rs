@@ -21,7 +21,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ("bitmaps", "bitcount bitfield bitfield_ro bitop bitpos getbit setbit"),
     (
         "per-field expiry",
-        "hexpire hexpireat hexpiretime hgetex hpersist hpexpire hpexpireat hpexpiretime hpttl hsetex httl",
+        "hexpire hexpireat hexpiretime hpersist hpexpire hpexpireat hpexpiretime hpttl httl",
     ),
     ("sorting", "sort sort_ro"),
     (

@@ -32,6 +32,7 @@ pub use fuzz::fuzz_libraries;
 pub use plan::fuzz as fuzz_plans;
 pub use plan::{CallSite, Shape};
 pub use shebang::Flags;
+pub use text::format_general;
 
 /// A script that is known to compile.
 #[derive(Debug)]

@@ -10,6 +10,7 @@ pub trait Kind: Default {
     fn of(collection: &Collection) -> Option<&Self>;
     fn of_mut(collection: &mut Collection) -> Option<&mut Self>;
     fn wrap(self) -> Collection;
+    fn len(&self) -> usize;
 }
 
 macro_rules! collections {
@@ -48,6 +49,10 @@ macro_rules! collections {
 
             fn wrap(self) -> Collection {
                 Collection::$kind(self)
+            }
+
+            fn len(&self) -> usize {
+                $kind::len(self)
             }
         })*
     };

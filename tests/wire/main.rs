@@ -2,4 +2,5 @@
 
 mod rig;
 
+mod collections;
 mod strings;
