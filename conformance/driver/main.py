@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from . import CONFORMANCE, SERVER_KINDS, WORK, Failure, table
+from . import CONFORMANCE, SERVER_KINDS, WORK, Failure, recipes, table
 from .processes import Processes
 from .runner import Outcome, run_suite
 from .suites import Suite, find_suites
@@ -39,6 +39,8 @@ def _run() -> int:
     arguments = _parse_arguments(suites)
     chosen = [suite for name, suite in suites.items() if name in (arguments.suites or suites)]
     kinds = [arguments.server] if arguments.server else SERVER_KINDS
+
+    (recipes.write_docs if arguments.write_docs else recipes.check_docs)()
 
     processes = Processes()
     tools = fetch_tools(processes, with_lockyard="lockyard" in kinds)
@@ -73,7 +75,7 @@ def _parse_arguments(suite_names: Collection[str]) -> argparse.Namespace:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{names}; all by default")
     parser.add_argument("--server", choices=SERVER_KINDS, help="run on this server only")
     parser.add_argument(
-        "--write-docs", action="store_true", help="put the results in docs/clients.md"
+        "--write-docs", action="store_true", help="put the results and the recipes in the docs"
     )
     arguments = parser.parse_args()
     for name in arguments.suites:

@@ -5,14 +5,16 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from . import WORK, Failure
 from .junit import Case, read_cases
 from .processes import Processes
+from .recipes import has_recipes
 from .servers import Servers
 from .suites import Library, Suite
 from .tools import Tools
-from .topologies import TOPOLOGIES
+from .topologies import start_topologies
 
 
 @dataclass
@@ -66,7 +68,7 @@ def _test(processes: Processes, tools: Tools, outcome: Outcome, kind: str, step:
     with Servers(processes, tools, folder) as servers:
         environment = {
             **tools.environment(),
-            **{topology.variable: topology.start(servers, kind) for topology in TOPOLOGIES},
+            **start_topologies(servers, kind),
             "SERVER_KIND": kind,
             "SERVER_BINARY": str(tools.servers[kind]),
             "REPORT_DIR": str(reports),
@@ -76,11 +78,26 @@ def _test(processes: Processes, tools: Tools, outcome: Outcome, kind: str, step:
             processes.run(test, folder / "test.log", suite.folder, environment)
         with outcome.noting_failure(step):
             servers.check_running()
+    if kind == "lockyard" and has_recipes(suite.folder):
+        with outcome.noting_failure(step):
+            _run_recipes(processes, tools, suite, folder)
 
     cases = outcome.cases[kind] = read_cases(reports)
     faults = [f"{case.fault}: {case.name}" for case in cases if case.fault]
     for library in suite.libraries:
-        if not outcome.cases_of(library, kind):
+        if library.runs_on(kind) and not outcome.cases_of(library, kind):
             faults.append(f"no test ran for {library.name} {library.version}")
     if faults:
         raise Failure("".join(f"\n  {fault}" for fault in faults))
+
+
+def _run_recipes(processes: Processes, tools: Tools, suite: Suite, folder: Path) -> None:
+    """Runs them as the docs tell their readers to, so an unexpected finding fails them too."""
+    reports = folder / "reports" / "recipes"
+    reports.mkdir()
+    lockyard = str(tools.servers["lockyard"])
+    command = [lockyard, "run", "--audit", "--", str(suite.folder / "run"), "recipes"]
+    environment = {**tools.environment(), "REPORT_DIR": str(reports)}
+    processes.run(command, folder / "recipes.log", suite.folder, environment)
+    if not read_cases(reports):
+        raise Failure("the docs print recipes of this suite, but `run recipes` reported no test")

@@ -30,7 +30,7 @@ class Servers(ExitStack):
 
     def lockyard(self, name: str, *options: str) -> str:
         """Returns `host:port`, comma-separated if the options ask for several nodes."""
-        command: Command = [self._tools.servers["lockyard"], "--port", "0", *options]
+        command: Command = [self._tools.servers["lockyard"], "--port", "0", "--audit", *options]
         return self._start(name, command, r"Ready to accept connections on (\S+)\n")[1]
 
     def redis(self, name: str, *options: str) -> str:

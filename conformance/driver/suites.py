@@ -6,6 +6,8 @@ from pathlib import Path
 
 from . import CONFORMANCE, Failure
 
+LOCKYARD_ONLY = "lockyard-only"
+
 
 @dataclass(frozen=True)
 class Library:
@@ -13,6 +15,11 @@ class Library:
     tests: re.Pattern[str]
     name: str
     version: str
+    # Its tests use lockyard's own commands or topologies, so the suite leaves them out on Redis.
+    lockyard_only: bool
+
+    def runs_on(self, kind: str) -> bool:
+        return kind == "lockyard" or not self.lockyard_only
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Suite:
         return self.folder.name
 
     def runs_on(self, kind: str) -> bool:
-        return kind == "lockyard" or not (self.folder / "lockyard-only").exists()
+        return kind == "lockyard" or not (self.folder / LOCKYARD_ONLY).exists()
 
 
 def find_suites() -> dict[str, Suite]:
@@ -40,10 +47,12 @@ def _read_libraries(path: Path) -> tuple[Library, ...]:
         if not line.strip() or line.startswith("#"):
             continue
         try:
-            pattern, name, version = (field.strip() for field in line.split("\t"))
-            libraries.append(Library(re.compile(pattern), name, version))
+            pattern, name, version, *marks = (field.strip() for field in line.strip().split("\t"))
+            if marks not in ([], [LOCKYARD_ONLY]):
+                raise ValueError(f"unexpected {' '.join(marks)!r}")
+            libraries.append(Library(re.compile(pattern), name, version, bool(marks)))
         except (ValueError, re.error) as error:
-            wanted = "a regex, a name and a version, with tabs between"
+            wanted = f"a regex, a name, a version and perhaps {LOCKYARD_ONLY}, with tabs between"
             raise Failure(f"{path}:{number}: expected {wanted} ({error})") from error
     if not libraries:
         raise Failure(f"{path} is missing or lists no library")

@@ -58,6 +58,8 @@ def write_docs(rows: Sequence[Row], suite_names: Collection[str]) -> None:
 def _result(outcome: Outcome, library: Library, kind: str) -> str:
     if not outcome.suite.runs_on(kind):
         return "n/a"
+    if not library.runs_on(kind):
+        return "needs lockyard"
     if kind not in outcome.cases:
         return NOT_RUN
     cases = outcome.cases_of(library, kind)

@@ -1,38 +1,51 @@
-"""The arrangements of servers that every suite is given. A new one is a row of `TOPOLOGIES`."""
+"""The arrangements of servers that every suite is given, as environment variables."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import json
 
 from .servers import HOST, Servers, wait_until
 
-
-@dataclass(frozen=True)
-class Topology:
-    # The environment variable that gives the suites its address.
-    variable: str
-    lockyard_options: tuple[str, ...]
-    # Redis needs a process per node, and commands that join them. Returns the address.
-    start_redis: Callable[[Servers, str], str]
-
-    def start(self, servers: Servers, kind: str) -> str:
-        name = self.variable.lower().removesuffix("_address")
-        if kind == "lockyard":
-            return servers.lockyard(name, *self.lockyard_options)
-        return self.start_redis(servers, name)
+SENTINEL_MASTER = "locks"
 
 
-def _redis_cluster_of_one(servers: Servers, name: str) -> str:
+def start_topologies(servers: Servers, kind: str) -> dict[str, str]:
+    return _on_lockyard(servers) if kind == "lockyard" else _on_redis(servers)
+
+
+def _on_lockyard(servers: Servers) -> dict[str, str]:
+    with_control = ("--control-port", "0")
+    master = servers.lockyard("sentinel", "--sentinel", SENTINEL_MASTER, *with_control)
+    redlock = servers.lockyard("redlock", "--nodes", "5", *with_control)
+    sentinel_ports = _other_ports(servers, master)
+    return {
+        "REDIS_ADDRESS": servers.lockyard("standalone"),
+        "CLUSTER_ADDRESS": servers.lockyard("cluster", "--cluster"),
+        "CLUSTER3_NODES": servers.lockyard("cluster3", "--cluster", "--nodes", "3"),
+        "SENTINEL_ADDRESSES": ",".join(sentinel_ports["sentinels"]),
+        "SENTINEL_MASTER": SENTINEL_MASTER,
+        "SENTINEL_CONTROL": str(sentinel_ports["control"]),
+        "REDLOCK_NODES": redlock,
+        "REDLOCK_CONTROL": str(_other_ports(servers, redlock)["control"]),
+    }
+
+
+def _other_ports(servers: Servers, nodes: str) -> dict[str, str | list[str]]:
+    """The ready line names only the nodes."""
+    return dict(json.loads(servers.send(nodes.split(",")[0], "--json", "YARD.ADDRESSES")))
+
+
+def _on_redis(servers: Servers) -> dict[str, str]:
+    return {
+        "REDIS_ADDRESS": servers.redis("standalone"),
+        "CLUSTER_ADDRESS": _redis_cluster_of_one(servers),
+    }
+
+
+def _redis_cluster_of_one(servers: Servers) -> str:
     # A node that has met no other does not know its own address unless it is told.
-    address = servers.redis(name, "--cluster-enabled", "yes", "--cluster-announce-ip", HOST)
+    address = servers.redis("cluster", "--cluster-enabled", "yes", "--cluster-announce-ip", HOST)
     servers.send(address, "CLUSTER", "ADDSLOTSRANGE", "0", "16383")
     wait_until(
         lambda: "cluster_state:ok" in servers.send(address, "CLUSTER", "INFO"),
         f"the cluster at {address}",
     )
     return address
-
-
-TOPOLOGIES = (
-    Topology("REDIS_ADDRESS", (), Servers.redis),
-    Topology("CLUSTER_ADDRESS", ("--cluster",), _redis_cluster_of_one),
-)
