@@ -187,15 +187,14 @@ fn move_now(call: &mut Call, args: &[&[u8]], from: End, to: End) -> Outcome {
     Ok(())
 }
 
-/// The index that `arg` names, if the list reaches that far.
-fn index(list: &List, arg: &[u8]) -> Result<Option<usize>, Error> {
-    let index = args::integer(arg)?;
-    Ok(Indexes(index, index).within(list.len()).next())
+/// A client's index counted from the head, if the list reaches that far.
+fn from_head(list: &List, index: i64) -> Option<usize> {
+    Indexes(index, index).within(list.len()).next()
 }
 
 fn lindex(call: &mut Call, args: &[&[u8]]) -> Outcome {
     let element = match call.keys.read::<List>(args[1])? {
-        Some(list) => index(list, args[2])?.and_then(|index| list.get(index)),
+        Some(list) => from_head(list, args::integer(args[2])?).and_then(|index| list.get(index)),
         None => None,
     };
     call.reply.bulk_or_null(element);
@@ -204,7 +203,9 @@ fn lindex(call: &mut Call, args: &[&[u8]]) -> Outcome {
 
 fn lset(call: &mut Call, args: &[&[u8]]) -> Outcome {
     let mut list = call.keys.edit::<List>(args[1])?.ok_or(Error::NO_SUCH_KEY)?;
-    let index = index(&list, args[2])?.ok_or(Error::new("ERR index out of range"))?;
+    // Redis keeps only the low 32 bits of this one index.
+    let index = args::integer(args[2])? as i32;
+    let index = from_head(&list, index.into()).ok_or(Error::new("ERR index out of range"))?;
     list.set(index, args[3]);
     list.changed("lset");
     call.reply.ok();

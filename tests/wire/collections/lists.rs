@@ -26,13 +26,14 @@ fn indexes_count_from_either_end() {
          LINDEX l -5 => $-1
          LSET l -4 A => +OK | lset:l
          LSET l 4 x => -ERR index out of range
+         LSET l 4294967298 C => +OK | lset:l
          LSET no 0 x => -ERR no such key
          LINSERT l AFTER b B => :5 | linsert:l
          LINSERT l BEFORE zz x => :-1
-         LRANGE l -9223372036854775808 9223372036854775807 => *5 'A' 'b' 'B' 'c' 'd'
+         LRANGE l -9223372036854775808 9223372036854775807 => *5 'A' 'b' 'B' 'C' 'd'
          LRANGE l 0 -6 => *0
          LTRIM l 1 -2 => +OK | ltrim:l
-         LRANGE l 0 -1 => *3 'b' 'B' 'c'
+         LRANGE l 0 -1 => *3 'b' 'B' 'C'
          LTRIM l 1 0 => +OK | ltrim:l del:l",
     );
 }
