@@ -44,6 +44,7 @@ pub fn push_reply(stack: &mut Stack<'_>, bytes: &mut &[u8]) -> Outcome<()> {
                 push_reply(stack, bytes)?;
                 stack.set_item(array, position);
                 stack.check_memory(0)?;
+                stack.spend(1)?;
             }
         }
         Token::Map(pairs) => push_keyed(stack, bytes, "map", pairs, push_reply)?,
@@ -70,6 +71,7 @@ fn push_keyed(
         push_value(stack, bytes)?;
         stack.set(table);
         stack.check_memory(0)?;
+        stack.spend(1)?;
     }
     stack.set(wrapper);
     Ok(())
