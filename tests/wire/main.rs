@@ -3,4 +3,6 @@
 mod rig;
 
 mod collections;
+mod lua_libraries;
+mod scripts;
 mod strings;
