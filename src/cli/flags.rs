@@ -1,0 +1,108 @@
+//! Arguments as `redis-server` takes them: a file, then `--directive value...` for each line that
+//! is to follow it.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use super::help;
+use crate::config::{Config, ConfigError, Directive, Values, quoted};
+use crate::resp::split_words;
+
+pub const STANDARD_INPUT: &str = "/dev/stdin";
+
+pub enum Request {
+    Start(Box<Config>),
+    Print(String),
+}
+
+pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, ConfigError> {
+    let mut arguments = arguments.iter().peekable();
+    if let Some(file) = arguments.next_if(|first| !first.as_bytes().starts_with(b"--")) {
+        match file.as_bytes() {
+            b"-h" | b"help" => return Ok(Request::Print(help::usage())),
+            b"-v" | b"-V" => return Ok(Request::Print(help::version())),
+            b"-" => config.load_file(Path::new(STANDARD_INPUT))?,
+            [b'-', ..] => return Err(not_an_option(file.as_bytes())),
+            _ => config.load_file(Path::new(file))?,
+        }
+    }
+    let mut arguments = arguments.map(|argument| argument.as_bytes()).peekable();
+    while let Some(argument) = arguments.next() {
+        let (name, mut values) = split_flag(argument).ok_or_else(|| not_an_option(argument))?;
+        match name {
+            b"help" => return Ok(Request::Print(help::usage())),
+            b"version" => return Ok(Request::Print(help::version())),
+            _ => {}
+        }
+        // A value that must be there may look like a flag, as a password might.
+        if values.is_empty() && Directive::find(name).is_some_and(|row| row.values == Values::One) {
+            values.extend(arguments.next().map(Vec::from));
+        }
+        while let Some(value) = arguments.next_if(|next| !next.starts_with(b"--")) {
+            values.push(value.into());
+        }
+        config.set(name, &values.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+    }
+    Ok(Request::Start(Box::new(config)))
+}
+
+/// The name, and the values that share its argument, as in `--port=1` or `"--bind a b"`.
+fn split_flag(argument: &[u8]) -> Option<(&[u8], Vec<Vec<u8>>)> {
+    let flag = argument.strip_prefix(b"--").filter(|flag| !flag.is_empty())?;
+    let (name, rest) = flag.split_at(flag.find_byteset(b"= ").unwrap_or(flag.len()));
+    match rest {
+        [b'=', value @ ..] => Some((name, vec![value.into()])),
+        words => Some((name, split_words(words)?)),
+    }
+}
+
+fn not_an_option(argument: &[u8]) -> ConfigError {
+    ConfigError::new(format!("{} is not an option; see 'lockyard --help'", quoted(argument)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(arguments: &[&str]) -> Result<Config, String> {
+        let arguments: Vec<_> = arguments.iter().map(OsString::from).collect();
+        match parse(Config::default(), &arguments).map_err(|error| error.to_string())? {
+            Request::Start(config) => Ok(*config),
+            Request::Print(text) => Err(text),
+        }
+    }
+
+    #[test]
+    fn a_value_may_be_given_in_each_of_three_ways() {
+        for arguments in [&["--port", "1"][..], &["--port=1"], &["--port 1"], &["--PORT", "1"]] {
+            assert_eq!(read(arguments).unwrap().port, 1, "{arguments:?}");
+        }
+        for arguments in [&["--bind", "a", "-b"][..], &["--bind", "a -b"], &["--bind a -b"]] {
+            assert_eq!(read(arguments).unwrap().bind, ["a", "-b"], "{arguments:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_value_that_must_be_there_may_look_like_a_flag() {
+        let config = read(&["--cluster", "--save", "--requirepass", "--help", "--audit"]).unwrap();
+        assert_eq!(config.password, b"--help");
+        assert!(config.cluster && config.audit.enabled);
+    }
+
+    #[test]
+    fn a_value_is_taken_as_the_shell_gave_it() {
+        for password in ["", "a b", "\"a", "a=b", "#a"] {
+            assert_eq!(read(&["--requirepass", password]).unwrap().password, password.as_bytes());
+        }
+    }
+
+    #[test]
+    fn what_is_no_option_is_named() {
+        assert!(read(&["-p", "1"]).unwrap_err().starts_with("'-p' is not an option"));
+        assert!(read(&["--port", "1", "--"]).unwrap_err().starts_with("'--' is not an option"));
+        assert!(read(&["--nodse", "3"]).unwrap_err().ends_with("did you mean 'nodes'?"));
+    }
+}
