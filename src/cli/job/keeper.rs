@@ -57,15 +57,15 @@ pub fn keep(command: &[OsString]) -> Outcome {
     // as the shell set them up. Elsewhere it has its own, so that no signal reaches it twice.
     let at_terminal = File::open("/dev/tty").is_ok();
     let joined = if at_terminal { process_group } else { 0 };
-    let child = match Command::new(program).args(arguments).stdin(input).process_group(joined).spawn()
-    {
-        Ok(child) => Pid::from_child(&child),
-        Err(error) => {
-            say(format_args!("cannot run {}: {error}", quoted(program.as_bytes())));
-            let missing = error.kind() == io::ErrorKind::NotFound;
-            return Ok(if missing { status::NOT_FOUND } else { status::CANNOT_EXECUTE });
-        }
-    };
+    let child =
+        match Command::new(program).args(arguments).stdin(input).process_group(joined).spawn() {
+            Ok(child) => Pid::from_child(&child),
+            Err(error) => {
+                say(format_args!("cannot run {}: {error}", quoted(program.as_bytes())));
+                let missing = error.kind() == io::ErrorKind::NotFound;
+                return Ok(if missing { status::NOT_FOUND } else { status::CANNOT_EXECUTE });
+            }
+        };
     let group = (!at_terminal).then_some(child);
     let mut keeper =
         Keeper { command: child, group, events, deadline, status: None, overdue: false };

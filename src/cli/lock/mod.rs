@@ -75,7 +75,8 @@ pub fn lock(words: &[OsString]) -> Outcome {
     };
     let url = chosen_url(&matches)?;
     let key = matches.get_one::<OsString>("KEY").expect("it is required").as_bytes();
-    let command: Vec<OsString> = matches.get_many("COMMAND").into_iter().flatten().cloned().collect();
+    let command: Vec<OsString> =
+        matches.get_many("COMMAND").into_iter().flatten().cloned().collect();
     let [ttl, wait] = ["ttl", "wait"].map(|name| *matches.get_one(name).expect("it has a default"));
 
     let mut client = Client::new(url.clone());

@@ -54,7 +54,9 @@ impl Url {
                 let port = authority.port_to_u16().map_err(|_| MALFORMED)?;
                 (Address::tcp(host, port.unwrap_or(DEFAULT_PORT)), path.trim_matches('/'))
             }
-            "unix" if host.is_empty() => (Address::Unix(OsString::from_vec(decode(path)).into()), ""),
+            "unix" if host.is_empty() => {
+                (Address::Unix(OsString::from_vec(decode(path)).into()), "")
+            }
             "rediss" => return Err("TLS (rediss://) is not supported"),
             _ => return Err(MALFORMED),
         };

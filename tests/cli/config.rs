@@ -1,0 +1,95 @@
+//! `CONFIG`, on a server that was started with flags.
+
+use std::collections::BTreeMap;
+
+use crate::process::{Client, Server};
+
+fn get(client: &mut Client, patterns: &str) -> BTreeMap<String, String> {
+    client.ask(&format!("CONFIG GET {patterns}"))
+}
+
+fn refusal(client: &mut Client, line: &str) -> String {
+    client.try_ask::<()>(&line.split(' ').collect::<Vec<_>>()).unwrap_err()
+}
+
+#[test]
+fn a_harness_can_read_everything_and_set_it_back() {
+    let server = Server::start(&["--maxclients", "100"]);
+    let mut client = server.client();
+    let before = get(&mut client, "*");
+    client.expect_ok("CONFIG SET hash-max-ziplist-entries 4 lua-time-limit 10 maxmemory 1gb");
+    assert_eq!(get(&mut client, "hash-max-listpack-entries")["hash-max-listpack-entries"], "4");
+    for (name, value) in &before {
+        if let Err(error) = client.try_ask::<()>(&["CONFIG", "SET", name, value]) {
+            assert!(error.ends_with("immutable config") || error.ends_with("protected config"));
+        }
+    }
+    assert_eq!(get(&mut client, "*"), before);
+    assert_eq!(server.stop().errors, [""; 0]);
+}
+
+#[test]
+fn get_takes_names_and_patterns_in_any_case() {
+    let server = Server::start(&[]);
+    let found = get(&mut server.client(), "HZ h? APPENDO* absent");
+    assert_eq!(found.into_keys().collect::<Vec<_>>(), ["HZ", "appendonly"]);
+}
+
+#[test]
+fn the_port_reads_back_as_the_one_that_was_picked() {
+    let server = Server::start(&[]);
+    assert_eq!(format!("127.0.0.1:{}", get(&mut server.client(), "port")["port"]), server.address);
+}
+
+#[test]
+fn a_refused_set_changes_nothing() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    let failed =
+        |name, why| format!("CONFIG SET failed (possibly related to argument '{name}') - {why}");
+    let cases = [
+        ("HZ x", failed("hz", "argument couldn't be parsed into an integer")),
+        ("DATABASES 1", failed("DATABASES", "can't set immutable config")),
+        ("dir /", failed("dir", "can't set protected config")),
+        ("MaxMemory 2", failed("MaxMemory", "duplicate parameter")),
+        ("bind absent", failed("bind", "changing it is not supported while lockyard runs")),
+        ("include x", "Unknown option or number of arguments for CONFIG SET - 'include'".into()),
+        ("hz", "syntax error".into()),
+    ];
+    for (rest, error) in cases {
+        assert_eq!(refusal(&mut client, &format!("CONFIG SET maxmemory 1gb {rest}")), error);
+    }
+    assert_eq!(get(&mut client, "maxmemory")["maxmemory"], "0");
+}
+
+#[test]
+fn a_change_takes_effect_at_once() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    client.expect_ok("SET job ada");
+    client.expect_ok("CONFIG SET maxmemory 1 requirepass secret");
+    assert!(refusal(&mut client, "SET other bob").contains("'maxmemory'"));
+    assert_eq!(refusal(&mut server.client(), "GET job"), "Authentication required.");
+}
+
+#[test]
+fn setting_what_it_lacks_warns_in_the_log_at_the_level_in_force() {
+    let server = Server::start(&["--loglevel", "nothing"]);
+    server.client().expect_ok("CONFIG SET maxmemory-policy allkeys-lru");
+    server.client().expect_ok("CONFIG SET loglevel warning appendonly yes");
+    server.client().expect_ok("CONFIG SET appendonly yes");
+    server.stop().assert_said(0, "'appendonly' has no effect");
+}
+
+#[test]
+fn resetstat_zeroes_the_counters() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    assert_eq!(
+        refusal(&mut client, "CONFIG REWRITE"),
+        "The server is running without a config file"
+    );
+    assert!(client.ask::<String>("INFO stats").contains("total_error_replies:1\r\n"));
+    client.expect_ok("CONFIG RESETSTAT");
+    assert!(client.ask::<String>("INFO stats").contains("total_error_replies:0\r\n"));
+}

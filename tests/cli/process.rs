@@ -1,0 +1,180 @@
+//! Starts the binary and watches it, with no wait that can hang a test.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_lockyard");
+/// Only a failing test waits this long. The scripts' `sleep 100` outlasts it.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn lockyard(arguments: &[&str]) -> Command {
+    let mut command = Command::new(BINARY);
+    command.args(arguments);
+    command
+}
+
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < PATIENCE, "the condition never held");
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub struct Lines(Receiver<String>);
+
+impl Lines {
+    pub fn of(stream: impl Read + Send + 'static) -> Self {
+        let (sender, lines) = mpsc::channel();
+        let mut read = BufReader::new(stream).lines().map_while(Result::ok);
+        thread::spawn(move || read.try_for_each(|line| sender.send(line)));
+        Self(lines)
+    }
+}
+
+impl Iterator for Lines {
+    type Item = String;
+
+    fn next(&mut self) -> Option<String> {
+        let line = self.0.recv_timeout(PATIENCE);
+        assert_ne!(line, Err(RecvTimeoutError::Timeout), "the stream is silent, but still open");
+        line.ok()
+    }
+}
+
+pub struct Process {
+    child: Child,
+    output: Lines,
+    errors: Lines,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: Option<i32>,
+    pub output: Vec<String>,
+    pub errors: Vec<String>,
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = piped.spawn().unwrap();
+        let output = Lines::of(child.stdout.take().unwrap());
+        let errors = Lines::of(child.stderr.take().unwrap());
+        Self { child, output, errors }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn line(&mut self) -> String {
+        let line = self.output.next();
+        line.unwrap_or_else(|| panic!("no output: {:?}", self.errors.by_ref().collect::<Vec<_>>()))
+    }
+
+    pub fn type_line(&mut self, line: &str) {
+        writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    pub fn close_input(&mut self) {
+        self.child.stdin = None;
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Every descendant holds the output open, so this returns only once all of them have ended.
+    pub fn finish(mut self) -> Finished {
+        let (output, errors) = (self.output.by_ref().collect(), self.errors.by_ref().collect());
+        Finished { status: self.child.wait().unwrap().code(), output, errors }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Finished {
+    pub fn of(command: &mut Command) -> Self {
+        Process::start(command).finish()
+    }
+
+    #[track_caller]
+    pub fn assert_printed(&self, status: i32, output: &[&str]) {
+        assert!(self.status == Some(status) && self.output == output, "{self:?}");
+    }
+
+    /// The status, and one line of standard error that has these words.
+    #[track_caller]
+    pub fn assert_said(&self, status: i32, words: &str) {
+        let said = matches!(self.errors.as_slice(), [line] if line.contains(words));
+        assert!(self.status == Some(status) && said, "{self:?}");
+    }
+}
+
+pub struct Server {
+    pub process: Process,
+    /// As the ready line gives it.
+    pub address: String,
+}
+
+impl Server {
+    /// On a free port.
+    pub fn start(options: &[&str]) -> Self {
+        Self::ready(Process::start(lockyard(&["--port", "0"]).args(options)))
+    }
+
+    pub fn ready(mut process: Process) -> Self {
+        let line = process.line();
+        let address = line.strip_prefix("Ready to accept connections on ").expect(&line).into();
+        Self { process, address }
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis://{}", self.address)
+    }
+
+    pub fn client(&self) -> Client {
+        Client::connect(&self.url())
+    }
+
+    pub fn stop(self) -> Finished {
+        self.process.signal(Signal::TERM);
+        self.process.finish()
+    }
+}
+
+pub struct Client(redis::Connection);
+
+impl Client {
+    pub fn connect(url: &str) -> Self {
+        let connection = redis::Client::open(url).unwrap().get_connection().unwrap();
+        connection.set_read_timeout(Some(PATIENCE)).unwrap();
+        Self(connection)
+    }
+
+    pub fn try_ask<T: redis::FromRedisValue>(&mut self, words: &[&str]) -> Result<T, String> {
+        let reply = redis::cmd(words[0]).arg(&words[1..]).query(&mut self.0);
+        reply.map_err(|error| error.detail().map_or(error.to_string(), String::from))
+    }
+
+    #[track_caller]
+    pub fn ask<T: redis::FromRedisValue>(&mut self, line: &str) -> T {
+        self.try_ask(&line.split(' ').collect::<Vec<_>>()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn expect_ok(&mut self, line: &str) {
+        assert_eq!(self.ask::<String>(line), "OK");
+    }
+}

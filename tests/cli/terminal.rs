@@ -1,0 +1,77 @@
+//! `lockyard run` typed into a shell with job control, on a terminal.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::process::Child;
+
+use pty_process::blocking::{Command, Pty, open};
+
+use crate::process::{BINARY, Lines};
+
+const CTRL_C: &str = "\x03";
+const CTRL_Z: &str = "\x1a";
+
+struct Terminal {
+    keyboard: Pty,
+    screen: Lines,
+    shell: Child,
+}
+
+impl Terminal {
+    /// `after` is what the shell does once `lockyard run` has ended or stopped.
+    fn run(script: &str, after: &str) -> Self {
+        let (keyboard, device) = open().unwrap();
+        let screen = Lines::of(File::from(keyboard.as_fd().try_clone_to_owned().unwrap()));
+        let line = format!("\"$0\" run -- sh -c \"$1\"; {after}");
+        let shell = Command::new("sh").args(["-mc", &line, BINARY, script]).spawn(device).unwrap();
+        Self { keyboard, screen, shell }
+    }
+
+    fn press(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// What follows the next `==` on the screen. The rest is the echo of keys, and the shell.
+    fn shown(&mut self) -> String {
+        self.screen.find_map(|line| Some(line.split_once("==")?.1.trim().to_owned())).unwrap()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = self.shell.kill();
+        let _ = self.shell.wait();
+    }
+}
+
+#[test]
+fn the_command_reads_the_terminal_and_leaves_it_usable() {
+    let script = "read word </dev/tty; echo ==$word";
+    let mut terminal = Terminal::run(script, "read word; echo \"==$word\"");
+    terminal.press("first\n");
+    assert_eq!(terminal.shown(), "first");
+    terminal.press("second\n");
+    assert_eq!(terminal.shown(), "second");
+}
+
+#[test]
+fn ctrl_c_reaches_the_command_once() {
+    let script = "trap 'n=$((n+1))' INT; echo ==ready; \
+        until [ \"$n\" ]; do :; done; sleep 0.5; exit $((40+n))";
+    let mut terminal = Terminal::run(script, "echo \"==$?\"");
+    assert_eq!(terminal.shown(), "ready");
+    terminal.press(CTRL_C);
+    assert_eq!(terminal.shown(), "41");
+}
+
+#[test]
+fn ctrl_z_stops_the_job_and_fg_brings_it_back() {
+    let script = "echo ==ready; read word; echo ==$word; exit 5";
+    let mut terminal = Terminal::run(script, "echo '==stopped'; fg >/dev/null; echo \"==$?\"");
+    assert_eq!(terminal.shown(), "ready");
+    terminal.press(CTRL_Z);
+    assert_eq!(terminal.shown(), "stopped");
+    terminal.press("back\n");
+    assert_eq!([terminal.shown(), terminal.shown()], ["back", "5"]);
+}
