@@ -43,7 +43,9 @@ def _run() -> int:
     (recipes.write_docs if arguments.write_docs else recipes.check_docs)()
 
     processes = Processes()
-    tools = fetch_tools(processes, with_lockyard="lockyard" in kinds)
+    # The cli suite runs `lockyard lock` against Redis too.
+    with_lockyard = "lockyard" in kinds or suites["cli"] in chosen
+    tools = fetch_tools(processes, with_lockyard)
     problems = _check_python(processes, tools)
     outcomes = _run_suites(processes, tools, chosen, kinds)
     problems += [problem for outcome in outcomes for problem in outcome.problems]

@@ -16,7 +16,7 @@ REDIS_VERSION = "8.8.0"
 @dataclass(frozen=True)
 class Tools:
     python: Path
-    # The binary of each kind of server. A run on Redis alone has none for lockyard.
+    # The binary of each kind of server. A run on Redis alone may have none for lockyard.
     servers: dict[str, Path]
 
     @property
