@@ -20,6 +20,7 @@
 
 mod api;
 mod audit;
+mod cli;
 mod client;
 mod clock;
 mod command;
@@ -36,3 +37,5 @@ mod yard;
 mod testing;
 
 pub use api::{Action, Builder, Error, Fault, FaultId, Lockyard};
+#[doc(hidden)]
+pub use cli::command_line;

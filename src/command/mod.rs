@@ -16,6 +16,7 @@ mod client;
 mod client_tracking;
 mod cluster;
 mod collection;
+mod config;
 mod connection;
 mod control;
 mod counters;
@@ -64,6 +65,7 @@ const FAMILIES: &[(&str, &[Command])] = &[
     ("connection", client_tracking::COMMANDS),
     ("server", databases::COMMANDS),
     ("server", server::COMMANDS),
+    ("server", config::COMMANDS),
     ("server", info::COMMANDS),
     ("server", introspection::COMMANDS),
     ("cluster", cluster::COMMANDS),

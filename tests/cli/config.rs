@@ -89,7 +89,13 @@ fn resetstat_zeroes_the_counters() {
         refusal(&mut client, "CONFIG REWRITE"),
         "The server is running without a config file"
     );
-    assert!(client.ask::<String>("INFO stats").contains("total_error_replies:1\r\n"));
-    client.expect_ok("CONFIG RESETSTAT");
-    assert!(client.ask::<String>("INFO stats").contains("total_error_replies:0\r\n"));
+    client.expect_ok("SET job ada PX 1000");
+    client.expect_ok("YARD.CLOCK ADVANCE 2000");
+    for count in [1, 0] {
+        let stats: String = client.ask("INFO stats");
+        for counter in ["total_error_replies", "expired_keys"] {
+            assert!(stats.contains(&format!("{counter}:{count}\r\n")), "{stats}");
+        }
+        client.expect_ok("CONFIG RESETSTAT");
+    }
 }

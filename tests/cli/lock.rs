@@ -33,7 +33,9 @@ fn holder(server: &Server) -> Option<String> {
 
 fn await_waiters(server: &Server, count: i64) {
     let mut client = server.client();
-    eventually(|| client.ask::<HashMap<String, i64>>("LOCK.INFO job")["waiters"] == count);
+    eventually(|| {
+        client.ask::<HashMap<String, Option<i64>>>("LOCK.INFO job")["waiters"] == Some(count)
+    });
 }
 
 #[test]
