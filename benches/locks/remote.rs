@@ -1,0 +1,42 @@
+//! The lock cycles on a server that someone else runs.
+
+use std::net::{TcpStream, ToSocketAddrs};
+
+use anyhow::{Context, Result};
+
+use crate::contest::{ROUNDS, Score, cycles_per_round};
+use crate::load::{Generator, PATIENCE};
+use crate::options::{Options, Remote};
+use crate::report::Table;
+use crate::workload::Workload;
+
+pub fn measure(remote: &Remote, options: &Options) -> Result<()> {
+    let Remote { address, credentials, shape } = remote;
+    // A name such as `localhost` has several addresses, and the server may listen on only one.
+    let reachable = address
+        .to_socket_addrs()
+        .with_context(|| format!("cannot use {address:?} as HOST:PORT"))?
+        .find(|address| TcpStream::connect_timeout(address, PATIENCE).is_ok())
+        .with_context(|| format!("cannot connect to {address}"))?;
+    let mut generator = Generator::connect(reachable, credentials, *shape)?;
+
+    let prefix = format!("lockyard-bench:{:08x}:", fastrand::u32(..));
+    println!(
+        "{} connections, pipeline {}, keys under {prefix}\n",
+        shape.connections, shape.pipeline
+    );
+    let cycles = cycles_per_round(options, shape.pipeline).max(shape.connections * shape.pipeline);
+    let mut table = Table::new(["workload"].into_iter().chain(Score::CLIENT_COLUMNS));
+    for (name, workload) in [
+        ("lock cycle", Workload::lock_cycle(&prefix)),
+        ("Redisson-style cycle", Workload::redisson_cycle(&prefix)),
+    ] {
+        let mut score = Score::default();
+        for _ in 0..options.rounds(ROUNDS) {
+            score.add(generator.run(&workload, cycles).context(name)?);
+        }
+        table.row(name, score.client_cells());
+    }
+    print!("{table}");
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! A server in a child process, on a free loopback port.
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::process::{Child, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::load::{Generator, PATIENCE, Shape};
+use crate::os::{self, Placement};
+use crate::programs::Program;
+
+pub struct Server {
+    pub name: &'static str,
+    pub address: SocketAddr,
+    pub launched: Instant,
+    child: Child,
+    log: NamedTempFile,
+    /// Empty, so that a peer finds no dump to load.
+    _folder: TempDir,
+}
+
+impl Server {
+    pub fn start(program: Program, placement: Placement) -> Result<Self> {
+        let server = Server::launch(program, placement)?;
+        server.check_identity()?;
+        Ok(server)
+    }
+
+    /// Returns as soon as the port takes a connection.
+    pub fn launch(program: Program, placement: Placement) -> Result<Self> {
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let (folder, log) = (TempDir::new()?, NamedTempFile::new()?);
+        let mut command = program.command()?;
+        command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string()]);
+        command.arg("--dir").arg(folder.path()).stdin(Stdio::null());
+        command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?);
+
+        let pin = placement.pin_server()?;
+        let launched = Instant::now();
+        let child = command.spawn().with_context(|| format!("cannot start {}", program.name))?;
+        drop(pin);
+        let mut server =
+            Server { name: program.name, address, launched, child, log, _folder: folder };
+        while TcpStream::connect(address).is_err() {
+            if server.child.try_wait()?.is_some() || launched.elapsed() > PATIENCE {
+                let log = std::fs::read_to_string(&server.log)?;
+                bail!("{} did not start: {}", program.name, log.trim());
+            }
+            sleep(Duration::from_micros(50));
+        }
+        Ok(server)
+    }
+
+    /// Behind a wrapper that forks, we would read the wrong process's CPU time and memory.
+    fn check_identity(&self) -> Result<()> {
+        let pid = info_field(&mut self.connect()?, "server", "process_id")?;
+        ensure!(
+            pid == u64::from(self.child.id()),
+            "{} is not the process that we started",
+            self.name
+        );
+        Ok(())
+    }
+
+    pub fn connect(&self) -> Result<redis::Connection> {
+        let connection =
+            redis::Client::open(format!("redis://{}", self.address))?.get_connection()?;
+        connection.set_read_timeout(Some(PATIENCE))?;
+        Ok(connection)
+    }
+
+    pub fn generator(&self, shape: Shape) -> Result<Generator> {
+        Generator::connect(self.address, &[], shape).with_context(|| self.name)
+    }
+
+    /// Waits for the server to go quiet first, so that work put off until after a reply counts.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        const GLANCE: Duration = Duration::from_millis(3);
+        let mut used = os::cpu_time(self.child.id())?;
+        for _ in 0..500 {
+            sleep(GLANCE);
+            let before = std::mem::replace(&mut used, os::cpu_time(self.child.id())?);
+            if used - before < GLANCE / 50 {
+                break;
+            }
+        }
+        Ok(used)
+    }
+
+    pub fn resident_bytes(&self) -> Result<f64> {
+        Ok(os::resident_bytes(self.child.id())? as f64)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub fn info_field(connection: &mut redis::Connection, section: &str, name: &str) -> Result<u64> {
+    let info: redis::InfoDict = redis::cmd("INFO").arg(section).query(connection)?;
+    info.get(name).with_context(|| format!("INFO has no {name}"))
+}
