@@ -5,6 +5,8 @@ pub mod args;
 mod call;
 mod error;
 mod listeners;
+#[cfg(test)]
+mod manual;
 mod routing;
 mod scan;
 pub mod session;

@@ -2,7 +2,18 @@
 
 mod rig;
 
+mod busy;
+mod clock;
 mod collections;
+mod faults;
+mod limits;
 mod lua_libraries;
+mod native_locks;
+mod nodes;
+mod protocol;
+mod pushes;
 mod scripts;
+mod stories;
 mod strings;
+mod transactions;
+mod yards;

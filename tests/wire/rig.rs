@@ -9,6 +9,7 @@ use lockyard::{Builder, Lockyard};
 pub const OK: &str = "+OK\r\n";
 pub const NIL: &str = "$-1\r\n";
 pub const CLOSED: &str = "<closed>";
+pub const RELEASE: &str = "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) else return 0 end";
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
