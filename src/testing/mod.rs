@@ -1,6 +1,7 @@
 //! What the unit tests share.
 
 mod rig;
+mod simulation;
 
 use proptest::test_runner::{Config, RngSeed};
 
