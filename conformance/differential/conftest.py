@@ -26,6 +26,13 @@ def shared_pair(compared):
         yield pair
 
 
+@pytest.fixture(scope="module")
+def private_pair():
+    # Private, so that chance never counts as a command's case.
+    with start_pair() as pair:
+        yield pair
+
+
 @pytest.fixture
 def servers(shared_pair):
     """Both servers, empty. Its clients speak RESP2 unless told otherwise."""

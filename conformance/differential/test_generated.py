@@ -9,13 +9,6 @@ from rig.pair import start_pair
 STEPS = 250
 
 
-@pytest.fixture(scope="module")
-def private_pair():
-    # Private, so that chance never counts as a command's case.
-    with start_pair() as pair:
-        yield pair
-
-
 def test_random_sequences_agree(private_pair, protocol):
     private_pair.protocol = protocol
     bounds = [int(bound) for bound in os.environ.get("SEEDS", "1-25").split("-")]

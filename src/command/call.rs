@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::session::{Effect, Session};
 use super::table::{Flags, Row};
-use super::{Admitted, Error, listeners, scripting, wake};
+use super::{Admitted, Error, listeners, script_shards, wake};
 use crate::node::Node;
 use crate::node::topology::{Door, Topology};
 use crate::node::waiters::{Waiter, Wants};
@@ -90,7 +90,7 @@ fn shards_for(session: &Session, admitted: &Admitted, request: &[&[u8]]) -> Shar
     }
     let whole = Flags::ALL_SHARDS | Flags::SCRIPT;
     match &admitted.script {
-        Some(script) => scripting::shards(script, request),
+        Some(script) => script_shards::shards(script, request),
         None if row.flags.intersects(whole) => ShardSet::ALL,
         None if session
             .queued_for(row)

@@ -31,6 +31,7 @@ mod keys;
 mod locks;
 mod pubsub;
 mod script_host;
+mod script_shards;
 mod scripting;
 mod sentinel;
 mod server;

@@ -8,7 +8,6 @@ use super::{Call, Command, Error, Flags, Keys, Outcome, args};
 use crate::node::Node;
 use crate::node::running::KillRefusal;
 use crate::script::{self, Invocation, Origin, Path, Script};
-use crate::store::ShardSet;
 
 const RUN: Flags = Flags::NOSCRIPT.union(Flags::SKIP_MONITOR);
 const BY_TEXT: Flags = RUN.union(Flags::SCRIPT_TEXT);
@@ -58,11 +57,6 @@ pub fn find(node: &Node, row: &Row, arg: &[u8]) -> Result<Arc<Script>, Error> {
     } else {
         Ok(node.scripts.load(arg, Origin::Eval)?)
     }
-}
-
-/// Real libraries touch keys that they did not declare, so a script holds every shard.
-pub fn shards(_script: &Script, _request: &[&[u8]]) -> ShardSet {
-    ShardSet::ALL
 }
 
 fn eval(call: &mut Call, args: &[&[u8]]) -> Outcome {

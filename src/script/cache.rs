@@ -114,6 +114,7 @@ impl Index {
 
 impl Entry {
     fn heap_bytes(&self) -> usize {
-        size_of::<Self>() + size_of::<Script>() + self.script.source.len()
+        let analysis = self.script.analysis.get().map_or(0, |analysis| analysis.heap_bytes());
+        size_of::<Self>() + size_of::<Script>() + self.script.source.len() + analysis
     }
 }

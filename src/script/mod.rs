@@ -42,23 +42,37 @@ pub struct Script {
     flags: Option<Flags>,
     /// Set as the script is compiled, if it can be analysed.
     analysis: OnceLock<Analysis>,
+    in_doubt: OnceLock<Box<[CallSite]>>,
 }
 
 impl Script {
     fn compile(source: &[u8]) -> Result<Arc<Self>, Vec<u8>> {
         let flags = shebang::parse(source)?;
-        let (sha, analysis) = (text::sha1_hex(source), OnceLock::new());
-        let script = Arc::new(Self { sha, source: source.into(), flags, analysis });
+        let (sha, analysis, in_doubt) = (text::sha1_hex(source), OnceLock::new(), OnceLock::new());
+        let script = Arc::new(Self { sha, source: source.into(), flags, analysis, in_doubt });
         let bytecode = vm::compile(&script, source.len() <= plan::SOURCE_BYTES_MAX)?;
         if let Some(analysis) = bytecode.and_then(|bytecode| Analysis::of(&bytecode)) {
             script.analysis.get_or_init(|| analysis);
         }
+        let path = if script.plan().is_some() { "as a plan" } else { "in the VM" };
+        tracing::debug!("script {} runs {path}", bstr::BStr::new(&sha));
         Ok(script)
     }
 
     /// Every way in which the script can run a command; `None` if that is not known.
-    pub fn call_sites(&self) -> Option<&[CallSite]> {
+    fn call_sites(&self) -> Option<&[CallSite]> {
         Some(&self.analysis.get()?.call_sites)
+    }
+
+    /// The call sites that are not `settled`, which is asked only the first time; `None` if the
+    /// script may run commands elsewhere too.
+    #[inline]
+    pub fn call_sites_in_doubt(&self, settled: impl Fn(&CallSite) -> bool) -> Option<&[CallSite]> {
+        let sites = self.call_sites()?;
+        Some(
+            self.in_doubt
+                .get_or_init(|| sites.iter().filter(|site| !settled(site)).cloned().collect()),
+        )
     }
 
     fn plan(&self) -> Option<&plan::Plan> {

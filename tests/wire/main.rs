@@ -1,5 +1,6 @@
 //! Tests through the wire: each starts a server of its own and talks to it as a client does.
 
+mod grammar;
 mod rig;
 
 mod busy;
@@ -10,6 +11,7 @@ mod limits;
 mod lua_libraries;
 mod native_locks;
 mod nodes;
+mod plans;
 mod protocol;
 mod pushes;
 mod scripts;

@@ -31,6 +31,8 @@ impl Host for Recorder {
             (b"echo", _) => reply.bulk(args[args.len() - 1]),
             (b"vast", _) => reply.bulk(vec![0; MEMORY_BYTES_MAX + 1]),
             (_, 0) => reply.error("WRONGTYPE not that"),
+            (b"get", 1..8) => reply.null(),
+            (b"get", _) => reply.bulk(ARGV[0]),
             (b"exists" | b"hincrby", choice) | (_, choice @ 1..12) => {
                 reply.integer(choice as i64 % 4 - 1);
             }

@@ -90,6 +90,16 @@ impl Analysis {
         let plan = flow::link(steps).map(|ops| Plan::new(ops, &chunk));
         Some(Self { plan, call_sites })
     }
+
+    /// An estimate, which leaves out the ops' lists of operands.
+    pub fn heap_bytes(&self) -> usize {
+        let plan = self.plan.iter().map(|plan| {
+            let texts = plan.constants.iter().map(|text| size_of_val(text) + text.len());
+            size_of_val(&*plan.ops) + texts.sum::<usize>()
+        });
+        let sites = self.call_sites.iter().map(|site| size_of_val(site) + size_of_val(&*site.args));
+        plan.chain(sites).sum()
+    }
 }
 
 #[derive(Debug)]

@@ -9,6 +9,7 @@ use super::fact::{Fact, Name};
 use super::op::{Comparison, Op, Operand};
 use super::value::{Text, Value, Words};
 use super::{CallSite, Shape};
+use crate::script::text::command_argument;
 
 const KEYS: Operand = Operand::Value(Value::Given(Words::Keys));
 
@@ -229,6 +230,9 @@ impl Translator<'_> {
             (Some(text), _) => Shape::constant(text),
             (_, Fact::Known(Operand::Given(Words::Argv, position))) => {
                 Shape::Arg(position as usize)
+            }
+            (_, Fact::Known(Operand::Value(Value::Number(number)))) => {
+                Shape::constant(&command_argument(number))
             }
             (_, fact) if fact.is_key() => Shape::Key,
             _ => Shape::Unknown,
