@@ -25,7 +25,9 @@ fn as_seen_by(call: &Call, config: &Config) -> Config {
 }
 
 fn get(call: &mut Call, args: &[&[u8]]) -> Outcome {
-    let found = as_seen_by(call, &call.node.config()).matching(&args[2..]);
+    let mut config = as_seen_by(call, &call.node.config());
+    config.directory = std::path::absolute(config.directory.unwrap_or(".".into())).ok();
+    let found = config.matching(&args[2..]);
     call.reply.map(found.len());
     for (name, value) in found {
         call.reply.bulk(name);

@@ -42,6 +42,13 @@ fn the_port_reads_back_as_the_one_that_was_picked() {
 }
 
 #[test]
+fn the_directory_reads_back_as_the_working_one() {
+    let server = Server::start(&[]);
+    let working = std::env::current_dir().unwrap();
+    assert_eq!(get(&mut server.client(), "dir")["dir"], working.to_str().unwrap());
+}
+
+#[test]
 fn a_refused_set_changes_nothing() {
     let server = Server::start(&[]);
     let mut client = server.client();

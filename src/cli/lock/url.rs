@@ -9,6 +9,7 @@ use fluent_uri::Uri;
 use percent_encoding::percent_decode_str;
 
 const DEFAULT_PORT: u16 = 6379;
+const NO_TLS: &str = "the URL asks for TLS, which is not supported";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Address {
@@ -57,11 +58,19 @@ impl Url {
             "unix" if host.is_empty() => {
                 (Address::Unix(OsString::from_vec(decode(path)).into()), "")
             }
-            "rediss" => return Err("TLS (rediss://) is not supported"),
+            "rediss" => return Err(NO_TLS),
             _ => return Err(MALFORMED),
         };
-        if let Some(query) = url.query() {
-            database = query.as_str().strip_prefix("db=").ok_or("the URL's one parameter is db")?;
+        // An application's `REDIS_URL` often tunes its own client, which is nothing to us.
+        for parameter in url.query().map_or("", |query| query.as_str()).split('&') {
+            match parameter.split_once('=') {
+                Some(("db", number)) => database = number,
+                Some(("ssl" | "tls", on)) if !on.eq_ignore_ascii_case("false") => {
+                    return Err(NO_TLS);
+                }
+                Some(("password" | "username" | "pass" | "user", _)) => return Err(MALFORMED),
+                _ => {}
+            }
         }
         let database = if database.is_empty() { Ok(0) } else { database.parse() };
         // As for redis-cli, a lone word before the `@` is the password.
@@ -80,7 +89,12 @@ mod tests {
         let cases = [
             ("redis://locks.test", "locks.test:6379", &[][..], 0),
             ("REDIS://:p%40ss:1@[::1]:7/3", "[::1]:7", &["p@ss:1"], 3),
-            ("redis://ada:secret@locks.test:7/?db=2", "locks.test:7", &["ada", "secret"], 2),
+            (
+                "redis://ada:secret@locks.test:7/?socket_timeout=5&db=2",
+                "locks.test:7",
+                &["ada", "secret"],
+                2,
+            ),
             ("redis://secret@locks.test/", "locks.test:6379", &["secret"], 0),
             ("unix://:secret@/a%20b.sock?db=1", "\"/a b.sock\"", &["secret"], 1),
         ];
