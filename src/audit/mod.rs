@@ -42,6 +42,7 @@ use tracker::Tracker;
 pub use upset::Disturbance;
 
 /// One run's audit, of a yard and all the private yards made from it.
+#[derive(Clone)]
 pub struct Auditor {
     engine: Arc<Mutex<Engine>>,
     destinations: Vec<Destination>,

@@ -1,11 +1,24 @@
 //! The one place where serving and `run` end.
 
+use std::io::{self, Write};
+
 use super::status;
-use crate::config::Config;
+use crate::audit::report::Outcome;
 use crate::yard::Yard;
 
-/// Stops the yard, and gives the status that `run` exits with if its command passed.
-pub fn conclude(yard: Yard, _config: &Config) -> u8 {
+/// Stops the yard and reports its audit. Gives the status that `run` exits with if its command
+/// passed, or why a report could not be written.
+pub fn conclude(yard: Yard) -> Result<u8, String> {
+    let auditor = yard.auditor().cloned();
     drop(yard);
-    status::SUCCESS
+    let Some(auditor) = auditor else { return Ok(status::SUCCESS) };
+    let report = auditor.report();
+    // The files come first: a terminal may be gone, or a pipe full.
+    let written = auditor.write(&report);
+    let _ = io::stderr().write_all(report.to_string().as_bytes());
+    written.map(|()| match report.outcome {
+        Outcome::Passed => status::SUCCESS,
+        Outcome::Failed => status::AUDIT_FAILED,
+        Outcome::NoLocks => status::NO_LOCK_SEEN,
+    })
 }

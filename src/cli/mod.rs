@@ -20,6 +20,8 @@ use std::process::{Command, ExitCode};
 mod status {
     pub const SUCCESS: u8 = 0;
     pub const CANNOT_SERVE: u8 = 1;
+    pub const AUDIT_FAILED: u8 = 66;
+    pub const NO_LOCK_SEEN: u8 = 67;
     pub const LOCK_NOT_TAKEN: u8 = 75;
     pub const LOCK_LOST: u8 = 76;
     // These three are as `env` has them.

@@ -49,8 +49,9 @@ pub fn run(arguments: &[OsString]) -> Outcome {
             _ = yard.shutdown_requested() => {}
         }
     });
-    let verdict = ending::conclude(yard, &config);
+    let verdict = ending::conclude(yard);
     let ended = waiter.join().expect("waiting does not panic")?;
+    let verdict = verdict?;
     Ok(if ended.status == status::SUCCESS { verdict } else { ended.status })
 }
 

@@ -1,5 +1,6 @@
 //! The binary, as users run it.
 
+mod audit;
 mod config;
 mod lock;
 mod process;

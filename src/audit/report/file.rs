@@ -25,6 +25,7 @@ impl Report {
     }
 }
 
+#[derive(Clone)]
 pub struct Destination {
     path: PathBuf,
     format: Format,
