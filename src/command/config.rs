@@ -20,8 +20,7 @@ pub const COMMANDS: &[Command] = &[
 
 /// `port` says where a yard's ports start, or that they are free ones. A client means its own.
 fn as_seen_by(call: &Call, config: &Config) -> Config {
-    let port = call.session.peer.origin.local_socket.map_or(config.port, |socket| socket.port());
-    Config { port, ..config.clone() }
+    Config { port: call.session.port(), ..config.clone() }
 }
 
 fn get(call: &mut Call, args: &[&[u8]]) -> Outcome {

@@ -64,7 +64,7 @@ fn server(call: &mut Call, page: &mut Page) {
     page.field("arch_bits", usize::BITS);
     page.field("process_id", std::process::id());
     page.field("run_id", &call.node.run_id);
-    page.field("tcp_port", call.session.peer.origin.local_socket.map_or(0, |socket| socket.port()));
+    page.field("tcp_port", call.session.port());
     page.field("server_time_usec", call.keys.now.micros);
     page.field("uptime_in_seconds", uptime);
     page.field("uptime_in_days", uptime / 86_400);

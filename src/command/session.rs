@@ -124,6 +124,11 @@ impl Session {
         self.peer.origin.local_socket.map_or("127.0.0.1".into(), |socket| socket.ip().to_string())
     }
 
+    /// The TCP port that this client reached or, over the Unix socket, that of the same node.
+    pub fn port(&self) -> u16 {
+        self.peer.origin.local_socket.map_or(self.config.port, |socket| socket.port())
+    }
+
     pub fn set_name(&mut self, name: &[u8]) {
         self.name = Bytes::copy_from_slice(name);
         self.peer.details.lock().name = self.name.clone();

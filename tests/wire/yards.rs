@@ -94,3 +94,20 @@ fn a_reset_ends_the_waits_that_would_reach_into_the_next_test() {
     wire.expect("RPUSH inbox hello", ":1\r\n");
     assert!(listener.read().contains("hello"));
 }
+
+#[test]
+fn a_client_on_the_unix_socket_is_told_the_tcp_port() {
+    let directory = tempfile::tempdir().unwrap();
+    let socket = directory.path().join("socket").display().to_string();
+    // Port 0 would mean no TCP here, and another test may take a free port before the server does.
+    let yard = (0..20).find_map(|_| {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        Lockyard::builder().port(port).option("unixsocket", [&socket]).start().ok()
+    });
+    let port = yard.as_ref().unwrap().address().port();
+    let mut redis = redis::Client::open(format!("unix://{socket}")).unwrap();
+    let info: redis::InfoDict = redis::cmd("INFO").query(&mut redis).unwrap();
+    assert_eq!(info.get("tcp_port"), Some(port));
+    let config = redis::cmd("CONFIG").arg(&["GET", "port"]).query(&mut redis);
+    assert_eq!(config.ok(), Some(("port".to_string(), port)));
+}
