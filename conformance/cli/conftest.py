@@ -1,1 +1,1 @@
-from support.fixtures import around_each_test  # noqa: F401
+from support.fixtures import yard, yards  # noqa: F401

@@ -7,7 +7,7 @@ from . import PROJECT, Failure
 
 MARKER = re.compile(r"^<!-- *recipe:", re.MULTILINE)
 RECIPE = re.compile(
-    r"^(?P<opening><!-- recipe: (?P<path>conformance/\S+) -->\n+```\w*\n)(?P<code>.*?)^```$",
+    r"^(?P<opening><!-- recipe: (?P<path>\S+) -->\n+```\w*\n)(?P<code>.*?)^```$",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -50,7 +50,7 @@ def _pages() -> list[Path]:
 def _read_page(page: Path) -> str:
     text = page.read_text(encoding="utf-8")
     if len(MARKER.findall(text)) != len(RECIPE.findall(text)):
-        wanted = "<!-- recipe: conformance/PATH --> and be followed by a fenced block"
+        wanted = "<!-- recipe: PATH --> and be followed by a fenced block"
         raise Failure(f"{page}: each recipe's marker must read {wanted}")
     return text
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,48 +17,93 @@ const (
 	// Bounds every wait for something that should happen. Only a failing test waits this long.
 	patience = time.Minute
 	// Only a holder that is about to be killed takes a lease that can run out.
-	longLease  = 10 * time.Minute
-	shortLease = 500 * time.Millisecond
+	longLease = 10 * time.Minute
 )
 
-// A topology is the environment variable that has its address.
+var onLockyard = os.Getenv("SERVER_KIND") == "lockyard"
+
+// A topology is the environment variable that says where it takes its controls.
 type topology string
 
 const (
 	standalone topology = "REDIS_ADDRESS"
 	cluster    topology = "CLUSTER_ADDRESS"
+	threeNodes topology = "CLUSTER3_NODES"
+	sentinel   topology = "SENTINEL_CONTROL"
+	fiveNodes  topology = "REDLOCK_CONTROL"
 )
 
-func (where topology) address() string { return os.Getenv(string(where)) }
+func addressesIn(variable string) []string { return strings.Split(os.Getenv(variable), ",") }
+
+func (where topology) address() string { return addressesIn(string(where))[0] }
 
 func (where topology) connect() redis.UniversalClient {
-	return redis.NewUniversalClient(&redis.UniversalOptions{
+	options := redis.UniversalOptions{
 		Addrs:         []string{where.address()},
-		IsClusterMode: where == cluster,
+		IsClusterMode: where == cluster || where == threeNodes,
 		DialTimeout:   patience,
 		ReadTimeout:   patience,
-	})
+	}
+	if where == sentinel {
+		options.Addrs, options.MasterName = addressesIn("SENTINEL_ADDRESSES"), os.Getenv("SENTINEL_MASTER")
+	}
+	return redis.NewUniversalClient(&options)
 }
 
 // A fixture is one test's view of its server.
 type fixture struct {
 	*testing.T
-	ctx    context.Context
-	where  topology
-	client redis.UniversalClient
+	ctx      context.Context
+	where    topology
+	client   redis.UniversalClient
+	controls *redis.Client
 }
 
-// story runs one test. It starts on an empty server, and must leave it answering.
+// story runs one test. It starts on an empty server, and must leave it answering and the
+// auditor content.
 func story(t *testing.T, where topology, name string, body func(f fixture)) {
 	t.Run(name, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
-		f := fixture{t, ctx, where, where.connect()}
+		f := fixture{t, ctx, where, where.connect(), nil}
 		defer f.client.Close()
-		f.must(f.client.FlushAll(ctx).Err())
+		f.controls = f.dial(where.address())
+		before, after := []any{"FLUSHALL"}, []any{"PING"}
+		if onLockyard {
+			before, after = []any{"YARD.RESET", t.Name()}, []any{"YARD.AUDIT", "CHECK"}
+		}
+		// The doomed holder is in the middle of its parent's test.
+		if os.Getenv(doomedVariable) == "" {
+			f.must(f.controls.Do(ctx, before...).Err())
+		}
 		body(f)
-		f.must(f.client.Ping(ctx).Err())
+		f.must(f.controls.Do(ctx, after...).Err())
 	})
+}
+
+// dial opens a client of one node, which gives up at once if that node is down.
+func (f fixture) dial(address string) *redis.Client {
+	client := redis.NewClient(&redis.Options{
+		Addr: address, DialTimeout: patience, ReadTimeout: patience, MaxRetries: -1, DialerRetries: 1,
+	})
+	f.Cleanup(func() { client.Close() })
+	return client
+}
+
+// control sends one of lockyard's own commands. On Redis it does nothing.
+func (f fixture) control(words ...any) {
+	f.Helper()
+	if onLockyard {
+		f.must(f.controls.Do(f.ctx, words...).Err())
+	}
+}
+
+// expectFindings fails the test unless it draws all of these, and no other.
+func (f fixture) expectFindings(rules ...string) {
+	f.Helper()
+	for _, rule := range rules {
+		f.control("YARD.AUDIT", "EXPECT", rule)
+	}
 }
 
 func (f fixture) must(err error) {

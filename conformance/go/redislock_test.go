@@ -14,12 +14,14 @@ func obtain(f fixture, options *redislock.Options) *redislock.Lock {
 	return lock
 }
 
+func redislockAcquirer(f fixture, lease time.Duration) (func() error, error) {
+	retrying := &redislock.Options{RetryStrategy: redislock.LinearBackoff(5 * time.Millisecond)}
+	lock, err := redislock.Obtain(f.ctx, f.client, lockName, lease, retrying)
+	return func() error { return lock.Release(f.ctx) }, err
+}
+
 func TestRedislock(t *testing.T) {
-	sharedStories(t, func(f fixture, lease time.Duration) (func() error, error) {
-		retrying := &redislock.Options{RetryStrategy: redislock.LinearBackoff(5 * time.Millisecond)}
-		lock, err := redislock.Obtain(f.ctx, f.client, lockName, lease, retrying)
-		return func() error { return lock.Release(f.ctx) }, err
-	})
+	sharedStories(t, redislockAcquirer)
 
 	story(t, standalone, "a_stranger_can_neither_take_nor_release_a_held_lock", func(f fixture) {
 		// Only a former holder has a handle with which to try a release.

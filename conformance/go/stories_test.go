@@ -63,16 +63,30 @@ func contention(acquire acquirer) func(fixture) {
 // Set in a copy of this program that runs one test only as far as taking the lock.
 const doomedVariable = "DOOMED_HOLDER"
 
+// The killed holder's lease is waited out for this long.
+const waited = 500 * time.Millisecond
+
+// Where the clock can skip the rest the lease is longer, so that no stall of the machine ends it
+// before the kill and changes what the auditor sees.
+func shortLease() time.Duration {
+	if onLockyard {
+		return 20 * time.Second
+	}
+	return waited
+}
+
 func recovery(acquire acquirer) func(fixture) {
 	return func(f fixture) {
 		if os.Getenv(doomedVariable) != "" {
 			holdUntilKilled(f, acquire)
 		}
+		f.expectFindings("leaked-lock")
 		began := killHolder(f)
+		f.control("YARD.CLOCK", "ADVANCE", (shortLease() - waited).Milliseconds())
 		release, err := acquire(f, longLease)
 		f.must(err)
 		// Leases count whole milliseconds.
-		f.expect(time.Since(began) >= shortLease-time.Millisecond, "the lease was cut short")
+		f.expect(time.Since(began) >= waited-time.Millisecond, "the lease was cut short")
 		f.must(release())
 	}
 }
@@ -82,10 +96,10 @@ func holdUntilKilled(f fixture, acquire acquirer) {
 	// A try that a busy machine makes slower than the lease fails, and may wait for good.
 	f.eventually(func() bool {
 		attempt := f
-		ctx, cancel := context.WithTimeout(f.ctx, 10*shortLease)
+		ctx, cancel := context.WithTimeout(f.ctx, 10*shortLease())
 		f.Cleanup(cancel)
 		attempt.ctx = ctx
-		_, err := acquire(attempt, shortLease)
+		_, err := acquire(attempt, shortLease())
 		return err == nil
 	})
 	fmt.Println(began.UnixMilli())

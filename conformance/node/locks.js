@@ -5,12 +5,15 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Mutex, Semaphore } from "redis-semaphore";
 import Redlock from "redlock";
-import { connectIoredis, connectNodeRedis, PATIENCE_MS } from "./clients.js";
+import { connectIoredis, connectNodeRedis, ON_LOCKYARD, PATIENCE_MS } from "./clients.js";
 
 export const NAME = "job-lock";
 // Only a holder that is about to be killed takes a lease that can run out.
 export const LONG_LEASE_MS = 600_000;
-export const SHORT_LEASE_MS = 500;
+// The killed holder's lease is waited out for this long. Where the clock can skip the rest it is
+// longer, so that no stall of the machine ends it before the kill and changes what the auditor sees.
+export const WAITED_MS = 500;
+export const SHORT_LEASE_MS = ON_LOCKYARD ? 20_000 : WAITED_MS;
 const RETRY_MS = 5;
 
 export function newRedlock(redis, retryCount = PATIENCE_MS / RETRY_MS) {
@@ -77,6 +80,8 @@ export const libraries = {
   },
   "redis-semaphore Semaphore": {
     ...onIoredis,
+    // The auditor does not read a sorted set's scores, so it knows of no lease here.
+    leaksUnseen: true,
     acquire: (redis, lockTimeout) =>
       holding(new Semaphore(redis, NAME, 1, semaphoreOptions({ lockTimeout }))),
   },

@@ -9,17 +9,21 @@ import pytest
 from redis.exceptions import LockNotOwnedError
 
 from support.fixtures import PATIENCE_SECONDS, eventually
+from support.yard import ON_LOCKYARD
 
 NAME = "job-lock"
 # In seconds. Only a holder that is about to be killed takes a lease that can run out.
 LONG_LEASE = 600
-SHORT_LEASE = 1
+# The killed holder's lease is waited out for a second. Where the clock can skip the rest it is
+# longer, so that no stall of the machine ends it before the kill and changes what the auditor sees.
+WAITED = 1
+SHORT_LEASE = 20 if ON_LOCKYARD else WAITED
 WORKERS = 6
 ROUNDS = 10
 
 
 @contextmanager
-def after_holder_is_killed(take_lock):
+def after_holder_is_killed(yard, take_lock):
     """Kills a process that has called `take_lock`. The block must wait out its short lease."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
@@ -30,6 +34,7 @@ def after_holder_is_killed(take_lock):
         sender.send(began)
         time.sleep(PATIENCE_SECONDS)
 
+    yard.expect("leaked-lock")
     holder = context.Process(target=hold)
     holder.start()
     sender.close()
@@ -39,8 +44,9 @@ def after_holder_is_killed(take_lock):
     finally:
         holder.kill()
         holder.join()
+    yard.advance(SHORT_LEASE - WAITED)
     yield
-    assert time.time() >= began + SHORT_LEASE, "the lease was cut short"
+    assert time.time() >= began + WAITED, "the lease was cut short"
 
 
 class LockStories:
@@ -82,8 +88,8 @@ class LockStories:
                 worker.result()
         assert int(client.get("counter")) == WORKERS * ROUNDS
 
-    def test_a_killed_holders_lock_is_free_when_its_lease_ends(self, client):
-        with after_holder_is_killed(lambda: self.acquire(client, SHORT_LEASE)):
+    def test_a_killed_holders_lock_is_free_when_its_lease_ends(self, client, yard):
+        with after_holder_is_killed(yard, lambda: self.acquire(client, SHORT_LEASE)):
             heir = self.acquire(client)
         heir.release()
 

@@ -5,11 +5,17 @@ import os
 import pytest
 from stories import RedisPyStories
 
+from support.yard import Yard
+
 
 class TestLockOnThePluginsServer(RedisPyStories):
     @pytest.fixture
     def client(self, redisdb):
         return redisdb
+
+    @pytest.fixture
+    def yard(self, redisdb):
+        return Yard(redisdb, audited=False)
 
 
 def test_the_plugin_runs_the_server_under_test(redis_proc, redisdb):

@@ -27,7 +27,8 @@ class TestLock(LockStories):
             holder.release()
             assert waiting.result(PATIENCE_SECONDS / 2)
 
-    def test_auto_renewal_sets_the_lease_again(self, client):
+    def test_auto_renewal_sets_the_lease_again(self, client, yard):
+        yard.freeze()
         lease = 3
         with redis_lock.Lock(client, NAME, expire=lease, auto_renewal=True) as holder:
             # Stretched like this, the lease is safe however late the renewing thread runs.
@@ -38,7 +39,8 @@ class TestLock(LockStories):
         with self.new_lock(client, LONG_LEASE) as holder, pytest.raises(redis_lock.AlreadyAcquired):
             holder.acquire()
 
-    def test_reset_all_frees_an_abandoned_lock(self, client):
+    def test_reset_all_frees_an_abandoned_lock(self, client, yard):
+        yard.expect("blind-release")
         self.acquire(client)
         redis_lock.reset_all(client)
         assert not client.exists(self.key)

@@ -27,3 +27,7 @@ class TestCluster(RedisPyStories):
     def client(self):
         with redis.RedisCluster.from_url(url("CLUSTER_ADDRESS")) as client:
             yield client
+
+    @pytest.fixture
+    def yard(self, yards):
+        return yards["CLUSTER_ADDRESS"]

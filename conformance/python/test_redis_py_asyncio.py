@@ -34,12 +34,12 @@ def test_contending_tasks_lose_no_increment():
     run(story)
 
 
-def test_a_killed_holders_lock_is_free_when_its_lease_ends():
+def test_a_killed_holders_lock_is_free_when_its_lease_ends(yard):
     async def inherit(client):
         async with new_lock(client) as heir:
             assert await heir.owned()
 
-    with after_holder_is_killed(lambda: run(lambda c: new_lock(c, SHORT_LEASE).acquire())):
+    with after_holder_is_killed(yard, lambda: run(lambda c: new_lock(c, SHORT_LEASE).acquire())):
         run(inherit)
 
 

@@ -1,6 +1,7 @@
 //! Tests through the wire: each starts a server of its own and talks to it as a client does.
 
 mod grammar;
+mod recipe;
 mod rig;
 
 mod busy;
