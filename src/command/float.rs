@@ -25,7 +25,7 @@ fn incrbyfloat(call: &mut Call, args: &[&[u8]]) -> Outcome {
     Ok(())
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct LongDouble(X87DoubleExtended);
 
 impl LongDouble {
@@ -45,12 +45,25 @@ impl LongDouble {
 
     /// The sum, as the text that is stored and answered.
     pub fn add_to_text(self, other: Self) -> Result<String, Error> {
-        let sum = (self.0 + other.0).value;
-        if sum.is_finite() {
-            Ok(format(sum))
-        } else {
-            Err(Error::new("ERR increment would produce NaN or Infinity"))
-        }
+        let sum = self.finite_sum(other).map(Self::to_text);
+        sum.ok_or(Error::new("ERR increment would produce NaN or Infinity"))
+    }
+
+    pub fn finite_sum(self, other: Self) -> Option<Self> {
+        Some(Self((self.0 + other.0).value)).filter(|sum| sum.is_finite())
+    }
+
+    pub fn largest() -> Self {
+        Self(X87DoubleExtended::largest())
+    }
+
+    pub fn negated(self) -> Self {
+        Self(-self.0)
+    }
+
+    /// For a finite number.
+    pub fn to_text(self) -> String {
+        format(self.0)
     }
 }
 

@@ -14,6 +14,7 @@ mod syntax;
 pub mod table;
 pub mod wake;
 
+mod bounded_counter;
 mod client;
 mod client_tracking;
 mod cluster;
@@ -37,6 +38,7 @@ mod sentinel;
 mod server;
 mod set_string;
 mod strings;
+mod subsequence;
 mod transactions;
 mod unsupported;
 
@@ -54,6 +56,8 @@ const FAMILIES: &[(&str, &[Command])] = &[
     ("string", strings::COMMANDS),
     ("string", counters::COMMANDS),
     ("string", float::COMMANDS),
+    ("string", bounded_counter::COMMANDS),
+    ("string", subsequence::COMMANDS),
     ("hash", collection::hash::COMMANDS),
     ("list", collection::list::COMMANDS),
     ("set", collection::set::COMMANDS),

@@ -17,6 +17,15 @@ pub const FAMILIES: &[(&str, &str)] = &[
         "geoadd geodist geohash geopos georadius georadius_ro georadiusbymember georadiusbymember_ro geosearch \
          geosearchstore",
     ),
+    (
+        "arrays",
+        "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset \
+         arnext arop arring arscan arseek arset",
+    ),
+    (
+        "vector sets",
+        "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim",
+    ),
     ("HyperLogLog", "pfadd pfcount pfdebug pfmerge pfselftest"),
     ("bitmaps", "bitcount bitfield bitfield_ro bitop bitpos getbit setbit"),
     (

@@ -141,7 +141,11 @@ impl Reply {
     }
 
     pub fn double(&mut self, value: f64) {
-        self.line_or_bulk(b',', format_double(value).as_bytes());
+        self.double_text(format_double(value).as_bytes());
+    }
+
+    pub fn double_text(&mut self, text: &[u8]) {
+        self.line_or_bulk(b',', text);
     }
 
     pub fn big_number(&mut self, digits: &[u8]) {
