@@ -3,6 +3,10 @@
 
 /// Takes at most `pattern.len() * text.len()` steps: only the latest `*` is ever retried.
 pub fn matches(mut pattern: &[u8], mut text: &[u8]) -> bool {
+    // In Redis, only a lone star matches nothing at all.
+    if text.is_empty() {
+        return matches!(pattern, b"" | b"*");
+    }
     let mut retry: Option<(&[u8], &[u8])> = None;
     while let Some((&byte, text_rest)) = text.split_first() {
         if let [b'*', rest @ ..] = pattern {

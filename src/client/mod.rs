@@ -138,10 +138,11 @@ impl Client {
     }
 
     pub fn run(&mut self, now: Instant) -> Step {
+        self.core.activity.is_delayed = false;
         let step = self.run_batch(now);
         let core = &mut self.core;
         core.activity = Activity {
-            is_delayed: matches!(core.state, State::Delayed { .. }),
+            is_delayed: core.activity.is_delayed || matches!(core.state, State::Delayed { .. }),
             input_bytes: self.input.unread().len(),
             output_bytes: core.output.unsent_bytes(),
             ..core.session.activity(core.activity)

@@ -39,7 +39,11 @@ impl Core {
         let admitted =
             match command::admit(&self.node, &mut self.session, args, &mut self.output.reply) {
                 Admission::Admitted(admitted) => admitted,
-                Admission::Stalled(until) => return Progress::Stalled(until),
+                Admission::Stalled(until) => {
+                    // Only `CLIENT PAUSE` has an end, and Redis counts whom it holds as blocked.
+                    self.activity.is_delayed = until.is_some();
+                    return Progress::Stalled(until);
+                }
                 Admission::Refused if is_http(args[0]) => {
                     tracing::warn!("closed {}, which spoke HTTP", self.session.peer.origin.address);
                     self.abort();

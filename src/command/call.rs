@@ -75,7 +75,7 @@ pub fn run(
     let (context, script) = (Context::default(), admitted.script.as_ref());
     Call { node, keys: &mut keys, session, reply, row, request, context, script }.execute();
     session.db = keys.db;
-    if session.caching_given && session.transaction.is_none() && row.name != "client|caching" {
+    if session.caching_given && session.transaction.is_none() && row.first_word() != "client" {
         session.caching_given = false;
     }
     wake::serve_ready(node, &mut keys);

@@ -3,7 +3,7 @@
 use super::{Call, Command, Error, Flags, Keys, Outcome, args, scan};
 use crate::glob;
 use crate::resp::parse_integer;
-use crate::store::{Event, Record, ValueRef};
+use crate::store::{Event, Keyspace, Record, ValueRef};
 
 const READ_ALL: Flags = Flags::READONLY.union(Flags::ALL_SHARDS);
 
@@ -106,11 +106,22 @@ fn rename_if(call: &mut Call, from: &[u8], to: &[u8], allowed: bool) -> Outcome 
     let deadline_ms = call.keys.deadline_ms(from).ok_or(Error::NO_SUCH_KEY)?;
     if allowed
         && from != to
-        && let Some(record) = call.keys.remove(from, Event::generic("rename_from"))
+        && let Some(record) = call.keys.take(from)
     {
-        call.keys.put(to, record.renamed(to), deadline_ms.into(), Event::generic("rename_to"));
+        let (record, event) = (record.renamed(to), Event::generic("rename_to"));
+        call.keys.put_after(to, record, deadline_ms.into(), event, |keys, existed| {
+            announce_as_new(keys, to, existed);
+            keys.announce(from, Event::generic("rename_from"));
+        });
     }
     Ok(())
+}
+
+/// Redis deletes a key that is renamed or copied over, so it too counts as new.
+fn announce_as_new(keys: &mut Keyspace<'_>, key: &[u8], existed: bool) {
+    if existed {
+        keys.announce(key, Event::NEW);
+    }
 }
 
 fn copy(call: &mut Call, args: &[&[u8]]) -> Outcome {
@@ -132,7 +143,11 @@ fn copy(call: &mut Call, args: &[&[u8]]) -> Outcome {
     call.reply.integer(record.is_some().into());
     if let Some(record) = record {
         let lease = call.keys.deadline_ms(from).flatten().into();
-        call.keys.in_db(db, |keys| keys.put(to, record, lease, Event::generic("copy_to")));
+        call.keys.in_db(db, |keys| {
+            keys.put_after(to, record, lease, Event::generic("copy_to"), |keys, existed| {
+                announce_as_new(keys, to, existed)
+            })
+        });
     }
     Ok(())
 }
@@ -147,10 +162,15 @@ fn move_key(call: &mut Call, args: &[&[u8]]) -> Outcome {
     }
     let lease = call.keys.deadline_ms(key).flatten().into();
     let is_free = !call.keys.in_db(db, |keys| keys.exists(key));
-    let record = if is_free { call.keys.remove(key, Event::generic("move_from")) } else { None };
+    let record = if is_free { call.keys.take(key) } else { None };
     call.reply.integer(record.is_some().into());
     if let Some(record) = record {
-        call.keys.in_db(db, |keys| keys.put(key, record, lease, Event::generic("move_to")));
+        let source = call.keys.db;
+        call.keys.in_db(db, |keys| {
+            keys.put_after(key, record, lease, Event::generic("move_to"), |keys, _| {
+                keys.in_db(source, |keys| keys.announce(key, Event::generic("move_from")));
+            });
+        });
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::expiry::Unit;
 use super::{Call, Command, Error, Flags, Keys, Outcome, args};
 use crate::resp::parse_integer;
-use crate::store::{Event, Lease, Record};
+use crate::store::{Event, Keyspace, Lease, Record};
 
 pub const COMMANDS: &[Command] = &[
     Command::new("set", -3, Flags::GROW, Keys::FIRST, set).doc(
@@ -251,7 +251,16 @@ fn store_all(call: &mut Call, pairs: &[&[u8]], options: &Options<'_>) -> Result<
     let lease = options.lease(call)?;
     let allowed = pairs.iter().all(|[key, _]| options.allows(call, key));
     if allowed {
-        pairs.iter().for_each(|[key, value]| store(call, key, value, lease));
+        for [key, value] in pairs {
+            match lease {
+                // Unlike `SET`, `MSETEX` announces the lease first.
+                Lease::Until(deadline_ms) if deadline_ms > call.keys.now.ms => {
+                    let leased = |keys: &mut Keyspace<'_>, _| keys.announce(key, Event::LEASED);
+                    call.keys.put_after(key, Record::string(key, value), lease, SET, leased);
+                }
+                _ => store(call, key, value, lease),
+            }
+        }
     }
     Ok(allowed)
 }

@@ -43,7 +43,7 @@ pub struct Activity {
     pub queued_bytes: usize,
     pub watched: usize,
     pub is_monitor: bool,
-    /// In `WAIT`, which blocks without joining the waiters.
+    /// In `WAIT` or `CLIENT PAUSE`, which block without joining the waiters.
     pub is_delayed: bool,
     pub last_command: Option<&'static str>,
     pub last_active: Option<Instant>,

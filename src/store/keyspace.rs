@@ -105,8 +105,22 @@ impl<'s> Keyspace<'s> {
     /// Stores `record`, which is `key`'s, in place of whatever was there.
     #[inline]
     pub fn put(&mut self, key: &[u8], record: Record, lease: Lease, event: Event) {
+        self.put_after(key, record, lease, event, |_, _| {});
+    }
+
+    /// As `put`, where other events come first. `announce_first` is told whether the key existed.
+    #[inline]
+    pub fn put_after(
+        &mut self,
+        key: &[u8],
+        record: Record,
+        lease: Lease,
+        event: Event,
+        announce_first: impl FnOnce(&mut Self, bool),
+    ) {
         let old = self.store_record(key, record, lease);
         if self.is_observed() {
+            announce_first(self, old.is_some());
             if let Some(old) = old {
                 self.announce(key, Event::OVERWRITTEN);
                 if self.value(key).map(ValueRef::type_name) != Some(old.value().type_name()) {
@@ -150,11 +164,15 @@ impl<'s> Keyspace<'s> {
 
     #[inline]
     pub fn remove(&mut self, key: &[u8], event: Event) -> Option<Record> {
+        self.take(key).inspect(|_| self.announce(key, event))
+    }
+
+    /// As `remove`, but the caller must announce it.
+    #[inline]
+    pub fn take(&mut self, key: &[u8]) -> Option<Record> {
         let home = self.home(key);
         let id = self.find_for_write(home, key)?;
-        let record = self.write(home, |table| table.remove(id));
-        self.announce(key, event);
-        Some(record)
+        Some(self.write(home, |table| table.remove(id)))
     }
 
     /// The one way out for every change.

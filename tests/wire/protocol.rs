@@ -148,6 +148,7 @@ fn one_client_can_close_or_pause_another() {
     let mut other = Wire::to(&yard);
     admin.expect("CLIENT PAUSE 600000 WRITE", OK);
     other.send("SET job ada");
+    admin.await_blocked(1);
     admin.expect("GET job", NIL);
     admin.expect("CLIENT UNPAUSE", OK);
     assert_eq!(other.read(), OK);
