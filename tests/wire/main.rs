@@ -7,6 +7,7 @@ mod rig;
 mod busy;
 mod clock;
 mod collections;
+mod edges;
 mod faults;
 mod limits;
 mod lua_libraries;
