@@ -42,7 +42,7 @@ def test_topology(node):
     for name in ("REPLICAS", "SLAVES"):
         node.same_by_side(lambda side, name=name: ["CLUSTER", name, ids[side]])
         node.same(f"CLUSTER {name} nobody")
-    node.same("READONLY", "READWRITE", "ASKING", "CLUSTER LINKS")
+    node.same("READONLY", "READWRITE", "ASKING")
 
 
 def test_slots(node):

@@ -1,4 +1,4 @@
-from rig.checks import after, kind, shape
+from rig.checks import after, greeting, kind, shape
 from rig.wire import CLOSED, every
 
 
@@ -30,13 +30,10 @@ def test_unknown_commands(both):
 
 
 def test_hello(both):
-    all_but_the_id = after(lambda frame: (frame[:2], frame.items[:7], frame.items[8:]))
-    both.same(
-        "HELLO", "HELLO 3", "GET k", "HELLO", "HELLO 2 SETNAME me", "GET k", by=all_but_the_id
-    )
+    both.same("HELLO", "HELLO 3", "GET k", "HELLO", "HELLO 2 SETNAME me", "GET k", by=greeting)
     wrong = ["1", "4", "x", "3 SETNAME", "3 SETNAME 'a b'", "3 AUTH default", "3 AUTH who x", "3 x"]
     both.same_in_turn(every("HELLO", wrong, "\nGET k\nCLIENT GETNAME"))
-    both.same("HELLO 3 auth default anything setname ''", "CLIENT GETNAME", by=all_but_the_id)
+    both.same("HELLO 3 auth default anything setname ''", "CLIENT GETNAME", by=greeting)
 
 
 def test_reset(both):
@@ -124,7 +121,7 @@ def test_auth(start):
     both.same_in_turn(
         "AUTH wrong", "AUTH who sesame", "AUTH SESAME", "HELLO 3 AUTH default wrong", "GET k"
     )
-    both.same_in_turn(f"HELLO {pair.protocol} AUTH default sesame", by=shape)
+    both.same_in_turn(f"HELLO {pair.protocol} AUTH default sesame", by=greeting)
     both.same_in_turn(
         "GET k", "AUTH wrong", "GET k", "RESET", "GET k", "AUTH sesame", "AUTH default sesame"
     )

@@ -49,3 +49,10 @@ def test_scan(both):
     options = ["", "MATCH a", "MATCH no", "COUNT 100", "COUNT 0", "TYPE hash", "MATCH"]
     both.same(ONE_OF_EACH, every("HSCAN", TARGETS, ["0", "x"], options), by=scan_page_of_pairs)
     both.same("HSCAN hash 0 NOVALUES", by=scan_page)
+
+
+def test_the_expiring_forms_with_no_expiry(both):
+    fields = ["FIELDS 1 a 5", "FIELDS 2 a 6 c 7", "FIELDS 1 d 8", "FIELDS 2 a 1", "FIELDS 0 a 1"]
+    both.same(ONE_OF_EACH, every("HSETEX", TARGETS, ["FXX", "FNX", "", "KEEPTTL"], fields))
+    both.same(every("HGETEX", [*TARGETS, "no"], ["", "PERSIST"], ["FIELDS 2 a no", "FIELDS 2 a"]))
+    both.same_keys()

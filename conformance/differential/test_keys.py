@@ -115,3 +115,8 @@ def test_a_full_scan_finds_everything(both):
 
     for command in ["SCAN", "HSCAN h", "SSCAN s", "ZSCAN z"]:
         assert walk(both.lockyard, command) == walk(both.redis, command) != set()
+
+
+def test_encodings_of_small_values(both):
+    both.same(ONE_OF_EACH, "SET short text", ["SET", "long", "x" * 200], "SADD numbers 1 2")
+    both.same(every("OBJECT ENCODING", [*KEYS, "short", "long", "numbers"]))

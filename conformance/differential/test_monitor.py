@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from rig.checks import after, shape
+from rig.checks import after, greeting
 
 # Times and ports are each server's own.
 without_time_and_port = after(
@@ -24,7 +24,7 @@ without_time_and_port = after(
 def test_monitor_shows_the_same_lines(pair, both, commands):
     monitor = pair.connect()
     monitor.same("MONITOR")
-    both.same(*commands, "ECHO the-end", by=shape)
+    both.same(*commands, "ECHO the-end", by=greeting)
     while b"the-end" not in monitor.same_next(by=without_time_and_port).text:
         pass
 

@@ -83,3 +83,12 @@ def test_shutdown(start):
     both = start().connect()
     both.same("SHUTDOWN what", "SHUTDOWN SAVE NOSAVE", "SHUTDOWN ABORT", "SHUTDOWN ABORT NOW")
     assert both.same("SHUTDOWN NOSAVE NOW") == CLOSED
+
+
+def test_the_one_user_and_no_functions(both):
+    both.same("ACL WHOAMI", "ACL USERS", "FUNCTION LIST")
+    both.same(every(["ACL", "FUNCTION", "OBJECT"], "HELP"), by=kind)
+
+
+def test_debug_log(start):
+    start("--enable-debug-command", "yes").connect().same("DEBUG LOG hello")

@@ -5,6 +5,8 @@ from rig.checks import after, kind, shape, unordered
 from rig.wire import every
 
 OUR_OWN = ("lock.", "yard.", "sentinel")
+# These concern loading, replication, the slow log and ACL users.
+UNUSED_FLAGS = {b"loading", b"stale", b"skip_slowlog", b"no_mandatory_keys"}
 
 
 def rows(side):
@@ -30,7 +32,13 @@ def test_only_our_own_rows_have_no_peer(servers):
 def test_arity_flags_and_key_positions(both, shared_rows):
     def essentials(reply):
         name, arity, flags, *positions = reply.items[0].items[:6]
-        return name, arity, flags.kind, sorted(flags.items), positions
+        return (
+            name,
+            arity,
+            flags.kind,
+            {flag.text for flag in flags.items} - UNUSED_FLAGS,
+            positions,
+        )
 
     both.same(every("COMMAND INFO", shared_rows), by=after(essentials))
 

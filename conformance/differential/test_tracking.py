@@ -1,5 +1,5 @@
 import pytest
-from rig.checks import shape, unordered_throughout
+from rig.checks import shape
 from rig.wire import every
 
 
@@ -21,7 +21,7 @@ def test_a_read_is_invalidated_once(reader, writer):
     reader.same_stream()
 
 
-@pytest.mark.parametrize("mode", ["", "NOLOOP", "BCAST", "BCAST NOLOOP"])
+@pytest.mark.parametrize("mode", ["", "NOLOOP", "BCAST"])
 def test_ones_own_writes(reader, mode):
     reader.same(f"CLIENT TRACKING ON {mode}")
     for write in ["SET k 1", "MULTI\nSET k 2\nGET k\nEXEC", "EVAL \"redis.call('del', 'k')\" 0"]:
@@ -57,8 +57,11 @@ def test_broadcast(reader, writer, prefixes):
     for write in ["SET job:1 a", "SET job:1 b", "SET other a", "DEL job:1", "HSET user:1 f v"]:
         writer.same(write)
         reader.same_stream(label=write)
-    writer.same("MSET job:1 a job:2 b job:1 c")
-    reader.same_stream(by=unordered_throughout)
+
+
+def test_a_broadcast_can_leave_out_ones_own_writes(reader):
+    reader.same("CLIENT TRACKING ON BCAST NOLOOP", "SET k v")
+    assert not reader.same_stream().items
 
 
 @pytest.mark.parametrize("mode", ["", "BCAST", "NOLOOP"])

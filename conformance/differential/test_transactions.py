@@ -1,5 +1,5 @@
 import pytest
-from rig.checks import shape
+from rig.checks import each, greeting
 from rig.samples import ONE_OF_EACH
 from rig.servers import wait_until
 
@@ -38,7 +38,9 @@ def test_a_command_inside_multi(both, command):
 
 
 def test_switching_protocol_inside_multi(both):
-    both.same("MULTI", "GET k", "HELLO 3", "GET k", "HELLO 2", "GET k", "EXEC", by=shape)
+    both.same(
+        "MULTI", "GET k", "HELLO 3", "GET k", "HELLO 2", "GET k", "EXEC", by=each(*[greeting] * 5)
+    )
 
 
 @pytest.mark.parametrize(

@@ -31,20 +31,24 @@ def _shape(frame: Frame) -> Frame:
     return frame._replace(items=tuple(map(_shape, frame.items)))
 
 
-def _deeply_sorted(frame: Frame) -> Frame:
-    frame = frame._replace(items=tuple(map(_deeply_sorted, frame.items)))
-    return _sorted_pairs(frame) if frame.kind == "%" else _sorted(frame)
-
-
 unordered = after(_sorted)
 unordered_pairs = after(_sorted_pairs)
-unordered_throughout = after(_deeply_sorted)
 # Types, counts and errors, but no values.
 shape = after(_shape)
 # The outermost type alone, for prose such as HELP.
 kind = after(lambda frame: frame.kind)
 # An error's first word; anything else exactly.
 error_code = after(lambda frame: frame.text.split()[:1] if frame.kind == "-" else frame)
+
+
+def _without_id_and_modules(frame: Frame) -> Frame:
+    if frame.items[-2:-1] == (Frame("$", b"modules"),):
+        return frame._replace(items=frame.items[:7] + frame.items[8:-1])
+    return frame
+
+
+# HELLO's reply but for the client's id and the modules; anything else exactly.
+greeting = after(_without_id_and_modules)
 
 
 def each(*checks: Check) -> Check:

@@ -169,7 +169,7 @@ class Pair:
         twin = Twin(self.ports, self.compared)
         self._twins.append(twin)
         if (protocol or self.protocol) == 3:
-            twin.same("HELLO 3", by=checks.kind)  # Redis lists its modules there.
+            twin.same("HELLO 3", by=checks.greeting)
         return twin
 
     def wait_for(self, field: str, count: int) -> None:

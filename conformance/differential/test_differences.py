@@ -1,0 +1,79 @@
+"""Pins what docs/differences.md lists: both what lockyard does, and that Redis does otherwise."""
+
+import pytest
+from rig.servers import wait_until
+from rig.wire import Frame, parse
+
+UNSUPPORTED = [
+    *["XADD s * f v", "GEOADD g 1 1 m", "PFADD p a", "SETBIT b 1 1", "HTTL h FIELDS 1 f"],
+    *["SORT l", "FCALL f 0", "FUNCTION STATS", "ACL LIST", "DUMP k", "LASTSAVE", "ARLEN a"],
+    *["VCARD v", "REPLICAOF NO ONE", "SLOWLOG LEN", "MEMORY USAGE k", "MODULE LIST"],
+]
+
+
+def replies(both, *commands):
+    return [side.ask(*commands) for side in both.sides]
+
+
+@pytest.mark.parametrize("command", UNSUPPORTED)
+def test_what_is_unsupported_says_so(servers, command):
+    ours, theirs = replies(servers.connect(), command)
+    assert ours.text.startswith(b"ERR unknown ")
+    assert b"lockyard does not support" in ours.text
+    assert not theirs.text.startswith(b"ERR unknown ")
+
+
+def test_every_other_command_of_redis_is_served_or_says_so(servers):
+    ours, theirs = ({row.text for row in r.items} for r in replies(servers.admin, "COMMAND LIST"))
+    lacking = [row.split(b"|") for row in sorted(theirs - ours)]
+    answers = servers.connect().lockyard.pipeline(parse(*lacking))
+    assert [answer for answer in answers if b"does not support" not in answer.text] == []
+
+
+def test_there_are_no_modules(both):
+    ours, theirs = replies(both, "HELLO")
+    assert ours.items[-1] == Frame("*", b"0") != theirs.items[-1]
+
+
+def test_command_leaves_out_flags_that_mean_nothing_here(both):
+    ours, theirs = (reply.items[0].items[2].items for reply in replies(both, "COMMAND INFO time"))
+    assert {flag.text for flag in set(theirs) - set(ours)} == {b"loading", b"stale"}
+
+
+def test_a_wrong_password_in_a_pipeline_is_answered(both):
+    both.send("PING", "AUTH who x", "PING")
+    ours, theirs = ([side.read(), side.read()][1] for side in both.sides)
+    assert ours.text.startswith(b"WRONGPASS")
+    assert theirs.text == b"PONG"
+
+
+def test_nothing_is_evicted(start):
+    both = start("--maxmemory-policy", "allkeys-lru").connect()
+    ours, _ = replies(both, "SET lock me", "CONFIG SET maxmemory 1", "PING", "GET lock")
+    assert ours.text == b"me"
+    wait_until(lambda: both.redis.ask("EXISTS lock").text == b"0", "Redis evicts the lock")
+
+
+def test_unread_output_is_bounded(both):
+    ours, theirs = (r.items[1].text for r in replies(both, "CONFIG GET client-output-buffer-limit"))
+    assert theirs.startswith(b"normal 0 0 0")
+    assert not ours.startswith(b"normal 0 ")
+
+
+def test_a_broadcast_has_one_key_to_a_message(servers):
+    reader = servers.connect(3)
+    reader.same("CLIENT TRACKING ON BCAST")
+    servers.connect().same("MSET a 1 b 2")
+    assert [len(side.read().items[1].items) for side in reader.sides] == [1, 2]
+
+
+def test_noloop_covers_scripts_in_broadcast_mode(servers):
+    reader = servers.connect(3)
+    reader.same("CLIENT TRACKING ON BCAST NOLOOP", ["EVAL", "redis.call('set', 'k', 1)", 0])
+    assert [reply.kind for reply in replies(reader, "PING")] == ["+", ">"]
+
+
+def test_fields_cannot_be_given_a_lease(both):
+    ours, theirs = replies(both, "HSETEX h EX 900 FIELDS 1 f v")
+    assert b"support" in ours.text
+    assert theirs.text == b"1"
