@@ -63,15 +63,21 @@ class ExpirableSemaphoreTest
 
     private static Client<Permit> connect(Server server, int permits) {
         Instance instance = Instance.start(server, config -> {});
-        RPermitExpirableSemaphore semaphore = instance.redisson().getPermitExpirableSemaphore(NAME);
-        semaphore.trySetPermits(permits);
-        return new Client<>(lease -> new Permit(semaphore, lease), instance::close);
+        return new Client<>((name, lease) -> {
+            RPermitExpirableSemaphore semaphore = instance.redisson().getPermitExpirableSemaphore(name);
+            semaphore.trySetPermits(permits);
+            return new Permit(semaphore, lease);
+        }, instance::close);
     }
 
     @Override
     public Client<Permit> connect(Server server) {
         return connect(server, 1);
     }
+
+    /** Its leases are scores in the client's time, which the auditor does not follow, so it must find nothing. */
+    @Override
+    public void draws(Server server, String... rules) {}
 
     @Override
     public Duration leaseLeft(Server server, Permit holder) {

@@ -14,8 +14,8 @@ import org.redisson.api.RedissonClient;
 
 class FairLockTest implements RLockContract {
     @Override
-    public RLock lock(RedissonClient redisson) {
-        return redisson.getFairLock(NAME);
+    public RLock lock(RedissonClient redisson, String name) {
+        return redisson.getFairLock(name);
     }
 
     @Test

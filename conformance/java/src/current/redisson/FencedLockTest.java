@@ -11,14 +11,14 @@ import org.redisson.api.RedissonClient;
 
 class FencedLockTest implements RLockContract {
     @Override
-    public RFencedLock lock(RedissonClient redisson) {
-        return redisson.getFencedLock(NAME);
+    public RFencedLock lock(RedissonClient redisson, String name) {
+        return redisson.getFencedLock(name);
     }
 
     @Test
     void eachHolderGetsAHigherToken(Server server) {
-        RFencedLock first = lock(Instance.open(server));
-        RFencedLock second = lock(Instance.open(server));
+        RFencedLock first = lock(Instance.open(server), NAME);
+        RFencedLock second = lock(Instance.open(server), NAME);
         long earlier = first.lockAndGetToken();
         assertFalse(second.tryLock());
         first.unlock();

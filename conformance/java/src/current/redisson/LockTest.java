@@ -13,8 +13,8 @@ import org.redisson.api.RedissonClient;
 
 class LockTest implements RLockContract {
     @Override
-    public RLock lock(RedissonClient redisson) {
-        return redisson.getLock(NAME);
+    public RLock lock(RedissonClient redisson, String name) {
+        return redisson.getLock(name);
     }
 
     @Test

@@ -48,13 +48,13 @@ interface RLockContract
         }
     }
 
-    RLock lock(RedissonClient redisson);
+    RLock lock(RedissonClient redisson, String name);
 
     default void configure(Config config) {}
 
     @Override
     default Client<Holder> connect(Server server) {
         Instance instance = Instance.start(server, this::configure);
-        return new Client<>(lease -> new Holder(lock(instance.redisson()), lease), instance::close);
+        return new Client<>((name, lease) -> new Holder(lock(instance.redisson(), name), lease), instance::close);
     }
 }

@@ -15,8 +15,8 @@ import org.redisson.api.RedissonClient;
 /** The write lock meets the contracts; the tests here add readers. */
 class ReadWriteLockTest implements RLockContract {
     @Override
-    public RLock lock(RedissonClient redisson) {
-        return redisson.getReadWriteLock(NAME).writeLock();
+    public RLock lock(RedissonClient redisson, String name) {
+        return redisson.getReadWriteLock(name).writeLock();
     }
 
     private static Holder reader(RedissonClient redisson, Duration lease) {
@@ -72,7 +72,7 @@ class ReadWriteLockTest implements RLockContract {
     @Test
     void aWriterStepsDownToAReader(Server server) throws Exception {
         RedissonClient redisson = Instance.open(server);
-        Holder writing = new Holder(lock(redisson), LONG_LEASE);
+        Holder writing = new Holder(lock(redisson, NAME), LONG_LEASE);
         Holder reading = reader(redisson, LONG_LEASE);
         Holder otherReader = newReader(server);
         assertTrue(writing.tryAcquire());
@@ -88,6 +88,7 @@ class ReadWriteLockTest implements RLockContract {
 
     @Test
     void aDeadReaderLetsAWriterInWhenItsLeaseEnds(Server server) throws Exception {
+        server.draws("leaked-lock");
         Holder writer = newRival(server);
         Instance doomed = server.closeAfterTest(Instance.start(server, config -> {}));
         assertTrue(reader(doomed.redisson(), shortLease()).tryAcquire());

@@ -5,8 +5,8 @@ import org.redisson.api.RedissonClient;
 
 class SpinLockTest implements RLockContract {
     @Override
-    public RLock lock(RedissonClient redisson) {
-        return redisson.getSpinLock(NAME);
+    public RLock lock(RedissonClient redisson, String name) {
+        return redisson.getSpinLock(name);
     }
 
     @Override

@@ -40,10 +40,13 @@ class WatchdogTest {
 
     @Test
     void renewalStopsWhenTheHolderDies(Server server) throws Exception {
+        server.draws("leaked-lock");
         RLock heir = Instance.open(server).getLock(LockContract.NAME);
         Instance doomed = start(server, Duration.ofMillis(600));
-        doomed.redisson().getLock(LockContract.NAME).lock();
-        server.kill(doomed);
+        server.inNoTime(() -> {
+            doomed.redisson().getLock(LockContract.NAME).lock();
+            server.kill(doomed);
+        });
         assertTrue(heir.tryLock(Waiting.PATIENCE_MS, MILLISECONDS));
         heir.unlock();
     }

@@ -45,7 +45,7 @@ interface RegistryContract
         // The registry stops its own executor before it unsubscribes, and logs each message that comes between.
         registry.setExecutor(new SimpleAsyncTaskExecutor());
         configure.accept(registry);
-        return new Client<>(lease -> new RegistryLock(registry, lease), () -> {
+        return new Client<>((name, lease) -> new RegistryLock(registry, name, lease), () -> {
             registry.destroy();
             connections.close();
         });

@@ -3,7 +3,6 @@ package spring;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import contract.LockContract;
 import contract.RenewableContender;
 import java.time.Duration;
 import java.util.ConcurrentModificationException;
@@ -13,12 +12,14 @@ import org.springframework.integration.support.locks.DistributedLock;
 /** A lock from Spring Integration's RedisLockRegistry. */
 final class RegistryLock implements RenewableContender {
     private final RedisLockRegistry registry;
+    private final String name;
     private final DistributedLock lock;
     private final Duration lease;
 
-    RegistryLock(RedisLockRegistry registry, Duration lease) {
+    RegistryLock(RedisLockRegistry registry, String name, Duration lease) {
         this.registry = registry;
-        this.lock = registry.obtain(LockContract.NAME);
+        this.name = name;
+        this.lock = registry.obtain(name);
         this.lease = lease;
     }
 
@@ -39,7 +40,7 @@ final class RegistryLock implements RenewableContender {
     @Override
     public boolean renew(Duration newLease) {
         try {
-            registry.renewLock(LockContract.NAME, newLease);
+            registry.renewLock(name, newLease);
             return true;
         } catch (IllegalStateException refused) {
             return false;

@@ -8,6 +8,7 @@ import contract.Client;
 import contract.Leases;
 import contract.RenewableContender;
 import contract.RenewalContract;
+import harness.NeedsLockyard;
 import harness.Server;
 import harness.Waiting;
 import java.time.Duration;
@@ -26,17 +27,19 @@ import org.junit.jupiter.api.Test;
 class ShedLockTest implements RenewalContract<ShedLockTest.Job> {
     static final class Job implements RenewableContender {
         private final LockProvider provider;
+        private final String name;
         private final Duration lease;
         private SimpleLock held;
 
-        Job(LockProvider provider, Duration lease) {
+        Job(LockProvider provider, String name, Duration lease) {
             this.provider = provider;
+            this.name = name;
             this.lease = lease;
         }
 
         @Override
         public boolean tryAcquire() {
-            return keep(provider.lock(new LockConfiguration(ClockProvider.now(), NAME, lease, Duration.ZERO)));
+            return keep(provider.lock(new LockConfiguration(ClockProvider.now(), name, lease, Duration.ZERO)));
         }
 
         @Override
@@ -71,11 +74,15 @@ class ShedLockTest implements RenewalContract<ShedLockTest.Job> {
     public Client<Job> connect(Server server) {
         Connections connections = Connections.overLettuce(server);
         LockProvider provider = safeProvider(connections);
-        return new Client<>(lease -> new Job(provider, lease), connections::close);
+        return new Client<>((name, lease) -> new Job(provider, name, lease), connections::close);
     }
 
     private static LockProvider safeProvider(Connections connections) {
         return new RedisLockProvider.Builder(connections.factory()).safeUpdate(true).build();
+    }
+
+    private static LockProvider defaultProvider(Server server) {
+        return new RedisLockProvider(server.closeAfterTest(Connections.overLettuce(server)).factory());
     }
 
     @Override
@@ -99,13 +106,28 @@ class ShedLockTest implements RenewalContract<ShedLockTest.Job> {
         assertEquals(Optional.empty(), provider.lock(job));
     }
 
+    @Test
+    @NeedsLockyard
+    void theDefaultProviderReleasesASuccessorsLock(Server server) {
+        server.draws("blind-release", "lease-overrun", "stolen-release", "double-hold");
+        Job late = new Job(defaultProvider(server), NAME, LONG_LEASE);
+        Job successor = new Job(defaultProvider(server), NAME, LONG_LEASE);
+        assertTrue(late.tryAcquire());
+        server.yard().send("YARD.EXPIRE " + key());
+        assertTrue(successor.tryAcquire());
+
+        late.release();
+        assertEquals(0, server.observer().exists(key()));
+    }
+
     /** ShedLock's default is unsafe: it renews by SET XX and releases by DEL, with no check of the owner. */
     @Test
     void theDefaultProviderRenewsAndReleases(Server server) {
-        LockProvider provider = new RedisLockProvider(server.closeAfterTest(Connections.overLettuce(server)).factory());
-        Job holder = new Job(provider, LONG_LEASE);
+        server.draws("blind-renewal", "blind-release");
+        LockProvider provider = defaultProvider(server);
+        Job holder = new Job(provider, NAME, LONG_LEASE);
         assertTrue(holder.tryAcquire());
-        assertFalse(new Job(provider, LONG_LEASE).tryAcquire());
+        assertFalse(new Job(provider, NAME, LONG_LEASE).tryAcquire());
 
         Duration longer = LONG_LEASE.multipliedBy(2);
         assertTrue(holder.renew(longer));

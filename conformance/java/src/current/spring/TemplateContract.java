@@ -40,16 +40,19 @@ interface TemplateContract extends TokenLockContract {
     /** A common recipe, and unsafe: neither the renewal nor the release checks the owner. */
     @Test
     default void expireRenewsAndDeleteReleases(Server server) {
+        server.draws("blind-renewal", "blind-release");
+        // With no atomic check of the owner, only its name shows that this is a lock.
+        String key = "lock:" + NAME;
         StringRedisTemplate template = server.closeAfterTest(open(server)).template();
-        assertTrue(template.opsForValue().setIfAbsent(NAME, UUID.randomUUID().toString(), LONG_LEASE));
-        assertFalse(template.opsForValue().setIfAbsent(NAME, UUID.randomUUID().toString(), LONG_LEASE));
+        assertTrue(template.opsForValue().setIfAbsent(key, UUID.randomUUID().toString(), LONG_LEASE));
+        assertFalse(template.opsForValue().setIfAbsent(key, UUID.randomUUID().toString(), LONG_LEASE));
 
         Duration longer = LONG_LEASE.multipliedBy(2);
-        assertTrue(template.expire(NAME, longer));
-        Leases.assertFresh(longer, server, NAME);
+        assertTrue(template.expire(key, longer));
+        Leases.assertFresh(longer, server, key);
 
-        assertTrue(template.delete(NAME));
-        assertFalse(template.hasKey(NAME));
+        assertTrue(template.delete(key));
+        assertFalse(template.hasKey(key));
     }
 
     @Test

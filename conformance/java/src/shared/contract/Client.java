@@ -1,14 +1,18 @@
 package contract;
 
 import java.time.Duration;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 
 /** A library with connections of its own: it stands for one process of an application. */
-public record Client<C extends Contender>(Function<Duration, C> contenders, Runnable shutdown)
+public record Client<C extends Contender>(BiFunction<String, Duration, C> contenders, Runnable shutdown)
         implements AutoCloseable {
 
     public C contender(Duration lease) {
-        return contenders.apply(lease);
+        return contender(LockContract.NAME, lease);
+    }
+
+    public C contender(String name, Duration lease) {
+        return contenders.apply(name, lease);
     }
 
     @Override

@@ -33,6 +33,11 @@ public interface LockContract<C extends Contender> {
         heir.acquire();
     }
 
+    /** Names the audit rules that a test of this contract breaks on purpose. */
+    default void draws(Server server, String... rules) {
+        server.draws(rules);
+    }
+
     /** A contender with a long lease, in a client of its own. */
     default C newRival(Server server) {
         return server.closeAfterTest(connect(server)).contender(LONG_LEASE);
@@ -58,12 +63,13 @@ public interface LockContract<C extends Contender> {
 
     @Test
     default void aDeadHoldersLockPassesOnWhenItsLeaseEnds(Server server) throws Exception {
+        draws(server, "leaked-lock");
         C heir = newRival(server);
         Client<C> doomed = server.closeAfterTest(connect(server));
         C holder = doomed.contender(shortLease());
 
         long startMs = System.currentTimeMillis();
-        assertTrue(holder.tryAcquire());
+        server.inNoTime(() -> assertTrue(holder.tryAcquire()));
         server.kill(doomed);
         takeOver(heir);
         long waitedMs = System.currentTimeMillis() - startMs;
@@ -76,9 +82,10 @@ public interface LockContract<C extends Contender> {
 
     @Test
     default void aHolderThatOverranCannotReleaseItsSuccessor(Server server) throws Exception {
+        draws(server, "lease-overrun", "double-hold");
         C late = server.closeAfterTest(connect(server)).contender(shortLease());
         C successor = newRival(server);
-        assertTrue(late.tryAcquire());
+        server.inNoTime(() -> assertTrue(late.tryAcquire()));
         takeOver(successor);
 
         late.assertReleaseRefused();

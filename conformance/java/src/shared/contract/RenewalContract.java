@@ -32,9 +32,10 @@ public interface RenewalContract<C extends RenewableContender> extends LockContr
 
     @Test
     default void aHolderThatOverranCannotRenewItsSuccessor(Server server) throws Exception {
+        draws(server, "lease-overrun", "double-hold");
         C late = server.closeAfterTest(connect(server)).contender(shortLease());
         C successor = newRival(server);
-        assertTrue(late.tryAcquire());
+        server.inNoTime(() -> assertTrue(late.tryAcquire()));
         takeOver(successor);
 
         assertFalse(late.renew(LONG_LEASE.multipliedBy(2)));

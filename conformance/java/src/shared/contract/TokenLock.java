@@ -11,7 +11,7 @@ import java.util.UUID;
 public final class TokenLock implements RenewableContender {
     public static final String RELEASE =
             "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) else return 0 end";
-    private static final String RENEW = "if redis.call('get', KEYS[1]) == ARGV[1] "
+    public static final String RENEW = "if redis.call('get', KEYS[1]) == ARGV[1] "
             + "then return redis.call('pexpire', KEYS[1], ARGV[2]) else return 0 end";
 
     /** The two calls that it needs from a client library. */
@@ -22,22 +22,24 @@ public final class TokenLock implements RenewableContender {
     }
 
     private final Calls calls;
+    private final String name;
     private final Duration lease;
     private String token = UUID.randomUUID().toString();
 
-    private TokenLock(Calls calls, Duration lease) {
+    private TokenLock(Calls calls, String name, Duration lease) {
         this.calls = calls;
+        this.name = name;
         this.lease = lease;
     }
 
     public static Client<TokenLock> client(Calls calls, Runnable shutdown) {
-        return new Client<>(lease -> new TokenLock(calls, lease), shutdown);
+        return new Client<>((name, lease) -> new TokenLock(calls, name, lease), shutdown);
     }
 
     @Override
     public boolean tryAcquire() {
         token = UUID.randomUUID().toString();
-        return calls.setIfAbsent(LockContract.NAME, token, lease);
+        return calls.setIfAbsent(name, token, lease);
     }
 
     @Override
@@ -61,6 +63,6 @@ public final class TokenLock implements RenewableContender {
     }
 
     private long run(String script, String... arguments) {
-        return (Long) calls.eval(script, List.of(LockContract.NAME), List.of(arguments));
+        return (Long) calls.eval(script, List.of(name), List.of(arguments));
     }
 }

@@ -1,7 +1,5 @@
 package harness;
 
-import io.lettuce.core.RedisClient;
-import io.lettuce.core.api.sync.RedisCommands;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -10,33 +8,28 @@ import org.junit.jupiter.api.extension.ParameterResolver;
 
 /**
  * Runs around every test: empties the server before it, hands it a {@link Server}, and closes its
- * clients after it. Tests share the server, so they run one at a time.
+ * clients after it. On lockyard the test then fails unless the auditor found just what the test said it
+ * would. Tests share the server, so they run one at a time.
  */
 public final class ServerExtension implements BeforeEachCallback, AfterEachCallback, ParameterResolver {
     private static final ExtensionContext.Namespace NAMESPACE =
             ExtensionContext.Namespace.create(ServerExtension.class);
-
-    /** Lasts for the whole run. It is Lettuce because Jedis 2.9.0 cannot send a command it does not know. */
-    private record Observer(RedisClient client, RedisCommands<String, String> commands) implements AutoCloseable {
-        static Observer connect(Topology topology) {
-            RedisClient client = RedisClient.create(topology.uri().toString());
-            return new Observer(client, client.connect().sync());
-        }
-
-        @Override
-        public void close() {
-            client.shutdown();
-        }
-    }
 
     @Override
     public void beforeEach(ExtensionContext context) {
         RunsOn choice = context.getRequiredTestClass().getAnnotation(RunsOn.class);
         Topology topology = choice == null ? Topology.STANDALONE : choice.value();
         Observer observer =
-                context.getRoot().getStore(NAMESPACE).computeIfAbsent(topology, Observer::connect, Observer.class);
-        observer.commands().flushall();
-        context.getStore(NAMESPACE).put(Server.class, new Server(topology.uri(), observer.commands()));
+                context.getRoot().getStore(NAMESPACE).computeIfAbsent(topology, Observer::new, Observer.class);
+        if (Topology.isLockyard()) {
+            String test = context.getRequiredTestClass().getName() + "." + context.getRequiredTestMethod().getName();
+            // The libraries use one key in many ways, and the auditor must work out each of them by itself.
+            observer.yard.send("YARD.AUDIT RESET");
+            observer.yard.send("YARD.RESET " + test);
+        } else {
+            observer.data.flushall();
+        }
+        context.getStore(NAMESPACE).put(Server.class, new Server(topology, observer));
     }
 
     @Override
@@ -45,6 +38,9 @@ public final class ServerExtension implements BeforeEachCallback, AfterEachCallb
         // Null when the server could not be reached, which has already failed the test.
         if (server != null) {
             server.closeClients();
+            if (Topology.isLockyard()) {
+                server.yard().send("YARD.AUDIT CHECK");
+            }
         }
     }
 

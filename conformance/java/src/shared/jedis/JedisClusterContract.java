@@ -49,16 +49,19 @@ public abstract class JedisClusterContract implements TokenLockContract {
     /** A common recipe, and unsafe: neither of its pairs of commands is atomic. */
     @Test
     void setnxThenExpireTakesAndGetThenDelReleases(Server server) {
+        server.draws("no-expiry", "racy-release");
+        // With no atomic check of the owner, only its name shows that this is a lock.
+        String key = "lock:" + NAME;
         JedisCluster cluster = server.closeAfterTest(open(server));
         String token = UUID.randomUUID().toString();
-        assertEquals(1, cluster.setnx(NAME, token));
-        assertEquals(-1, cluster.ttl(NAME));
-        assertEquals(1, cluster.expire(NAME, Math.toIntExact(LONG_LEASE.toSeconds())));
-        Leases.assertFresh(LONG_LEASE, server, NAME);
-        assertEquals(0, cluster.setnx(NAME, UUID.randomUUID().toString()));
+        assertEquals(1, cluster.setnx(key, token));
+        assertEquals(-1, cluster.ttl(key));
+        assertEquals(1, cluster.expire(key, Math.toIntExact(LONG_LEASE.toSeconds())));
+        Leases.assertFresh(LONG_LEASE, server, key);
+        assertEquals(0, cluster.setnx(key, UUID.randomUUID().toString()));
 
-        assertEquals(token, cluster.get(NAME));
-        assertEquals(1, cluster.del(NAME));
-        assertNull(cluster.get(NAME));
+        assertEquals(token, cluster.get(key));
+        assertEquals(1, cluster.del(key));
+        assertNull(cluster.get(key));
     }
 }

@@ -10,7 +10,9 @@ import harness.Server;
 import harness.Waiting;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.JedisPool;
 import redis.clients.jedis.JedisPoolConfig;
@@ -49,7 +51,9 @@ public interface JedisPoolContract extends TokenLockContract {
         }, pool::close);
     }
 
+    /** Its 20,000 round trips come one after another, and on a busy machine each waits for a core. */
     @Test
+    @Timeout(value = 8, unit = TimeUnit.MINUTES)
     default void aHundredThreadsCountToFiveThousand(Server server) throws Exception {
         Client<TokenLock> client = server.closeAfterTest(connect(server, 100));
         assertEquals(5_000, GuardedCounter.count(server, List.of(client), 100, 50));

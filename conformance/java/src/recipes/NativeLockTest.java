@@ -1,0 +1,25 @@
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+
+import java.net.URI;
+import org.junit.jupiter.api.Test;
+import redis.clients.jedis.DefaultJedisClientConfig;
+import redis.clients.jedis.Jedis;
+
+class NativeLockTest {
+    @Test
+    void takesExtendsAndReleases() {
+        // The socket's time-out must outlast WAIT.
+        var config = DefaultJedisClientConfig.builder().resp3().timeoutMillis(30_000).build();
+        try (Jedis jedis = new Jedis(URI.create(System.getenv("REDIS_URL")), config)) {
+            Long fence = (Long) jedis.sendCommand("LOCK.ACQUIRE"::getBytes, "payroll", "60000", "WAIT", "5000");
+            assertNotNull(fence, "not had in 5 s");
+            try {
+                // Do the work here, and send the fence with each write.
+                assertEquals(1L, jedis.sendCommand("LOCK.EXTEND"::getBytes, "payroll", fence.toString(), "60000"));
+            } finally {
+                assertEquals(1L, jedis.sendCommand("LOCK.RELEASE"::getBytes, "payroll", fence.toString()));
+            }
+        }
+    }
+}
