@@ -3,7 +3,7 @@
 use super::Judge;
 use crate::audit::hold::{Cause, Hold, Sighting};
 use crate::audit::report::{Form, ShownBy};
-use crate::resp::parse_integer;
+use crate::resp::{Token, parse_integer};
 
 impl Judge<'_> {
     pub(super) fn inspect(&mut self) -> bool {
@@ -17,13 +17,24 @@ impl Judge<'_> {
         }
         let taken = self.occupant().is_some();
         // A release or a renewal asks who has the lock. Only a taker asks whether anyone has.
-        if taken && touch.probed {
+        if taken && touch.probed && !self.is_late_probing_release() {
             return self.refuse();
         }
         if let Some(lost) = self.lost_by_token() {
             return self.come_back(lost, ShownBy::Token);
         }
         if taken && self.carries_lease() { self.refuse() } else { touch.read }
+    }
+
+    /// Some releases ask both, as a re-entrant taker does. They answer nil to one who is not the
+    /// owner, where a taker that is refused answers the lease that is left, or 0.
+    fn is_late_probing_release(&self) -> bool {
+        self.act.touch.named.is_some()
+            && matches!(
+                Token::take(&mut { self.act.command.reply }),
+                Some(Token::Nil | Token::Null)
+            )
+            && self.lost_by_token().is_some()
     }
 
     /// Whether a script was given a number, as one that takes or renews a lock is.
