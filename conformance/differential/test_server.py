@@ -23,8 +23,8 @@ SETTINGS = {
 
 
 def test_time_and_replication(both):
-    both.same("TIME", by=shape)
-    both.same("ROLE", "WAIT 0 0", "WAIT 1 1", "WAIT x 0", "WAIT 0 -1", "WAIT 0 x", "WAIT -1 0")
+    both.same("TIME", "ROLE", by=shape)
+    both.same("WAIT 0 0", "WAIT 1 1", "WAIT x 0", "WAIT 0 -1", "WAIT 0 x", "WAIT -1 0")
     both.same(every("WAITAOF", ["0 0 0", "1 0 0", "0 1 1", "x 0 0", "2 0 0", "0 -1 0", "0 0 -1"]))
 
 

@@ -31,7 +31,7 @@ pub struct Session {
     /// Indexed by `Topic`.
     pub subscriptions: [IndexSet<Box<[u8]>>; 3],
     pub tracking: Option<tracking::Mode>,
-    /// The last command was `CLIENT CACHING`, or this transaction followed it.
+    /// `CLIENT CACHING` was followed only by other `CLIENT` commands, or by this transaction.
     pub caching_given: bool,
     pub is_monitor: bool,
     pub replies: Replies,
@@ -183,6 +183,7 @@ impl Session {
     }
 
     pub fn stop_tracking(&mut self, node: &Node) {
+        self.caching_given = false;
         if self.tracking.take().is_some() {
             node.tracking.stop(self.peer.id);
         }
