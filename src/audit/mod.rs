@@ -11,6 +11,8 @@
 mod breach;
 mod control;
 mod engine;
+#[cfg(test)]
+mod generated;
 mod hold;
 mod ids;
 mod journal;

@@ -12,7 +12,9 @@ impl Judge<'_> {
             return touch.read && self.read_alone();
         }
         if let Some(own) = self.find(|hold| hold.is_live_on(node) && self.presents(hold.token)) {
-            self.event.hold = self.lock.holds[own].id;
+            let hold = &mut self.lock.holds[own];
+            hold.read = Some(Sighting { event: self.id, connection: self.act.connection });
+            self.event.hold = hold.id;
             return true;
         }
         let taken = self.occupant().is_some();

@@ -133,6 +133,9 @@ impl Judge<'_> {
         let by_token = self.lost_by_token().map(|lost| (lost, ShownBy::Token));
         let found = by_token.or_else(|| (!guarded).then(|| self.lost_without_token()).flatten());
         let Some((lost, shown_by)) = found else { return self.act.touch.checked };
+        if self.recovers(lost) {
+            return self.modify();
+        }
         let recorded = self.come_back(lost, shown_by);
         if recorded && !guarded {
             self.charge_unguarded(lost, self.check_before(lost));
@@ -144,6 +147,20 @@ impl Judge<'_> {
             self.yield_seat(lost);
         }
         recorded
+    }
+
+    /// A write that succeeds shows that a killed node's replica had the lock, and has taken over.
+    fn recovers(&mut self, lost: usize) -> bool {
+        let (touch, is_free) = (self.act.touch, self.occupant().is_none());
+        let hold = &mut self.lock.holds[lost];
+        let vanished = hold.loss().is_some_and(|loss| loss.cause == Cause::Vanished);
+        let needed_the_key = touch.checked || touch.write != Write::Set(Condition::Always);
+        let Some(seat) = hold.seat_mut(self.node) else { return false };
+        if vanished && is_free && touch.done && needed_the_key {
+            seat.state = SeatState::Live;
+            hold.state = State::Holding;
+        }
+        hold.is_holding()
     }
 
     /// Who sent an unchecked write to a free key. It may be no holder, but a test tidying up.

@@ -1,0 +1,203 @@
+//! What a generated program is: how it locks, how it connects, and what is wrong with it.
+
+use fastrand::Rng;
+
+use crate::audit::report::Rule;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bug {
+    NoLease,
+    LeaseInSecondStep,
+    KeyAsToken,
+    ConstantToken,
+    PlainDelete,
+    GetThenDelete,
+    PlainExpire,
+    EarlyReturn,
+    SlowWork,
+    SlowWorkThenPlainDelete,
+    UnlockWhenRefused,
+    NodeRestart,
+}
+
+impl Bug {
+    pub const ALL: [Self; 12] = [
+        Self::NoLease,
+        Self::LeaseInSecondStep,
+        Self::KeyAsToken,
+        Self::ConstantToken,
+        Self::PlainDelete,
+        Self::GetThenDelete,
+        Self::PlainExpire,
+        Self::EarlyReturn,
+        Self::SlowWork,
+        Self::SlowWorkThenPlainDelete,
+        Self::UnlockWhenRefused,
+        Self::NodeRestart,
+    ];
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::NoLease => "`SETNX` alone",
+            Self::LeaseInSecondStep => "`SETNX`, then `PEXPIRE`",
+            Self::KeyAsToken => "the key as its own value",
+            Self::ConstantToken => "a constant value",
+            Self::PlainDelete => "a plain `DEL`",
+            Self::GetThenDelete => "`GET`, then `DEL`",
+            Self::PlainExpire => "a plain `PEXPIRE`",
+            Self::EarlyReturn => "an early return",
+            Self::SlowWork => "7 s of work on a 3 s lease",
+            Self::SlowWorkThenPlainDelete => "the same, then a plain `DEL`",
+            Self::UnlockWhenRefused => "a plain `DEL` after being refused",
+            Self::NodeRestart => "most nodes restart under a holder",
+        }
+    }
+
+    /// The finding that counts as catching it.
+    pub fn rule(self) -> Rule {
+        match self {
+            Self::NoLease | Self::LeaseInSecondStep => Rule::NoExpiry,
+            Self::KeyAsToken | Self::ConstantToken => Rule::SharedToken,
+            Self::PlainDelete => Rule::BlindRelease,
+            Self::GetThenDelete => Rule::RacyRelease,
+            Self::PlainExpire => Rule::BlindRenewal,
+            Self::EarlyReturn => Rule::LeakedLock,
+            Self::SlowWork => Rule::LeaseOverrun,
+            Self::SlowWorkThenPlainDelete | Self::UnlockWhenRefused => Rule::StolenRelease,
+            Self::NodeRestart => Rule::DoubleHold,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Take {
+    SetNx,
+    SetNxInScript,
+    ExistsThenSetInScript,
+    /// Re-entrant, with a marker key left by each release.
+    Hash,
+    Native,
+    NoLease,
+    LeaseInSecondStep,
+}
+
+/// How a release or a renewal makes sure of the owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    Script,
+    Command,
+    Watch,
+    Separate,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tokens {
+    PerHold,
+    PerWorker,
+    WorkerName,
+    Key,
+    Constant(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Connections {
+    OneEach,
+    Pool,
+    Multiplexed,
+}
+
+#[derive(Debug)]
+pub struct Program {
+    pub bug: Option<Bug>,
+    pub nodes: usize,
+    pub take: Take,
+    pub release: Check,
+    pub renew: Option<Check>,
+    pub tokens: Tokens,
+    pub connections: Connections,
+    /// With `{}` for a number.
+    pub key: &'static str,
+    pub has_telling_name: bool,
+    pub keys: usize,
+    pub workers: usize,
+    pub rounds: usize,
+    pub retries: usize,
+    /// Habits that look wrong and are not.
+    pub releases_when_refused: bool,
+    pub releases_twice: bool,
+    pub peeks: bool,
+    pub has_helpers: bool,
+}
+
+const TELLING_KEYS: &[&str] = &["lock:order:{}", "{job{}}:mutex", "stockLock{}", "app/cache/{}.lock"];
+const SILENT_KEYS: &[&str] = &["order:{}", "product_{}", "jobs/nightly/{}"];
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+impl Program {
+    /// Half are correct.
+    pub fn random(rng: &mut Rng) -> Self {
+        let has_telling_name = rng.u8(..4) > 0;
+        let checks = [Check::Script, Check::Script, Check::Command, Check::Watch];
+        let takes = [Take::SetNx, Take::SetNx, Take::SetNxInScript, Take::ExistsThenSetInScript, Take::Hash, Take::Native];
+        let mut program = Self {
+            bug: rng.bool().then(|| pick(rng, &Bug::ALL)),
+            nodes: pick(rng, &[1, 1, 1, 1, 3, 5]),
+            take: pick(rng, &takes),
+            release: pick(rng, &checks),
+            renew: rng.bool().then(|| pick(rng, &checks)),
+            tokens: pick(rng, &[Tokens::PerHold, Tokens::PerHold, Tokens::PerWorker, Tokens::WorkerName]),
+            connections: pick(rng, &[Connections::OneEach, Connections::Pool, Connections::Multiplexed]),
+            key: pick(rng, if has_telling_name { TELLING_KEYS } else { SILENT_KEYS }),
+            has_telling_name,
+            keys: rng.usize(1..=2),
+            workers: rng.usize(1..=3),
+            rounds: rng.usize(1..=2),
+            retries: pick(rng, &[0, 2, 5]),
+            releases_when_refused: rng.u8(..4) == 0,
+            releases_twice: rng.u8(..8) == 0,
+            peeks: rng.u8(..4) == 0,
+            has_helpers: rng.u8(..4) == 0,
+        };
+        if let Some(bug) = program.bug {
+            program.plant(bug, rng);
+        }
+        if matches!(program.take, Take::Hash | Take::Native) {
+            program.nodes = 1;
+        }
+        program
+    }
+
+    fn plant(&mut self, bug: Bug, rng: &mut Rng) {
+        let any_lock_can_have_it = matches!(bug, Bug::EarlyReturn | Bug::SlowWork | Bug::NodeRestart);
+        if !any_lock_can_have_it && matches!(self.take, Take::Hash | Take::Native) {
+            self.take = Take::SetNx;
+        }
+        match bug {
+            Bug::NoLease => (self.take, self.renew) = (Take::NoLease, None),
+            Bug::LeaseInSecondStep => self.take = Take::LeaseInSecondStep,
+            Bug::KeyAsToken => self.tokens = Tokens::Key,
+            Bug::ConstantToken => {
+                self.tokens = Tokens::Constant(pick(rng, &["111", "1", "locked"]));
+                self.workers += 1;
+            }
+            Bug::PlainDelete => self.release = Check::None,
+            Bug::GetThenDelete => self.release = Check::Separate,
+            Bug::PlainExpire => self.renew = Some(pick(rng, &[Check::None, Check::Separate])),
+            Bug::EarlyReturn => self.rounds += 1,
+            Bug::SlowWork | Bug::NodeRestart => self.workers += 1,
+            Bug::SlowWorkThenPlainDelete | Bug::UnlockWhenRefused => {
+                (self.release, self.keys, self.workers) = (Check::None, 1, self.workers + 1);
+            }
+        }
+        // These habits are harmless only with a check, and a token of one's own.
+        let shares_token = matches!(self.tokens, Tokens::Key | Tokens::Constant(_));
+        if shares_token || self.release == Check::None {
+            (self.nodes, self.releases_twice) = (1, false);
+            self.releases_when_refused = bug == Bug::UnlockWhenRefused;
+        }
+    }
+}

@@ -1,0 +1,360 @@
+//! Runs a program: its workers take turns at random, one command at a time.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use fastrand::Rng;
+
+use super::noise;
+use super::program::{Bug, Check, Connections, Program, Take, Tokens};
+use super::stage::{POOL_SIZE, Stage};
+use super::truth::Truth;
+use crate::audit::report::Rule;
+
+const LEASE_MS: i64 = 3000;
+const LEASE: &str = "3000";
+const SLOW_WORK_MS: i64 = 7000;
+
+const SET_NX: &str = "if redis.call('setnx',KEYS[1],ARGV[1])==1 then \
+    return redis.call('pexpire',KEYS[1],ARGV[2]) end return 0";
+const EXISTS_THEN_SET: &str = "if redis.call('exists',KEYS[1])==1 then return 0 end \
+    redis.call('set',KEYS[1],ARGV[1],'px',ARGV[2]) return 1";
+const RELEASE: &str = "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0";
+const RENEW: &str = "if redis.call('get',KEYS[1])==ARGV[1] then \
+    return redis.call('pexpire',KEYS[1],ARGV[2]) end return 0";
+const ENTER: &str = "if redis.call('exists',KEYS[1])==1 and redis.call('hexists',KEYS[1],ARGV[1])==0 \
+    then return 0 end redis.call('hincrby',KEYS[1],ARGV[1],1) return redis.call('pexpire',KEYS[1],ARGV[2])";
+const STAY: &str = "if redis.call('hexists',KEYS[1],ARGV[1])==0 then return 0 end \
+    return redis.call('pexpire',KEYS[1],ARGV[2])";
+const LEAVE: &str = "if redis.call('get',KEYS[2]) or redis.call('hexists',KEYS[1],ARGV[1])==0 then \
+    return 0 end redis.call('set',KEYS[2],1,'px',50) \
+    if redis.call('hincrby',KEYS[1],ARGV[1],-1)>0 then return 0 end return redis.call('del',KEYS[1])";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Purpose {
+    Renew,
+    Release,
+}
+
+#[derive(Debug)]
+enum Task {
+    Begin,
+    Take(usize),
+    GiveLease(usize),
+    Decide,
+    Work,
+    Reenter,
+    /// The first command of a release or a renewal on one node, and the write that may follow.
+    Check(Purpose, usize),
+    Write(Purpose, usize),
+    Stop,
+    Other(Vec<String>),
+}
+
+#[derive(Default)]
+struct Worker {
+    tasks: VecDeque<Task>,
+    key: usize,
+    token: String,
+    granted: usize,
+    retries: usize,
+    holds: bool,
+}
+
+pub struct Run<'a> {
+    program: &'a Program,
+    stage: &'a mut Stage,
+    rng: Rng,
+    workers: Vec<Worker>,
+    /// The one whose turn it is.
+    turn: usize,
+    truth: Truth,
+    upset_done: bool,
+}
+
+impl<'a> Run<'a> {
+    /// The rules that the program broke.
+    pub fn run(program: &'a Program, stage: &'a mut Stage, rng: Rng) -> BTreeSet<Rule> {
+        let (workers, truth) = (Vec::new(), Truth::default());
+        let mut run = Self { program, stage, rng, workers, turn: 0, truth, upset_done: false };
+        for _ in 0..program.workers {
+            let tasks = (0..program.rounds).map(|_| Task::Begin).collect();
+            let token = run.random_token();
+            run.workers.push(Worker { tasks, token, ..Worker::default() });
+        }
+        // In some programs the workers never meet.
+        let stickiness = run.rng.choice([0, 50, 80, 100]).unwrap();
+        while run.workers.iter().any(|worker| !worker.tasks.is_empty()) {
+            if run.worker().tasks.is_empty() || run.rng.u8(..100) >= stickiness {
+                run.turn = run.rng.usize(..program.workers);
+            }
+            if let Some(task) = run.worker().tasks.pop_front() {
+                run.perform(task);
+            }
+        }
+        if run.rng.bool() {
+            run.advance(2 * LEASE_MS);
+        }
+        run.truth.finish()
+    }
+
+    fn worker(&mut self) -> &mut Worker {
+        &mut self.workers[self.turn]
+    }
+
+    fn then(&mut self, tasks: impl IntoIterator<Item = Task, IntoIter: DoubleEndedIterator>) {
+        tasks.into_iter().rev().for_each(|task| self.worker().tasks.push_front(task));
+    }
+
+    fn random_token(&mut self) -> String {
+        format!("{:032x}", self.rng.u128(..))
+    }
+
+    fn key(&self) -> String {
+        self.program.key.replace("{}", &self.workers[self.turn].key.to_string())
+    }
+
+    /// `WATCH` needs a connection to itself, which even a multiplexed client then opens.
+    fn connection(&mut self, to_itself: bool) -> usize {
+        match self.program.connections {
+            Connections::Pool if !to_itself => self.rng.usize(..POOL_SIZE),
+            Connections::Multiplexed if !to_itself => 0,
+            _ => POOL_SIZE + self.turn,
+        }
+    }
+
+    fn send(&mut self, node: usize, words: &[&str]) -> Option<String> {
+        let connection = self.connection(false);
+        self.stage.send(node, connection, words)
+    }
+
+    fn advance(&mut self, ms: i64) {
+        self.truth.now_ms += ms;
+        self.stage.advance(ms);
+    }
+
+    fn on_all_nodes(&self, purpose: Purpose) -> impl DoubleEndedIterator<Item = Task> + use<> {
+        (0..self.program.nodes).map(move |node| Task::Check(purpose, node))
+    }
+
+    fn perform(&mut self, task: Task) {
+        let (key, token) = (self.key(), self.worker().token.clone());
+        match task {
+            Task::Begin => self.begin(),
+            Task::Take(node) => self.take(node, &key, &token),
+            Task::GiveLease(node) => _ = self.send(node, &["PEXPIRE", &key, LEASE]),
+            Task::Decide => self.decide(),
+            Task::Work => self.work(&key, &token),
+            Task::Reenter => {
+                self.send(0, &["EVAL", ENTER, "1", &key, &token, LEASE]);
+                self.leave(&key, &token);
+            }
+            Task::Check(purpose, node) => self.check(purpose, node, &key, &token),
+            Task::Write(purpose, node) => self.write(purpose, node, &key),
+            Task::Stop => {
+                self.worker().holds = false;
+                self.truth.stops(self.turn);
+            }
+            Task::Other(words) => _ = self.send(0, &words.iter().map(String::as_str).collect::<Vec<_>>()),
+        }
+    }
+
+    fn begin(&mut self) {
+        (self.worker().key, self.worker().retries) = (self.rng.usize(..self.program.keys), self.program.retries);
+        self.worker().token = match self.program.tokens {
+            Tokens::PerHold => self.random_token(),
+            Tokens::PerWorker => self.worker().token.clone(),
+            Tokens::WorkerName => format!("worker-{}", self.turn),
+            Tokens::Key => self.key(),
+            Tokens::Constant(token) => token.into(),
+        };
+        self.attempt();
+        let unique = self.random_token();
+        let noise = noise::burst(&mut self.rng, &unique);
+        self.then(noise.into_iter().map(Task::Other));
+    }
+
+    fn attempt(&mut self) {
+        self.worker().granted = 0;
+        self.then((0..self.program.nodes).map(Task::Take).chain([Task::Decide]));
+    }
+
+    fn take(&mut self, node: usize, key: &str, token: &str) {
+        let words: &[&str] = match self.program.take {
+            Take::SetNx => &["SET", key, token, "NX", "PX", LEASE],
+            Take::SetNxInScript => &["EVAL", SET_NX, "1", key, token, LEASE],
+            Take::ExistsThenSetInScript => &["EVAL", EXISTS_THEN_SET, "1", key, token, LEASE],
+            Take::Hash => &["EVAL", ENTER, "1", key, token, LEASE],
+            Take::Native => &["LOCK.ACQUIRE", key, LEASE],
+            Take::NoLease | Take::LeaseInSecondStep => &["SETNX", key, token],
+        };
+        let Some(answer) = self.send(node, words) else { return };
+        self.worker().granted += 1;
+        let lease_ms = if self.program.take == Take::NoLease { i64::MAX / 2 } else { LEASE_MS };
+        self.truth.granted(self.turn, self.workers[self.turn].key, node, lease_ms);
+        match self.program.take {
+            Take::Native => self.worker().token = answer,
+            Take::LeaseInSecondStep => self.then([Task::GiveLease(node)]),
+            _ => {}
+        }
+        if matches!(self.program.take, Take::NoLease | Take::LeaseInSecondStep) {
+            self.truth.broken.insert(Rule::NoExpiry);
+        }
+        if matches!(self.program.tokens, Tokens::Key | Tokens::Constant(_)) {
+            self.truth.broken.insert(Rule::SharedToken);
+        }
+    }
+
+    fn decide(&mut self) {
+        let program = self.program;
+        if self.worker().granted > program.nodes / 2 {
+            self.worker().holds = true;
+            self.truth.believes(self.turn, self.workers[self.turn].key);
+            return self.then([Task::Work]);
+        }
+        let gives_up = self.worker().retries == 0;
+        if !gives_up {
+            self.worker().retries -= 1;
+            self.advance(2);
+            self.attempt();
+        }
+        // A native lock gives no fence to release with.
+        if program.nodes > 1 || (gives_up && program.releases_when_refused && program.take != Take::Native) {
+            self.then(self.on_all_nodes(Purpose::Release));
+        }
+    }
+
+    fn work(&mut self, key: &str, token: &str) {
+        let program = self.program;
+        let other = |words: &[&str]| Task::Other(words.iter().map(|word| word.to_string()).collect());
+        let mut tasks = Vec::new();
+        if program.has_helpers {
+            let (owner, fence) = (format!("{key}:owner"), format!("{key}:fence"));
+            tasks.push(other(&["SET", &owner, token, "NX", "PX", LEASE]));
+            tasks.extend([other(&["SETNX", &fence, "0"]), other(&["INCR", &fence]), other(&["DEL", &owner])]);
+        }
+        if program.peeks {
+            let peek: &[&str] = if program.take == Take::Hash { &["HEXISTS", key, token] } else { &["GET", key] };
+            tasks.push(other(peek));
+        }
+        let upsets = !self.upset_done && self.rng.u8(..3) > 0;
+        self.upset_done |= upsets;
+        match program.bug.filter(|_| upsets) {
+            Some(Bug::EarlyReturn) => {
+                self.truth.abandons();
+                // Its thread is gone, and another, with a name of its own, takes the next round.
+                self.worker().token = self.random_token();
+                if program.tokens == Tokens::WorkerName {
+                    self.worker().tasks.clear();
+                }
+                return self.then([Task::Stop]);
+            }
+            Some(Bug::SlowWork | Bug::SlowWorkThenPlainDelete) => self.advance(SLOW_WORK_MS),
+            Some(Bug::NodeRestart) => {
+                for node in 0..=program.nodes / 2 {
+                    self.truth.restarted(node);
+                    self.stage.restart(node);
+                    // A transaction that was being prepared went with its connection.
+                    for worker in &mut self.workers {
+                        if let Some(task @ Task::Write(..)) = worker.tasks.front_mut()
+                            && let Task::Write(purpose, on) = *task
+                            && on == node
+                        {
+                            *task = Task::Check(purpose, on);
+                        }
+                    }
+                }
+            }
+            _ if program.take == Take::Hash && program.bug.is_none() => tasks.push(Task::Reenter),
+            _ => {}
+        }
+        if program.renew.is_some() {
+            tasks.extend(self.on_all_nodes(Purpose::Renew));
+        }
+        tasks.extend(self.on_all_nodes(Purpose::Release).chain([Task::Stop]));
+        if program.releases_twice {
+            tasks.extend(self.on_all_nodes(Purpose::Release));
+        }
+        self.then(tasks);
+        // Others get a turn while it works, even where turns are long.
+        if upsets && program.bug.is_some() {
+            self.turn = self.rng.usize(..program.workers);
+        }
+    }
+
+    fn leave(&mut self, key: &str, token: &str) -> Option<String> {
+        let marker = format!("unlocked:{{{key}}}:{}", self.random_token());
+        let answer = self.send(0, &["EVAL", LEAVE, "2", key, &marker, token]);
+        self.send(0, &["DEL", &marker]);
+        answer
+    }
+
+    fn style(&self, purpose: Purpose) -> Check {
+        if purpose == Purpose::Release { self.program.release } else { self.program.renew.unwrap() }
+    }
+
+    fn check(&mut self, purpose: Purpose, node: usize, key: &str, token: &str) {
+        self.truth.acts(self.turn);
+        let releases = purpose == Purpose::Release;
+        let answer = match (self.program.take, self.style(purpose)) {
+            (Take::Hash, _) if releases => self.leave(key, token),
+            (Take::Hash, _) => self.send(node, &["EVAL", STAY, "1", key, token, LEASE]),
+            (Take::Native, _) if releases => self.send(node, &["LOCK.RELEASE", key, token]),
+            (Take::Native, _) => self.send(node, &["LOCK.EXTEND", key, token, LEASE]),
+            (_, Check::Script) if releases => self.send(node, &["EVAL", RELEASE, "1", key, token]),
+            (_, Check::Script) => self.send(node, &["EVAL", RENEW, "1", key, token, LEASE]),
+            (_, Check::Command) if releases => self.send(node, &["DELEX", key, "IFEQ", token]),
+            (_, Check::Command) => self.send(node, &["SET", key, token, "IFEQ", token, "PX", LEASE]),
+            (_, Check::None) => return self.write(purpose, node, key),
+            (_, style @ (Check::Watch | Check::Separate)) => {
+                let connection = self.connection(style == Check::Watch);
+                if style == Check::Watch {
+                    self.stage.send(node, connection, &["WATCH", key]);
+                }
+                if self.stage.send(node, connection, &["GET", key]).is_some_and(|owner| owner == token) {
+                    return self.then([Task::Write(purpose, node)]);
+                }
+                if style == Check::Watch {
+                    self.stage.send(node, connection, &["UNWATCH"]);
+                }
+                None
+            }
+        };
+        self.conclude(purpose, node, answer.is_some());
+    }
+
+    fn write(&mut self, purpose: Purpose, node: usize, key: &str) {
+        self.truth.acts(self.turn);
+        let words: &[&str] = if purpose == Purpose::Release { &["DEL", key] } else { &["PEXPIRE", key, LEASE] };
+        let style = self.style(purpose);
+        let answer = if style == Check::Watch {
+            let connection = self.connection(true);
+            self.stage.send(node, connection, &["MULTI"]);
+            self.stage.send(node, connection, words);
+            self.stage.send(node, connection, &["EXEC"])
+        } else {
+            self.truth.broken.insert(match (purpose, style) {
+                (Purpose::Renew, _) => Rule::BlindRenewal,
+                (Purpose::Release, Check::None) => Rule::BlindRelease,
+                (Purpose::Release, _) => Rule::RacyRelease,
+            });
+            self.send(node, words)
+        };
+        self.conclude(purpose, node, answer.is_some());
+    }
+
+    fn conclude(&mut self, purpose: Purpose, node: usize, done: bool) {
+        let (key, holds) = (self.worker().key, self.worker().holds);
+        match purpose {
+            Purpose::Renew if done => self.truth.granted(self.turn, key, node, LEASE_MS),
+            Purpose::Release if done => self.truth.deleted(self.turn, key, node),
+            // Its token never reached the server, which saw only a lock left to expire.
+            Purpose::Release if holds && matches!(self.program.release, Check::Watch | Check::Separate) => {
+                self.truth.abandons();
+            }
+            _ => {}
+        }
+        if purpose == Purpose::Release && node + 1 == self.program.nodes {
+            self.truth.stops(self.turn);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What really happened in a run, known from inside the program.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::audit::report::Rule;
+
+#[derive(Default)]
+pub struct Truth {
+    /// The rules that the run broke.
+    pub broken: BTreeSet<Rule>,
+    pub now_ms: i64,
+    /// By key and node, the worker that the server has as the holder, and until when.
+    holders: HashMap<(usize, usize), (usize, i64)>,
+    /// By worker, the key that it believes it holds, and the earliest end of its leases.
+    beliefs: HashMap<usize, (usize, i64)>,
+    /// Some holder's lock was left to expire, or is still held.
+    abandoned: bool,
+    released: bool,
+}
+
+impl Truth {
+    pub fn granted(&mut self, worker: usize, key: usize, node: usize, lease_ms: i64) {
+        self.holders.insert((key, node), (worker, self.now_ms + lease_ms));
+    }
+
+    /// The worker starts its work, or goes on with it after a renewal.
+    pub fn believes(&mut self, worker: usize, key: usize) {
+        if self.beliefs.iter().any(|(other, (held, _))| *other != worker && *held == key) {
+            self.broken.insert(Rule::DoubleHold);
+        }
+        let own = self.holders.iter().filter(|((held, _), (holder, _))| (*held, *holder) == (key, worker));
+        let until_ms = own.map(|(_, (_, until_ms))| *until_ms).min();
+        self.beliefs.insert(worker, (key, until_ms.unwrap_or(self.now_ms)));
+    }
+
+    /// The worker sends some command in the belief that it holds the lock.
+    pub fn acts(&mut self, worker: usize) {
+        if self.beliefs.get(&worker).is_some_and(|(_, until_ms)| *until_ms <= self.now_ms) {
+            self.broken.insert(Rule::LeaseOverrun);
+        }
+    }
+
+    pub fn deleted(&mut self, worker: usize, key: usize, node: usize) {
+        self.released = true;
+        if self.holders.remove(&(key, node)).is_some_and(|(holder, _)| holder != worker) {
+            self.broken.insert(Rule::StolenRelease);
+        }
+    }
+
+    pub fn stops(&mut self, worker: usize) {
+        self.beliefs.remove(&worker);
+    }
+
+    /// It sends no release: it returned early, or its own check told it that it was too late.
+    pub fn abandons(&mut self) {
+        self.abandoned = true;
+    }
+
+    pub fn restarted(&mut self, node: usize) {
+        self.holders.retain(|(_, on), _| *on != node);
+    }
+
+    pub fn finish(mut self) -> BTreeSet<Rule> {
+        if self.abandoned && self.released {
+            self.broken.insert(Rule::LeakedLock);
+        }
+        self.broken
+    }
+}

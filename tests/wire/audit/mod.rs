@@ -1,0 +1,125 @@
+//! The auditor, told stories of who sent what.
+
+mod correct;
+mod hazards;
+mod recognition;
+mod report;
+mod suite;
+mod violations;
+
+use std::collections::HashMap;
+
+use lockyard::{Builder, Lockyard};
+use serde_json::Value;
+
+use crate::rig::{CLOSED, Wire, frozen};
+
+/// Words that stand for longer ones in a story.
+const SHORT_FOR: &[(&str, &str)] = &[
+    ("$A", "5f0c1b9e-41d7-4c1a-8a55-0d6a4f1b7c2e"),
+    ("$B", "b7e2a6d3-90c4-47fb-b1de-63f5c8a02d19"),
+    ("$C", "2d94c7f1-6ab8-4e03-9c27-e8b15a7d30f6"),
+    ("RELEASE!", r#"EVAL "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0" 1"#),
+    ("RENEW!", r#"EVAL "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('pexpire',KEYS[1],3000) end return 0" 1"#),
+    (
+        "ENTER!",
+        r#"EVAL "if redis.call('exists',KEYS[1])==1 and redis.call('hexists',KEYS[1],ARGV[1])==0 then return redis.call('pttl',KEYS[1]) end redis.call('hincrby',KEYS[1],ARGV[1],1) redis.call('pexpire',KEYS[1],3000)" 1"#,
+    ),
+    (
+        "READ!",
+        r#"EVAL "if redis.call('hget',KEYS[1],'mode')~='write' then redis.call('hset',KEYS[1],'mode','read') redis.call('hincrby',KEYS[1],ARGV[1],1) redis.call('pexpire',KEYS[1],3000) end" 1"#,
+    ),
+    (
+        "LEAVE!",
+        r#"EVAL "if redis.call('hexists',KEYS[1],ARGV[1])==1 and redis.call('hincrby',KEYS[1],ARGV[1],-1)==0 then redis.call('hdel',KEYS[1],ARGV[1]) end" 1"#,
+    ),
+];
+
+pub struct Story {
+    yard: Lockyard,
+    /// By name and node.
+    clients: HashMap<(String, usize), Wire>,
+}
+
+impl Story {
+    pub fn new(builder: Builder) -> Self {
+        Self { yard: builder.option("audit", ["yes"]).start().unwrap(), clients: HashMap::new() }
+    }
+
+    pub fn told(steps: &str) -> Self {
+        let mut story = Self::new(frozen());
+        story.tell(steps);
+        story
+    }
+
+    /// Steps are parted by `;` or a line end. Each is a client's name, then after `@` the nodes if
+    /// not the first, then a command. `wait ms` moves the clock. Gives the last reply.
+    #[track_caller]
+    pub fn tell(&mut self, steps: &str) -> String {
+        let mut reply = String::new();
+        for step in steps.split([';', '\n']).map(str::trim).filter(|step| !step.is_empty()) {
+            assert!(!reply.starts_with('-'), "{reply:?} before {step}");
+            let step = step.replace("wait ", "test YARD.CLOCK ADVANCE ");
+            let (who, command) = step.split_once(' ').unwrap();
+            let (name, nodes) = who.split_once('@').unwrap_or((who, "0"));
+            let command = SHORT_FOR.iter().fold(command.to_string(), |text, (short, long)| text.replace(short, long));
+            for node in nodes.bytes().map(|digit| usize::from(digit - b'0')) {
+                let connect = || Wire::at(self.yard.node_address(node).unwrap());
+                reply = self.clients.entry((name.into(), node)).or_insert_with(connect).ask(&command);
+                if reply == CLOSED {
+                    self.clients.remove(&(name.into(), node));
+                }
+            }
+        }
+        reply
+    }
+
+    pub fn report(&self) -> Value {
+        report(&mut Wire::to(&self.yard))
+    }
+
+    /// The rules of its findings, in alphabetical order.
+    pub fn rules(&self) -> String {
+        let report = self.report();
+        let mut rules = column(&report["findings"], "rule");
+        rules.sort_unstable();
+        rules.join(" ")
+    }
+
+    pub fn finding(&self, rule: &str) -> Value {
+        let report = self.report();
+        let found = report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule);
+        found.unwrap_or_else(|| panic!("no {rule} in {report:#}")).clone()
+    }
+}
+
+pub fn report(wire: &mut Wire) -> Value {
+    let reply = wire.ask("YARD.AUDIT REPORT");
+    let bytes: Vec<u8> = reply.split_once('\n').unwrap().1.chars().map(|byte| byte as u8).collect();
+    serde_json::from_slice(&bytes).unwrap()
+}
+
+/// One text field of each object in an array.
+pub fn column<'a>(array: &'a Value, field: &str) -> Vec<&'a str> {
+    array.as_array().unwrap().iter().map(|object| object[field].as_str().unwrap()).collect()
+}
+
+/// Each story shows a lock, and draws exactly these rules.
+#[track_caller]
+pub fn assert_draw_on(builder: impl Fn() -> Builder, rules: &str, stories: &[&str]) {
+    for steps in stories {
+        let mut story = Story::new(builder());
+        assert!(!story.tell(steps).starts_with('-'), "{steps}");
+        assert_eq!(story.rules(), rules, "{steps}");
+        assert_ne!(story.report()["outcome"], "no-locks", "{steps}");
+    }
+}
+
+#[track_caller]
+pub fn assert_draw(rules: &str, stories: &[&str]) {
+    assert_draw_on(frozen, rules, stories);
+}
+
+pub fn five_nodes() -> Builder {
+    frozen().nodes(5)
+}

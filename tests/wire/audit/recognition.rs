@@ -1,0 +1,40 @@
+//! Which keys are locks.
+
+use super::{Story, assert_draw, column};
+use crate::rig::frozen;
+
+#[test]
+fn other_uses_of_set_nx_are_no_locks() {
+    for steps in [
+        "a SETNX dedupe:7 1; b SETNX dedupe:7 1; a DEL dedupe:7; b SETNX dedupe:7 1",
+        "a SET idempotency:7 $A NX EX 9; a RELEASE! idempotency:7 $A",
+        "a SET hits:7 0 NX; a INCR hits:7; a EXPIRE hits:7 9; a DEL hits:7",
+        "a SET login:lock:ada 0 NX EX 9; a INCR login:lock:ada; a DEL login:lock:ada",
+        "a GET user:7; b GET user:7; a SETNX user:7 {}; b SETNX user:7 {}; a GET user:7; a DEL user:7; b SETNX user:7 {}",
+        "a SET ping:7 1 NX PX 50; a SET ping:7 1 NX PX 50; wait 50; a SET ping:7 1 NX PX 50; a DEL ping:7",
+        "a GET account:locked:7; a SET account:locked:7 1 EX 900; a DEL account:locked:7",
+        "a SETNX block:7 1; a DEL block:7",
+    ] {
+        let report = Story::told(steps).report();
+        assert_eq!((&report["outcome"], column(&report["findings"], "rule")), (&"no-locks".into(), vec![]), "{steps}");
+    }
+}
+
+#[test]
+fn an_owner_check_or_a_retry_shows_a_lock_whatever_its_name() {
+    assert_draw("no-expiry", &["a SETNX order:1 $A; a SET order:2 $B NX PX 3000; a RELEASE! order:2 $B"]);
+    assert_draw("racy-release", &["a SET order:1 $A NX PX 3000; a GET order:1; a DEL order:1"]);
+    assert_draw("blind-release", &["a SET order:1 $A NX PX 3000; b SET order:1 $B NX PX 3000; a DEL order:1; b SET order:1 $B NX PX 3000"]);
+    assert_draw("", &["a ENTER! cache:refresh $A; a LEAVE! cache:refresh $A", "a LOCK.ACQUIRE dedupe 3000"]);
+}
+
+#[test]
+fn a_key_that_cannot_be_placed_is_listed_until_audit_keys_settles_it() {
+    let steps = "a SET order:1 $A NX PX 3000; a DEL order:1";
+    let story = Story::told(steps);
+    assert_eq!((story.rules(), column(&story.report()["unplaced"], "pattern")), (String::new(), vec!["order:*"]));
+
+    let mut story = Story::new(frozen().option("audit-keys", ["order:*"]));
+    story.tell(steps);
+    assert_eq!((story.rules(), column(&story.report()["unplaced"], "key")), ("blind-release".into(), vec![]));
+}
