@@ -6,6 +6,7 @@ mod rig;
 
 mod busy;
 mod clock;
+mod audit;
 mod collections;
 mod edges;
 mod faults;
