@@ -12,6 +12,7 @@ use super::text::duration;
 #[derive(Clone, Debug)]
 pub struct Breach {
     pub why: Why,
+    pub proviso: Proviso,
     /// The last of them is its moment.
     pub events: SmallVec<[EventId; 6]>,
     pub induced_by: Option<Arc<str>>,
@@ -52,6 +53,10 @@ pub enum Proviso {
     /// A token that is never used need not tell holders apart.
     TokenMatters,
     TokenMattersAndIsNoId,
+    /// A connection stands for a holder only where there is no pool.
+    Unpooled,
+    /// A read may have been the holder's release, finding nothing to delete.
+    ReleasesNeverReadFirst,
 }
 
 impl Proviso {
@@ -60,6 +65,8 @@ impl Proviso {
         pattern.is_lock()
             && match self {
                 Self::None => true,
+                Self::Unpooled => !pattern.has(Seen::POOLED),
+                Self::ReleasesNeverReadFirst => !pattern.has(Seen::READS_FIRST),
                 Self::Released => pattern.has(Seen::RELEASED) && !pattern.lumped,
                 Self::TokenMatters => token_matters,
                 Self::TokenMattersAndIsNoId => token_matters && !pattern.has(Seen::NUMBERED),

@@ -61,6 +61,8 @@ pub struct Hold {
 pub struct Sighting {
     pub event: EventId,
     pub connection: Connection,
+    /// Under `WATCH`, and so for that connection's use alone.
+    pub watched: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -104,13 +106,23 @@ pub struct Loss {
     pub successor: Option<Successor>,
     /// The holder has come back, so it did not leak the lock.
     pub returned: bool,
+    /// Someone deleted the key when it was free, which through a pool may have been the holder.
+    pub maybe_returned: bool,
     /// Its connection read the key afterwards, at this time.
     pub looked_back: Option<(EventId, i64)>,
 }
 
 impl Loss {
     pub fn new(cause: Cause, event: EventId, at_ms: i64) -> Self {
-        Self { cause, event, at_ms, successor: None, returned: false, looked_back: None }
+        Self {
+            cause,
+            event,
+            at_ms,
+            successor: None,
+            returned: false,
+            maybe_returned: false,
+            looked_back: None,
+        }
     }
 }
 

@@ -120,7 +120,7 @@ impl Ledger {
         breach.events.retain(|id| journal.get(*id).is_some());
         let Some(last) = breach.events.last().and_then(|id| journal.get(*id)) else { return };
         let (rule, key) = (breach.why.rule(), last.key());
-        let (pattern, proviso) = (last.event.pattern, breach.why.proviso());
+        let (pattern, proviso) = (last.event.pattern, breach.proviso);
         let mut heading = Heading { rule, pattern, standing: Standing::Open, proviso };
         if let Some(index) = self.allowed.iter().position(|allowed| allowed.covers(rule, key)) {
             heading.standing = Standing::Allowed(index);

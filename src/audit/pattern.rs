@@ -68,6 +68,7 @@ bitflags::bitflags! {
         const READS_FIRST = 1 << 12;
         /// Different small numbers as tokens, which are then ids and not constants.
         const NUMBERED = 1 << 13;
+        const UNGUARDED_RELEASE = 1 << 14;
     }
 }
 
@@ -178,7 +179,10 @@ impl Patterns {
         is_held: impl Fn(&[u8]) -> bool,
     ) -> PatternId {
         let mut naming = naming::naming(&self.shape);
-        if naming == Naming::Lock && is_helper(key, is_held) {
+        let is_known = |shape: &[u8]| {
+            shape.contains(&b'*') && self.index.iter().any(|index| index.contains_key(shape))
+        };
+        if naming == Naming::Lock && (is_helper(key, is_held) || is_helper(&self.shape, is_known)) {
             naming = Naming::Doubtful;
         }
         let family = self.family(&self.shape, naming, SIBLINGS_TO_MERGE);
@@ -242,12 +246,12 @@ fn families(shape: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     runs.filter_map(hide).take(VARYING_WORDS_MAX)
 }
 
-/// Whether the key is a held lock's name with a word such as `owner` or `queue` put to it.
-fn is_helper(key: &[u8], is_held: impl Fn(&[u8]) -> bool) -> bool {
+/// Whether the key is a lock's name with a word such as `owner` or `queue` put to it.
+fn is_helper(key: &[u8], is_lock: impl Fn(&[u8]) -> bool) -> bool {
     (0..key.len()).filter(|at| !naming::is_word_byte(key[*at])).any(|at| {
         let (before, after) = (&key[..at], &key[at + 1..]);
-        (is_held(before) && naming::sounds_like_data(after))
-            || (is_held(after) && naming::sounds_like_data(before))
+        (is_lock(before) && naming::sounds_like_data(after))
+            || (is_lock(after) && naming::sounds_like_data(before))
     })
 }
 

@@ -80,13 +80,13 @@ impl Tracker {
                 if let Some(index) = self.step_of(connection) {
                     self.finish(books, index, command, None);
                 }
-                self.watches.remove(&connection);
+                self.unwatch(connection);
             }
             _ if !succeeded => {}
             Role::Watch => self.watch(books, connection, command),
             // Inside a transaction it comes too late to take the guard away.
             Role::Unwatch if command.in_transaction => {}
-            Role::Unwatch => _ = self.watches.remove(&connection),
+            Role::Unwatch => self.unwatch(connection),
             Role::FlushAll => self.flush(books, None),
             Role::FlushDb => self.flush(books, Some(command.db)),
         }
@@ -99,6 +99,15 @@ impl Tracker {
         let watched = self.watches.entry(connection).or_default();
         for key in command.args.iter().skip(1).take(WATCHED_KEYS_MAX - watched.len()) {
             watched.entry(books.ids.key(command.db, key)).or_insert(books.journal.next_id());
+        }
+    }
+
+    /// A read under `WATCH` was the transaction's check, and a later write cannot lean on it.
+    fn unwatch(&mut self, connection: Connection) {
+        for (key, since) in self.watches.remove(&connection).into_iter().flatten() {
+            for hold in self.locks.get_mut(&key).into_iter().flat_map(|lock| &mut lock.holds) {
+                hold.read.take_if(|read| read.connection == connection && read.event >= since);
+            }
         }
     }
 
@@ -128,7 +137,8 @@ impl Tracker {
         let Self { scene, locks, steps, watches, misses, dbs, .. } = self;
         let (step, connection) = (&steps[index], Connection::new(command.node, command.client_id));
         let in_transaction = command.in_transaction || command.name == "exec";
-        let watched = if in_transaction { watches.get(&connection) } else { None };
+        let watched = watches.get(&connection);
+        let (is_watching, watched) = (watched.is_some(), watched.filter(|_| in_transaction));
         for touch in &step.touches {
             let name = step.name(touch);
             let watched_since = watched.and_then(|keys| keys.get(&touch.key)).copied();
@@ -146,8 +156,16 @@ impl Tracker {
                 misses.insert(connection, touch.key);
             }
             scene.has_counters |= touch.write == Write::Mutate;
-            let act =
-                Act { step, touch, command, connection, arguments, watched_since, follows_miss };
+            let act = Act {
+                step,
+                touch,
+                command,
+                connection,
+                arguments,
+                watched_since,
+                is_watching,
+                follows_miss,
+            };
             let taking = act.taking();
             let lock = match locks.get_mut(&touch.key) {
                 Some(lock) => lock,

@@ -40,27 +40,55 @@ fn generated_programs_draw_no_false_finding_and_the_docs_say_what_is_caught() {
         let stage = stages.entry(program.nodes).or_insert_with(|| Stage::new(program.nodes));
         stage.reset();
         let broken = Run::run(&program, stage, rng);
-        assert!(program.bug.is_some() || broken.is_empty(), "seed {seed} is not correct: {broken:?}");
+        let is_as_meant = program.bug.is_some() || broken.is_empty();
+        assert!(is_as_meant, "seed {seed} should be correct, but broke {broken:?}: {program:?}");
 
         let findings = stage.findings();
-        let lock_keys: Vec<_> = (0..program.keys).map(|key| program.key.replace("{}", &key.to_string())).collect();
+        let lock_keys: Vec<_> =
+            (0..program.keys).map(|key| program.key.replace("{}", &key.to_string())).collect();
         for finding in &findings {
             if !broken.contains(&finding.rule) || !lock_keys.contains(&finding.key) {
-                false_findings.push(format!("seed {seed}: {program:?}\nbroke {broken:?}, and drew\n{finding}"));
+                false_findings.push(format!(
+                    "seed {seed}: {program:?}\nbroke {broken:?}, and drew\n{finding}"
+                ));
+                println!(
+                    "DBG {seed} {:?} {:?} {} {:?} {:?} {:?} n{}",
+                    program.bug,
+                    program.connections,
+                    finding.rule,
+                    finding.shown_by,
+                    program.take,
+                    program.release,
+                    program.nodes
+                );
             }
         }
         if let Some(bug) = program.bug.filter(|bug| broken.contains(&bug.rule())) {
-            let tally = &mut tallies.entry(bug).or_default()[usize::from(!program.has_telling_name)];
+            let tally =
+                &mut tallies.entry(bug).or_default()[usize::from(!program.has_telling_name)];
             tally.broken += 1;
             tally.caught += u32::from(findings.iter().any(|finding| finding.rule == bug.rule()));
         }
     }
     let row = |(bug, [named, unnamed]): (&Bug, &[Tally; 2])| {
-        format!("| {} | `{}` | {} | {} |\n", bug.description(), bug.rule(), named.spell(), unnamed.spell())
+        format!(
+            "| {} | `{}` | {} | {} |\n",
+            bug.description(),
+            bug.rule(),
+            named.spell(),
+            unnamed.spell()
+        )
     };
     let table: String = tallies.iter().map(row).collect();
     println!("{table}");
     let count = false_findings.len();
-    assert!(count == 0, "{count} false findings, first:\n{}", false_findings[..count.min(8)].join("\n"));
-    assert!(include_str!("../../../docs/audit.md").contains(&table), "docs/audit.md should have the table above");
+    assert!(
+        count == 0,
+        "{count} false findings, first:\n{}",
+        false_findings[..count.min(99)].join("\n")
+    );
+    assert!(
+        include_str!("../../../docs/audit.md").contains(&table),
+        "docs/audit.md should have the table above"
+    );
 }

@@ -17,14 +17,37 @@ pub fn burst(rng: &mut Rng, unique: &str) -> Vec<Vec<String>> {
         1 => ("seen", &[&["SETNX", "K", "1"], &["EXPIRE", "K", "60"], &["DEL", "K"]]),
         2 => ("visitor", &[&["SETNX", "K", "1"]]),
         3 => ("rate:ip", &[&["SET", "K", "0", "NX", "PX", "20"], &["INCR", "K"]]),
-        4 => ("hits", &[&["SET", "K", "0", "NX"], &["INCR", "K"], &["EXPIRE", "K", "9"], &["DEL", "K"]]),
+        4 => (
+            "hits",
+            &[&["SET", "K", "0", "NX"], &["INCR", "K"], &["EXPIRE", "K", "9"], &["DEL", "K"]],
+        ),
         5 => ("api", &[&["EVAL", COUNT_REQUEST, "1", "K"]]),
         6 => ("window", &[&["EVAL", SLIDING_WINDOW, "1", "K", "U"]]),
-        7 => ("cache:user", &[&["GET", "K"], &["SET", "K", "ada", "NX", "EX", "9"], &["GET", "K"], &["DEL", "K"]]),
-        8 => ("profile", &[&["GET", "K"], &["SETNX", "K", "{\"a\":1}"], &["GET", "K"], &["DEL", "K"]]),
-        9 => ("idempotency", &[&["SET", "K", "U", "NX", "EX", "9"], &["EVAL", FORGET_IF_UNCHANGED, "1", "K", "U"]]),
-        10 => ("payment", &[&["SET", "K", "pending", "NX", "EX", "9"], &["SET", "K", "paid", "EX", "99"]]),
-        11 => ("session", &[&["SET", "K", "U", "NX", "EX", "9"], &["EXPIRE", "K", "9"], &["GET", "K"], &["DEL", "K"]]),
+        7 => (
+            "cache:user",
+            &[&["GET", "K"], &["SET", "K", "ada", "NX", "EX", "9"], &["GET", "K"], &["DEL", "K"]],
+        ),
+        8 => (
+            "profile",
+            &[&["GET", "K"], &["SETNX", "K", "{\"a\":1}"], &["GET", "K"], &["DEL", "K"]],
+        ),
+        9 => (
+            "idempotency",
+            &[&["SET", "K", "U", "NX", "EX", "9"], &["EVAL", FORGET_IF_UNCHANGED, "1", "K", "U"]],
+        ),
+        10 => (
+            "payment",
+            &[&["SET", "K", "pending", "NX", "EX", "9"], &["SET", "K", "paid", "EX", "99"]],
+        ),
+        11 => (
+            "session",
+            &[
+                &["SET", "K", "U", "NX", "EX", "9"],
+                &["EXPIRE", "K", "9"],
+                &["GET", "K"],
+                &["DEL", "K"],
+            ],
+        ),
         12 => ("blocked:ip", &[&["SET", "K", "1", "NX", "PX", "5"]]),
         _ => ("account:locked", &[&["GET", "K"], &["SET", "K", "1", "EX", "900"], &["DEL", "K"]]),
     };

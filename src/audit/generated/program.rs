@@ -130,7 +130,8 @@ pub struct Program {
     pub has_helpers: bool,
 }
 
-const TELLING_KEYS: &[&str] = &["lock:order:{}", "{job{}}:mutex", "stockLock{}", "app/cache/{}.lock"];
+const TELLING_KEYS: &[&str] =
+    &["lock:order:{}", "{job{}}:mutex", "stockLock{}", "app/cache/{}.lock"];
 const SILENT_KEYS: &[&str] = &["order:{}", "product_{}", "jobs/nightly/{}"];
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -142,15 +143,28 @@ impl Program {
     pub fn random(rng: &mut Rng) -> Self {
         let has_telling_name = rng.u8(..4) > 0;
         let checks = [Check::Script, Check::Script, Check::Command, Check::Watch];
-        let takes = [Take::SetNx, Take::SetNx, Take::SetNxInScript, Take::ExistsThenSetInScript, Take::Hash, Take::Native];
+        let takes = [
+            Take::SetNx,
+            Take::SetNx,
+            Take::SetNxInScript,
+            Take::ExistsThenSetInScript,
+            Take::Hash,
+            Take::Native,
+        ];
         let mut program = Self {
             bug: rng.bool().then(|| pick(rng, &Bug::ALL)),
             nodes: pick(rng, &[1, 1, 1, 1, 3, 5]),
             take: pick(rng, &takes),
             release: pick(rng, &checks),
             renew: rng.bool().then(|| pick(rng, &checks)),
-            tokens: pick(rng, &[Tokens::PerHold, Tokens::PerHold, Tokens::PerWorker, Tokens::WorkerName]),
-            connections: pick(rng, &[Connections::OneEach, Connections::Pool, Connections::Multiplexed]),
+            tokens: pick(
+                rng,
+                &[Tokens::PerHold, Tokens::PerHold, Tokens::PerWorker, Tokens::WorkerName],
+            ),
+            connections: pick(
+                rng,
+                &[Connections::OneEach, Connections::Pool, Connections::Multiplexed],
+            ),
             key: pick(rng, if has_telling_name { TELLING_KEYS } else { SILENT_KEYS }),
             has_telling_name,
             keys: rng.usize(1..=2),
@@ -172,7 +186,8 @@ impl Program {
     }
 
     fn plant(&mut self, bug: Bug, rng: &mut Rng) {
-        let any_lock_can_have_it = matches!(bug, Bug::EarlyReturn | Bug::SlowWork | Bug::NodeRestart);
+        let any_lock_can_have_it =
+            matches!(bug, Bug::EarlyReturn | Bug::SlowWork | Bug::NodeRestart);
         if !any_lock_can_have_it && matches!(self.take, Take::Hash | Take::Native) {
             self.take = Take::SetNx;
         }
@@ -194,6 +209,7 @@ impl Program {
             }
         }
         // These habits are harmless only with a check, and a token of one's own.
+        self.peeks &= !matches!(self.release, Check::None | Check::Separate);
         let shares_token = matches!(self.tokens, Tokens::Key | Tokens::Constant(_));
         if shares_token || self.release == Check::None {
             (self.nodes, self.releases_twice) = (1, false);

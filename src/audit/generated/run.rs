@@ -18,7 +18,8 @@ const SET_NX: &str = "if redis.call('setnx',KEYS[1],ARGV[1])==1 then \
     return redis.call('pexpire',KEYS[1],ARGV[2]) end return 0";
 const EXISTS_THEN_SET: &str = "if redis.call('exists',KEYS[1])==1 then return 0 end \
     redis.call('set',KEYS[1],ARGV[1],'px',ARGV[2]) return 1";
-const RELEASE: &str = "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0";
+const RELEASE: &str =
+    "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0";
 const RENEW: &str = "if redis.call('get',KEYS[1])==ARGV[1] then \
     return redis.call('pexpire',KEYS[1],ARGV[2]) end return 0";
 const ENTER: &str = "if redis.call('exists',KEYS[1])==1 and redis.call('hexists',KEYS[1],ARGV[1])==0 \
@@ -57,7 +58,6 @@ struct Worker {
     token: String,
     granted: usize,
     retries: usize,
-    holds: bool,
 }
 
 pub struct Run<'a> {
@@ -150,16 +150,16 @@ impl<'a> Run<'a> {
             }
             Task::Check(purpose, node) => self.check(purpose, node, &key, &token),
             Task::Write(purpose, node) => self.write(purpose, node, &key),
-            Task::Stop => {
-                self.worker().holds = false;
-                self.truth.stops(self.turn);
+            Task::Stop => self.truth.stops(self.turn),
+            Task::Other(words) => {
+                _ = self.send(0, &words.iter().map(String::as_str).collect::<Vec<_>>())
             }
-            Task::Other(words) => _ = self.send(0, &words.iter().map(String::as_str).collect::<Vec<_>>()),
         }
     }
 
     fn begin(&mut self) {
-        (self.worker().key, self.worker().retries) = (self.rng.usize(..self.program.keys), self.program.retries);
+        (self.worker().key, self.worker().retries) =
+            (self.rng.usize(..self.program.keys), self.program.retries);
         self.worker().token = match self.program.tokens {
             Tokens::PerHold => self.random_token(),
             Tokens::PerWorker => self.worker().token.clone(),
@@ -191,6 +191,9 @@ impl<'a> Run<'a> {
         self.worker().granted += 1;
         let lease_ms = if self.program.take == Take::NoLease { i64::MAX / 2 } else { LEASE_MS };
         self.truth.granted(self.turn, self.workers[self.turn].key, node, lease_ms);
+        if self.worker().granted > self.program.nodes / 2 {
+            self.truth.believes(self.turn, self.workers[self.turn].key);
+        }
         match self.program.take {
             Take::Native => self.worker().token = answer,
             Take::LeaseInSecondStep => self.then([Task::GiveLease(node)]),
@@ -207,8 +210,6 @@ impl<'a> Run<'a> {
     fn decide(&mut self) {
         let program = self.program;
         if self.worker().granted > program.nodes / 2 {
-            self.worker().holds = true;
-            self.truth.believes(self.turn, self.workers[self.turn].key);
             return self.then([Task::Work]);
         }
         let gives_up = self.worker().retries == 0;
@@ -218,22 +219,30 @@ impl<'a> Run<'a> {
             self.attempt();
         }
         // A native lock gives no fence to release with.
-        if program.nodes > 1 || (gives_up && program.releases_when_refused && program.take != Take::Native) {
+        if program.nodes > 1
+            || (gives_up && program.releases_when_refused && program.take != Take::Native)
+        {
             self.then(self.on_all_nodes(Purpose::Release));
         }
     }
 
     fn work(&mut self, key: &str, token: &str) {
         let program = self.program;
-        let other = |words: &[&str]| Task::Other(words.iter().map(|word| word.to_string()).collect());
+        let other =
+            |words: &[&str]| Task::Other(words.iter().map(|word| word.to_string()).collect());
         let mut tasks = Vec::new();
         if program.has_helpers {
             let (owner, fence) = (format!("{key}:owner"), format!("{key}:fence"));
             tasks.push(other(&["SET", &owner, token, "NX", "PX", LEASE]));
-            tasks.extend([other(&["SETNX", &fence, "0"]), other(&["INCR", &fence]), other(&["DEL", &owner])]);
+            tasks.extend([
+                other(&["SETNX", &fence, "0"]),
+                other(&["INCR", &fence]),
+                other(&["DEL", &owner]),
+            ]);
         }
         if program.peeks {
-            let peek: &[&str] = if program.take == Take::Hash { &["HEXISTS", key, token] } else { &["GET", key] };
+            let peek: &[&str] =
+                if program.take == Take::Hash { &["HEXISTS", key, token] } else { &["GET", key] };
             tasks.push(other(peek));
         }
         let upsets = !self.upset_done && self.rng.u8(..3) > 0;
@@ -303,14 +312,20 @@ impl<'a> Run<'a> {
             (_, Check::Script) if releases => self.send(node, &["EVAL", RELEASE, "1", key, token]),
             (_, Check::Script) => self.send(node, &["EVAL", RENEW, "1", key, token, LEASE]),
             (_, Check::Command) if releases => self.send(node, &["DELEX", key, "IFEQ", token]),
-            (_, Check::Command) => self.send(node, &["SET", key, token, "IFEQ", token, "PX", LEASE]),
+            (_, Check::Command) => {
+                self.send(node, &["SET", key, token, "IFEQ", token, "PX", LEASE])
+            }
             (_, Check::None) => return self.write(purpose, node, key),
             (_, style @ (Check::Watch | Check::Separate)) => {
                 let connection = self.connection(style == Check::Watch);
                 if style == Check::Watch {
                     self.stage.send(node, connection, &["WATCH", key]);
                 }
-                if self.stage.send(node, connection, &["GET", key]).is_some_and(|owner| owner == token) {
+                if self
+                    .stage
+                    .send(node, connection, &["GET", key])
+                    .is_some_and(|owner| owner == token)
+                {
                     return self.then([Task::Write(purpose, node)]);
                 }
                 if style == Check::Watch {
@@ -324,7 +339,8 @@ impl<'a> Run<'a> {
 
     fn write(&mut self, purpose: Purpose, node: usize, key: &str) {
         self.truth.acts(self.turn);
-        let words: &[&str] = if purpose == Purpose::Release { &["DEL", key] } else { &["PEXPIRE", key, LEASE] };
+        let words: &[&str] =
+            if purpose == Purpose::Release { &["DEL", key] } else { &["PEXPIRE", key, LEASE] };
         let style = self.style(purpose);
         let answer = if style == Check::Watch {
             let connection = self.connection(true);
@@ -343,17 +359,19 @@ impl<'a> Run<'a> {
     }
 
     fn conclude(&mut self, purpose: Purpose, node: usize, done: bool) {
-        let (key, holds) = (self.worker().key, self.worker().holds);
+        let (key, is_late) = (self.worker().key, self.truth.is_late(self.turn));
         match purpose {
             Purpose::Renew if done => self.truth.granted(self.turn, key, node, LEASE_MS),
             Purpose::Release if done => self.truth.deleted(self.turn, key, node),
             // Its token never reached the server, which saw only a lock left to expire.
-            Purpose::Release if holds && matches!(self.program.release, Check::Watch | Check::Separate) => {
+            Purpose::Release
+                if is_late && matches!(self.program.release, Check::Watch | Check::Separate) =>
+            {
                 self.truth.abandons();
             }
             _ => {}
         }
-        if purpose == Purpose::Release && node + 1 == self.program.nodes {
+        if purpose == Purpose::Release && (done || node + 1 == self.program.nodes) {
             self.truth.stops(self.turn);
         }
     }

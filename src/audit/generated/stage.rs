@@ -34,7 +34,9 @@ impl Stage {
                 Some(Token::Array(_)) => continue,
                 Some(Token::Nil | Token::Integer(0)) => None,
                 Some(Token::Integer(number)) => Some(number.to_string()),
-                Some(Token::Status(text) | Token::Bulk(text)) => Some(String::from_utf8_lossy(text).into()),
+                Some(Token::Status(text) | Token::Bulk(text)) => {
+                    Some(String::from_utf8_lossy(text).into())
+                }
                 _ => panic!("{words:?} was answered {reply:?}"),
             };
         }
@@ -52,7 +54,10 @@ impl Stage {
     pub fn restart(&mut self, node: usize) {
         for action in [NodeAction::Kill, NodeAction::Start] {
             let done = pin!(self.rig.group.act_on_node(action, node, ""));
-            assert!(matches!(done.poll(&mut Context::from_waker(Waker::noop())), Poll::Ready(Ok(()))));
+            assert!(matches!(
+                done.poll(&mut Context::from_waker(Waker::noop())),
+                Poll::Ready(Ok(()))
+            ));
         }
         self.lines.retain(|(on, _), _| *on != node);
     }

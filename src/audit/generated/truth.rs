@@ -23,19 +23,26 @@ impl Truth {
         self.holders.insert((key, node), (worker, self.now_ms + lease_ms));
     }
 
-    /// The worker starts its work, or goes on with it after a renewal.
+    /// The worker has been granted enough nodes.
     pub fn believes(&mut self, worker: usize, key: usize) {
         if self.beliefs.iter().any(|(other, (held, _))| *other != worker && *held == key) {
             self.broken.insert(Rule::DoubleHold);
         }
-        let own = self.holders.iter().filter(|((held, _), (holder, _))| (*held, *holder) == (key, worker));
+        let own = self
+            .holders
+            .iter()
+            .filter(|((held, _), (holder, _))| (*held, *holder) == (key, worker));
         let until_ms = own.map(|(_, (_, until_ms))| *until_ms).min();
         self.beliefs.insert(worker, (key, until_ms.unwrap_or(self.now_ms)));
     }
 
+    pub fn is_late(&self, worker: usize) -> bool {
+        self.beliefs.get(&worker).is_some_and(|(_, until_ms)| *until_ms <= self.now_ms)
+    }
+
     /// The worker sends some command in the belief that it holds the lock.
     pub fn acts(&mut self, worker: usize) {
-        if self.beliefs.get(&worker).is_some_and(|(_, until_ms)| *until_ms <= self.now_ms) {
+        if self.is_late(worker) {
             self.broken.insert(Rule::LeaseOverrun);
         }
     }

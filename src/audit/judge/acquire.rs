@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{HOLDS_MAX, Judge, Taking, unseat};
-use crate::audit::breach::Why;
+use crate::audit::breach::{Proviso, Why};
 use crate::audit::hold::{Cause, Hold, Refusals, Seat, SeatState, Sighting, State, Successor};
 use crate::audit::naming::{self, Look, Naming};
 use crate::audit::pattern::{Grant, Seen};
@@ -200,8 +200,12 @@ impl Judge<'_> {
                 loss.successor = Some(Successor { hold: id, compatible, same_token });
                 if loss.cause == Cause::Vanished && in_time && !compatible && !same_holder {
                     let shown_by = if same_token { ShownBy::Connection } else { ShownBy::Token };
-                    let events = [loss.event, id];
+                    let (events, may_know) = ([loss.event, id], self.lock.last_read > loss.event);
+                    let before = self.breaches.len();
                     self.charge(earlier, Why::HeldAfterVanishing, &events, Some(shown_by));
+                    if may_know {
+                        self.provided(before, Proviso::ReleasesNeverReadFirst);
+                    }
                 }
             }
         }
@@ -238,7 +242,7 @@ impl Judge<'_> {
             if hold.is_anonymous() {
                 self.charge(index, Why::RivalsShareToken, &[], None);
             } else if !hold.came_by(connection) {
-                hold.twin = Some(Sighting { event: self.id, connection });
+                hold.twin = Some(Sighting { event: self.id, connection, watched: false });
             }
         }
         true

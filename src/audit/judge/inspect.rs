@@ -13,7 +13,8 @@ impl Judge<'_> {
         }
         if let Some(own) = self.find(|hold| hold.is_live_on(node) && self.presents(hold.token)) {
             let hold = &mut self.lock.holds[own];
-            hold.read = Some(Sighting { event: self.id, connection: self.act.connection });
+            hold.read =
+                Some(Sighting { event: self.id, connection: self.act.connection, watched: false });
             self.event.hold = hold.id;
             return true;
         }
@@ -73,13 +74,12 @@ impl Judge<'_> {
         let occupant = self.find(|hold| hold.is_live_on(node) && is_read(hold));
         if let Some(index) = occupant {
             let hold = &mut self.lock.holds[index];
-            // The taker's own check is not displaced by a waiter's look.
-            if !hold.read.is_some_and(|read| {
-                hold.came_by(read.connection)
-                    && hold.refusals.by.has(connection)
-                    && read.connection != connection
-            }) {
-                hold.read = Some(Sighting { event: self.id, connection });
+            // The taker's own check is not displaced by another's look.
+            if hold.came_by(connection)
+                || !hold.read.is_some_and(|read| hold.came_by(read.connection))
+            {
+                hold.read =
+                    Some(Sighting { event: self.id, connection, watched: self.act.is_watching });
             }
             hold.reads = hold.reads.saturating_add(1);
             hold.twin = None;

@@ -7,7 +7,7 @@ use crate::audit::breach::{Breach, Why};
 use crate::audit::hold::{Cause, Hold, Loss, SeatState, State};
 use crate::audit::ids::EventId;
 use crate::audit::pattern::{Pattern, Seen};
-use crate::audit::report::{Action, Form, ShownBy};
+use crate::audit::report::{Action, Form, Kind, Rule, ShownBy};
 
 /// Takes one node from a hold, and says whether that was the end of it.
 pub fn unseat(
@@ -74,9 +74,15 @@ impl Judge<'_> {
         if loss.cause == Cause::Flushed || may_be_watchdog {
             return false;
         }
+        // With no token to go by, a successor with the same one may be the same holder.
+        let may_be_itself = shown_by == ShownBy::Connection
+            && !hold.is_anonymous()
+            && loss.successor.is_some_and(|successor| successor.same_token);
         for (why, events) in consequences(hold, loss, self.quorum(), self.event.at_ms) {
-            let is_hazard = why == Why::RivalsShareToken;
-            self.charge(index, why, &events, (!is_hazard).then_some(shown_by));
+            if !(may_be_itself && matches!(why.rule(), Rule::SharedToken | Rule::DoubleHold)) {
+                let is_violation = why.rule().kind() == Kind::Violation;
+                self.charge(index, why, &events, is_violation.then_some(shown_by));
+            }
         }
         if let Some(loss) = self.lock.holds[index].loss_mut() {
             loss.returned = true;
@@ -102,8 +108,9 @@ pub fn settle(
     quorum: usize,
     ending: Ending,
 ) -> SmallVec<[Breach; 1]> {
-    let breach = |why, events: &[EventId], shown_by| Breach {
+    let breach = |why: Why, events: &[EventId], shown_by| Breach {
         why,
+        proviso: why.proviso(),
         events: events.iter().copied().chain([hold.id]).collect(),
         induced_by: hold.induced_by.clone(),
         shown_by,
@@ -131,6 +138,7 @@ pub fn settle(
                     })
                     .collect()
             }
+            _ if loss.maybe_returned && pattern.has(Seen::UNGUARDED_RELEASE) => SmallVec::new(),
             _ => smallvec![breach(Why::LeftToExpire, &[hold.leased, loss.event], None)],
         },
         _ => SmallVec::new(),

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 pub use loss::{Ending, settle, unseat};
 
-use super::breach::{Breach, Why};
+use super::breach::{Breach, Proviso, Why};
 use super::engine::Books;
 use super::hold::{Hold, Lock};
 use super::ids::{Connection, EventId, TokenId};
@@ -40,6 +40,8 @@ pub struct Act<'a> {
     pub arguments: Option<&'a [&'a [u8]]>,
     /// For a transaction that watched the key, the first event after its `WATCH`.
     pub watched_since: Option<EventId>,
+    /// The connection has a `WATCH` open.
+    pub is_watching: bool,
     /// The connection's last read, in an earlier step, found this key free.
     pub follows_miss: bool,
 }
@@ -250,7 +252,20 @@ impl Judge<'_> {
             let events = [hold.id, self.id].iter().chain(earlier).copied().collect();
             // A hazard is in the code whatever was done to the yard.
             let induced_by = shown_by.and(hold.induced_by.clone());
-            self.breaches.push(Breach { why, events, induced_by, shown_by });
+            self.breaches.push(Breach {
+                why,
+                proviso: why.proviso(),
+                events,
+                induced_by,
+                shown_by,
+            });
         }
+    }
+
+    /// Makes the violations charged since the first `earlier` breaches depend on the rest of the run.
+    fn provided(&mut self, earlier: usize, proviso: Proviso) {
+        let violations =
+            self.breaches[earlier..].iter_mut().filter(|breach| breach.shown_by.is_some());
+        violations.for_each(|breach| breach.proviso = proviso);
     }
 }

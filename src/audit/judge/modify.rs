@@ -1,8 +1,8 @@
 //! Releases and renewals: whose they were, whose lock they hit, and how they were checked.
 
 use super::Judge;
-use crate::audit::breach::Why;
-use crate::audit::hold::{Cause, Hold, SeatState, Sighting, State, Successor};
+use crate::audit::breach::{Proviso, Why};
+use crate::audit::hold::{Cause, Hold, SeatState, State, Successor};
 use crate::audit::ids::EventId;
 use crate::audit::naming::Look;
 use crate::audit::op::Condition;
@@ -93,7 +93,9 @@ impl Judge<'_> {
             self.find(|hold| is_sure(hold) && hold.came_by(connection) && could_pass(hold))?;
         // It checked, and saw a token that only the present holder has.
         let saw_own = read_here(holder) && self.lock.holds[lost].token != holder.token;
-        (!pooled && !saw_own && !holder.came_by(connection)).then_some((lost, ShownBy::Connection))
+        // One that asks for the lock again does not think that it has it.
+        let is_shared = holder.came_by(connection) || holder.refusals.by.has(connection);
+        (!pooled && !saw_own && !is_shared).then_some((lost, ShownBy::Connection))
     }
 
     fn intrude(&mut self, lost: usize, target: usize, shown_by: ShownBy, guarded: bool) -> bool {
@@ -115,6 +117,9 @@ impl Judge<'_> {
         let why = if self.releases() { Why::StolenByRelease } else { Why::StolenByRenewal };
         self.charge(lost, why, &[lost_at, victim, read.unwrap_or(victim)], Some(shown_by));
         self.come_back(lost, shown_by);
+        if shown_by == ShownBy::Connection {
+            self.provided(0, Proviso::Unpooled);
+        }
         self.event.victim = victim;
         if self.releases() {
             self.saw(Seen::RELEASED);
@@ -132,7 +137,16 @@ impl Judge<'_> {
     fn miss(&mut self, guarded: bool) -> bool {
         let by_token = self.lost_by_token().map(|lost| (lost, ShownBy::Token));
         let found = by_token.or_else(|| (!guarded).then(|| self.lost_without_token()).flatten());
-        let Some((lost, shown_by)) = found else { return self.act.touch.checked };
+        let Some((lost, shown_by)) = found else {
+            if !guarded && self.releases() {
+                let mut losses = self.lock.holds.iter_mut().filter_map(Hold::loss_mut);
+                let unexplained = losses.find(|loss| {
+                    loss.cause == Cause::Expired && !loss.returned && !loss.maybe_returned
+                });
+                unexplained.into_iter().for_each(|loss| loss.maybe_returned = true);
+            }
+            return self.act.touch.checked;
+        };
         if self.recovers(lost) {
             return self.modify();
         }
@@ -192,22 +206,20 @@ impl Judge<'_> {
     /// The read of this hold's token, in a step of its own, on which this write relies.
     fn check_before(&self, index: usize) -> Option<EventId> {
         let (hold, connection) = (&self.lock.holds[index], self.act.connection);
-        let Sighting { event, connection: reader } = hold.read?;
-        // Another connection's read may be the holder's, through a pool, or a bystander's.
-        let through_pool = !hold.came_by(connection)
-            || (self.pattern().takers.has(reader) && !hold.refusals.by.has(reader));
-        (reader == connection || through_pool).then_some(event)
+        let read = hold.read?;
+        // Through a pool, the check may be on any connection.
+        (read.connection == connection || !read.watched).then_some(read.event)
     }
 
     fn charge_unguarded(&mut self, index: usize, read: Option<EventId>) {
-        let why = match (self.releases(), read) {
-            (true, Some(_)) => Why::RacyRelease,
-            (true, None) => Why::BlindRelease,
-            (false, _) => Why::BlindRenewal,
-        };
-        if why == Why::RacyRelease {
+        if !self.releases() {
+            return self.charge(index, Why::BlindRenewal, read.as_slice(), None);
+        }
+        self.saw(Seen::UNGUARDED_RELEASE);
+        if read.is_some() {
             self.saw(Seen::READS_FIRST);
         }
+        let why = if read.is_some() { Why::RacyRelease } else { Why::BlindRelease };
         self.charge(index, why, read.as_slice(), None);
     }
 
@@ -264,7 +276,9 @@ impl Judge<'_> {
             self.charge(target, Why::RivalsShareToken, &[twin.event], None);
         }
         let identified = (guarded || read.is_some()) && !self.lock.holds[target].is_anonymous();
-        if !own_connection && (identified || !by_waiter) {
+        // A connection that never takes locks is a test's, tidying up.
+        if !own_connection && (identified || (!by_waiter && self.pattern().takers.has(connection)))
+        {
             self.saw(Seen::POOLED);
         }
         if won {
@@ -326,7 +340,9 @@ impl Judge<'_> {
         }
         let hold = &mut self.lock.holds[target];
         // Its check is spent, and a later bare delete cannot lean on it.
-        hold.read = None;
+        if !touch.checked {
+            hold.read = None;
+        }
         if new_ms < old_ms
             && old_ms < i64::MAX
             && (guarded || rewrites.is_some())

@@ -5,56 +5,71 @@ use crate::rig::frozen;
 
 #[test]
 fn a_checked_release_may_come_from_anyone_at_any_time() {
-    assert_draw("", &[
-        "a SET lock $A NX PX 3000; b SET lock $B NX PX 3000; b RELEASE! lock $B; a RELEASE! lock $A",
-        "a SET lock $A NX PX 3000; a RELEASE! lock $A; b SET lock $B NX PX 3000; wait 2000; a RELEASE! lock $A",
-        "a SET lock $A NX PX 3000; a RELEASE! lock $A; wait 9000; a RENEW! lock $A; test DEL lock",
-    ]);
+    assert_draw(
+        "",
+        &[
+            "a SET lock $A NX PX 3000; b SET lock $B NX PX 3000; b RELEASE! lock $B; a RELEASE! lock $A",
+            "a SET lock $A NX PX 3000; a RELEASE! lock $A; b SET lock $B NX PX 3000; wait 2000; a RELEASE! lock $A",
+            "a SET lock $A NX PX 3000; a RELEASE! lock $A; wait 9000; a RENEW! lock $A; test DEL lock",
+        ],
+    );
 }
 
 #[test]
 fn a_check_is_atomic_in_a_script_under_watch_or_in_the_command() {
-    assert_draw("", &[
-        "a SET lock $A NX PX 3000; a GET lock; a SET lock $A IFEQ $A PX 3000; a DELEX lock IFEQ $A",
-        "a SET lock $A NX PX 3000; a WATCH lock; a GET lock; a MULTI; a EXPIRE lock 3; a EXEC
+    assert_draw(
+        "",
+        &[
+            "a SET lock $A NX PX 3000; a GET lock; a SET lock $A IFEQ $A PX 3000; a DELEX lock IFEQ $A",
+            "a SET lock $A NX PX 3000; a WATCH lock; a GET lock; a MULTI; a EXPIRE lock 3; a EXEC
          a WATCH lock; b GET lock; a MULTI; a DEL lock; a EXEC",
-        "a MULTI; a SETNX lock $A; a EXPIRE lock 3; a EXEC; a MULTI; a RELEASE! lock $A; a EXEC",
-        "a WATCH lock; a EXISTS lock; a MULTI; a SET lock $A PX 3000; a EXEC; a RELEASE! lock $A",
-        r#"a EVAL "redis.call('msetnx',KEYS[1],ARGV[1],KEYS[2],ARGV[1]) redis.call('expire',KEYS[1],3) redis.call('expire',KEYS[2],3)" 2 lock lock:2 $A
+            "a MULTI; a SETNX lock $A; a EXPIRE lock 3; a EXEC; a MULTI; a RELEASE! lock $A; a EXEC",
+            "a WATCH lock; a EXISTS lock; a MULTI; a SET lock $A PX 3000; a EXEC; a RELEASE! lock $A",
+            r#"a EVAL "redis.call('msetnx',KEYS[1],ARGV[1],KEYS[2],ARGV[1]) redis.call('expire',KEYS[1],3) redis.call('expire',KEYS[2],3)" 2 lock lock:2 $A
            a EVAL "if redis.call('mget',KEYS[1],KEYS[2])[1]==ARGV[1] then redis.call('unlink',KEYS[1],KEYS[2]) end" 2 lock lock:2 $A"#,
-    ]);
+        ],
+    );
 }
 
 #[test]
 fn holders_are_not_connections() {
-    assert_draw("", &[
-        "a SET lock $A NX PX 3000; b RENEW! lock $A; c RELEASE! lock $A",
-        "a SET lock $A NX PX 3000; a SET lock $B NX PX 3000; a RELEASE! lock $A; a SET lock $B NX PX 3000",
-        "a SET lock $A NX PX 3000; b RELEASE! lock $A; b SET lock $A NX PX 3000; a RELEASE! lock $A",
-        "a SET lock host-3 NX PX 3000; a RELEASE! lock host-3; b SET lock host-3 NX PX 3000",
-        "a SET lock 1 NX PX 3000; a RELEASE! lock 1; b SET lock 1 NX PX 3000; b RELEASE! lock 1; a SET lock 2 NX PX 3000",
-    ]);
+    assert_draw(
+        "",
+        &[
+            "a SET lock $A NX PX 3000; b RENEW! lock $A; c RELEASE! lock $A",
+            "a SET lock $A NX PX 3000; a SET lock $B NX PX 3000; a RELEASE! lock $A; a SET lock $B NX PX 3000",
+            "a SET lock $A NX PX 3000; b RELEASE! lock $A; b SET lock $A NX PX 3000; a RELEASE! lock $A",
+            "a SET lock host-3 NX PX 3000; a RELEASE! lock host-3; b SET lock host-3 NX PX 3000",
+            "a SET lock 1 NX PX 3000; a RELEASE! lock 1; b SET lock 1 NX PX 3000; b RELEASE! lock 1; a SET lock 2 NX PX 3000",
+        ],
+    );
 }
 
 #[test]
 fn a_holder_may_meet_its_own_lock() {
-    assert_draw("", &[
-        "test YARD.FAULT ADD AFTER SET DISCONNECT; a SET lock $A NX PX 3000; a SET lock $A NX PX 3000; b RELEASE! lock $A",
-        "a SET lock $A NX PX 3000; b SET lock $A NX PX 3000; b GET lock; a RELEASE! lock $A",
-        "a SET lock $A NX PX 3000; a SET lock $A NX PX 3000; a RELEASE! lock $A",
-        "a ENTER! lock $A; b ENTER! lock $A; c ENTER! lock $B; a LEAVE! lock $A; c LEAVE! lock $A; c HEXISTS lock $A",
-    ]);
+    assert_draw(
+        "",
+        &[
+            "test YARD.FAULT ADD AFTER SET DISCONNECT; a SET lock $A NX PX 3000; a SET lock $A NX PX 3000; b RELEASE! lock $A",
+            "a SET lock $A NX PX 3000; b SET lock $A NX PX 3000; b GET lock; a RELEASE! lock $A",
+            "a SET lock $A NX PX 3000; a SET lock $A NX PX 3000; a RELEASE! lock $A",
+            "a ENTER! lock $A; b ENTER! lock $A; c ENTER! lock $B; a LEAVE! lock $A; c LEAVE! lock $A; c HEXISTS lock $A",
+        ],
+    );
 }
 
 #[test]
 fn ones_own_field_or_member_needs_no_check_and_readers_may_share() {
-    assert_draw("", &[
-        "a ENTER! lock $A; a HDEL lock $A",
-        "a READ! lock $A; b READ! lock $B; wait 2000; c READ! lock $C; wait 2000; a LEAVE! lock $A; b HDEL lock $B; c LEAVE! lock $C; wait 9000",
-        r#"a EVAL "if redis.call('zcard',KEYS[1])<2 then redis.call('zadd',KEYS[1],1,ARGV[1]) end" 1 semaphore $A
+    assert_draw(
+        "",
+        &[
+            "a ENTER! lock $A; a HDEL lock $A",
+            "a READ! lock $A; b READ! lock $B; wait 2000; c READ! lock $C; wait 2000; a LEAVE! lock $A; b HDEL lock $B; c LEAVE! lock $C; wait 9000",
+            r#"a EVAL "if redis.call('zcard',KEYS[1])<2 then redis.call('zadd',KEYS[1],1,ARGV[1]) end" 1 semaphore $A
            b EVAL "if redis.call('zcard',KEYS[1])<2 then redis.call('zadd',KEYS[1],1,ARGV[1]) end" 1 semaphore $B
            a ZREM semaphore $A"#,
-    ]);
+        ],
+    );
 }
 
 #[test]
@@ -70,10 +85,13 @@ fn helper_keys_are_not_locks() {
 
 #[test]
 fn a_lock_may_be_meant_to_expire() {
-    assert_draw("", &[
-        "a SET lock:daily 1 NX EX 60; b SET lock:daily 1 NX EX 60; wait 60000; b SET lock:daily 1 NX EX 60",
-        "a SET lock $A NX PX 3000; a RELEASE! lock $A; a SET lock $B NX PX 3000; a SET lock $B IFEQ $B PX 500; wait 500",
-    ]);
+    assert_draw(
+        "",
+        &[
+            "a SET lock:daily 1 NX EX 60; b SET lock:daily 1 NX EX 60; wait 60000; b SET lock:daily 1 NX EX 60",
+            "a SET lock $A NX PX 3000; a RELEASE! lock $A; a SET lock $B NX PX 3000; a SET lock $B IFEQ $B PX 500; wait 500",
+        ],
+    );
 }
 
 #[test]
@@ -88,5 +106,9 @@ fn redlock_is_held_by_a_majority() {
 
 #[test]
 fn databases_do_not_share_locks() {
-    assert_draw_on(frozen, "", &["a SET lock $A NX PX 3000; b SELECT 1; b SET lock x; b DEL lock; a RELEASE! lock $A"]);
+    assert_draw_on(
+        frozen,
+        "",
+        &["a SET lock $A NX PX 3000; b SELECT 1; b SET lock x; b DEL lock; a RELEASE! lock $A"],
+    );
 }

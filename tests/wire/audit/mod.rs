@@ -19,8 +19,14 @@ const SHORT_FOR: &[(&str, &str)] = &[
     ("$A", "5f0c1b9e-41d7-4c1a-8a55-0d6a4f1b7c2e"),
     ("$B", "b7e2a6d3-90c4-47fb-b1de-63f5c8a02d19"),
     ("$C", "2d94c7f1-6ab8-4e03-9c27-e8b15a7d30f6"),
-    ("RELEASE!", r#"EVAL "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0" 1"#),
-    ("RENEW!", r#"EVAL "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('pexpire',KEYS[1],3000) end return 0" 1"#),
+    (
+        "RELEASE!",
+        r#"EVAL "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0" 1"#,
+    ),
+    (
+        "RENEW!",
+        r#"EVAL "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('pexpire',KEYS[1],3000) end return 0" 1"#,
+    ),
     (
         "ENTER!",
         r#"EVAL "if redis.call('exists',KEYS[1])==1 and redis.call('hexists',KEYS[1],ARGV[1])==0 then return redis.call('pttl',KEYS[1]) end redis.call('hincrby',KEYS[1],ARGV[1],1) redis.call('pexpire',KEYS[1],3000)" 1"#,
@@ -62,10 +68,13 @@ impl Story {
             let step = step.replace("wait ", "test YARD.CLOCK ADVANCE ");
             let (who, command) = step.split_once(' ').unwrap();
             let (name, nodes) = who.split_once('@').unwrap_or((who, "0"));
-            let command = SHORT_FOR.iter().fold(command.to_string(), |text, (short, long)| text.replace(short, long));
+            let command = SHORT_FOR
+                .iter()
+                .fold(command.to_string(), |text, (short, long)| text.replace(short, long));
             for node in nodes.bytes().map(|digit| usize::from(digit - b'0')) {
                 let connect = || Wire::at(self.yard.node_address(node).unwrap());
-                reply = self.clients.entry((name.into(), node)).or_insert_with(connect).ask(&command);
+                reply =
+                    self.clients.entry((name.into(), node)).or_insert_with(connect).ask(&command);
                 if reply == CLOSED {
                     self.clients.remove(&(name.into(), node));
                 }
@@ -88,7 +97,8 @@ impl Story {
 
     pub fn finding(&self, rule: &str) -> Value {
         let report = self.report();
-        let found = report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule);
+        let found =
+            report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule);
         found.unwrap_or_else(|| panic!("no {rule} in {report:#}")).clone()
     }
 }

@@ -16,25 +16,46 @@ fn other_uses_of_set_nx_are_no_locks() {
         "a SETNX block:7 1; a DEL block:7",
     ] {
         let report = Story::told(steps).report();
-        assert_eq!((&report["outcome"], column(&report["findings"], "rule")), (&"no-locks".into(), vec![]), "{steps}");
+        assert_eq!(
+            (&report["outcome"], column(&report["findings"], "rule")),
+            (&"no-locks".into(), vec![]),
+            "{steps}"
+        );
     }
 }
 
 #[test]
 fn an_owner_check_or_a_retry_shows_a_lock_whatever_its_name() {
-    assert_draw("no-expiry", &["a SETNX order:1 $A; a SET order:2 $B NX PX 3000; a RELEASE! order:2 $B"]);
+    assert_draw(
+        "no-expiry",
+        &["a SETNX order:1 $A; a SET order:2 $B NX PX 3000; a RELEASE! order:2 $B"],
+    );
     assert_draw("racy-release", &["a SET order:1 $A NX PX 3000; a GET order:1; a DEL order:1"]);
-    assert_draw("blind-release", &["a SET order:1 $A NX PX 3000; b SET order:1 $B NX PX 3000; a DEL order:1; b SET order:1 $B NX PX 3000"]);
-    assert_draw("", &["a ENTER! cache:refresh $A; a LEAVE! cache:refresh $A", "a LOCK.ACQUIRE dedupe 3000"]);
+    assert_draw(
+        "blind-release",
+        &[
+            "a SET order:1 $A NX PX 3000; b SET order:1 $B NX PX 3000; a DEL order:1; b SET order:1 $B NX PX 3000",
+        ],
+    );
+    assert_draw(
+        "",
+        &["a ENTER! cache:refresh $A; a LEAVE! cache:refresh $A", "a LOCK.ACQUIRE dedupe 3000"],
+    );
 }
 
 #[test]
 fn a_key_that_cannot_be_placed_is_listed_until_audit_keys_settles_it() {
     let steps = "a SET order:1 $A NX PX 3000; a DEL order:1";
     let story = Story::told(steps);
-    assert_eq!((story.rules(), column(&story.report()["unplaced"], "pattern")), (String::new(), vec!["order:*"]));
+    assert_eq!(
+        (story.rules(), column(&story.report()["unplaced"], "pattern")),
+        (String::new(), vec!["order:*"])
+    );
 
     let mut story = Story::new(frozen().option("audit-keys", ["order:*"]));
     story.tell(steps);
-    assert_eq!((story.rules(), column(&story.report()["unplaced"], "key")), ("blind-release".into(), vec![]));
+    assert_eq!(
+        (story.rules(), column(&story.report()["unplaced"], "key")),
+        ("blind-release".into(), vec![])
+    );
 }

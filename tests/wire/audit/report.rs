@@ -24,12 +24,23 @@ fn a_timeline_has_holders_leases_waits_faults_and_overlaps() {
     let (first, second, overlap) = (&lock["holds"][0], &lock["holds"][1], &lock["overlaps"][0]);
     assert!(first["client"].as_str().unwrap().starts_with("ada (127.0.0.1:"));
     assert_eq!(column(&lock["holds"], "end"), ["expired", "released"]);
-    assert_eq!([&first["leases"][1]["until_ms"], &first["to_ms"], &first["believed_until_ms"]].map(since), [4000, 4000, 7000]);
-    assert_eq!([&second["waited_from_ms"], &overlap["from_ms"], &overlap["to_ms"]].map(since), [1000, 5000, 7000]);
+    assert_eq!(
+        [&first["leases"][1]["until_ms"], &first["to_ms"], &first["believed_until_ms"]].map(since),
+        [4000, 4000, 7000]
+    );
+    assert_eq!(
+        [&second["waited_from_ms"], &overlap["from_ms"], &overlap["to_ms"]].map(since),
+        [1000, 5000, 7000]
+    );
     assert_eq!(lock["faults"][1]["what"], "YARD.CLOCK ADVANCE 4000");
     let statistics = &lock["statistics"];
     assert_eq!(
-        json!([statistics["wait_ms"]["max"], statistics["hold_ms"]["max"], statistics["least_lease_left_ms"], statistics["most_lease_used"]]),
+        json!([
+            statistics["wait_ms"]["max"],
+            statistics["hold_ms"]["max"],
+            statistics["least_lease_left_ms"],
+            statistics["most_lease_used"]
+        ]),
         json!([4000, 7000, -3000, 2.0]),
     );
 }
@@ -45,7 +56,10 @@ fn a_native_waiter_is_timed_from_its_arrival() {
     waiter.read_integer();
     let report = story.report();
     assert_eq!(column(&report["locks"][0]["holds"], "end"), ["released", "still-held"]);
-    assert_eq!((&report["locks"][0]["statistics"]["wait_ms"]["max"], &report["outcome"]), (&700.into(), &"passed".into()));
+    assert_eq!(
+        (&report["locks"][0]["statistics"]["wait_ms"]["max"], &report["outcome"]),
+        (&700.into(), &"passed".into())
+    );
 }
 
 #[test]
@@ -53,14 +67,17 @@ fn any_bytes_become_text() {
     let story = Story::told(r#"a SET "lock:\xff\x1b[2J\n\xe2\x80\xae<é>" $A NX"#);
     assert_eq!(story.finding("no-expiry")["key"], r"lock:\xff\x1b[2J\n\u{202e}<é>");
     let long = format!("lock:{}", "k".repeat(50_000));
-    let story = Story::told(&format!("a SET {long}a $A NX PX 3000; b DEL {long}b; a RELEASE! {long}a $A"));
+    let story =
+        Story::told(&format!("a SET {long}a $A NX PX 3000; b DEL {long}b; a RELEASE! {long}a $A"));
     assert_eq!(story.rules(), "");
     assert!(story.report().to_string().len() < 10_000);
 }
 
 #[test]
 fn old_history_is_dropped_but_not_what_a_finding_needs() {
-    let mut story = Story::told("a SET lock:first $A NX; a RELEASE! lock:first $A; a SET lock:slow $B NX PX 3000");
+    let mut story = Story::told(
+        "a SET lock:first $A NX; a RELEASE! lock:first $A; a SET lock:slow $B NX PX 3000",
+    );
     let mut busy = Wire::to(&story.yard);
     // They are refused, and a key that is not known to be a lock puts nothing in the report.
     for _ in 0..120 {

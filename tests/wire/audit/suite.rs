@@ -8,19 +8,32 @@ const OVERRUN: &str = "a SET lock:7 $A NX PX 3000; wait 7000; a RELEASE! lock:7 
 #[test]
 fn the_end_of_a_test_ends_its_holders() {
     for end in ["FLUSHALL", "FLUSHDB", "YARD.RESET"] {
-        let held = format!("a SET lock $A NX PX 3000; a RELEASE! lock $A; a SET lock $B NX PX 3000; test {end}");
-        assert_draw("", &[
-            &format!("{held}; wait 7000; b SET lock $C NX PX 3000; a RELEASE! lock $B; b RELEASE! lock $C"),
-            &format!("{held}; test {end}; b SET lock $C NX PX 3000; a DEL lock; b RELEASE! lock $C"),
-            &format!("a SET lock 1 NX PX 3000; a RELEASE! lock 1; test {end}; b SET lock 1 NX PX 3000"),
-            &format!("a SET lock $A NX PX 3000; wait 7000; test {end}; a RELEASE! lock $A"),
-        ]);
+        let held = format!(
+            "a SET lock $A NX PX 3000; a RELEASE! lock $A; a SET lock $B NX PX 3000; test {end}"
+        );
+        assert_draw(
+            "",
+            &[
+                &format!(
+                    "{held}; wait 7000; b SET lock $C NX PX 3000; a RELEASE! lock $B; b RELEASE! lock $C"
+                ),
+                &format!(
+                    "{held}; test {end}; b SET lock $C NX PX 3000; a DEL lock; b RELEASE! lock $C"
+                ),
+                &format!(
+                    "a SET lock 1 NX PX 3000; a RELEASE! lock 1; test {end}; b SET lock 1 NX PX 3000"
+                ),
+                &format!("a SET lock $A NX PX 3000; wait 7000; test {end}; a RELEASE! lock $A"),
+            ],
+        );
     }
 }
 
 #[test]
 fn a_finding_names_its_tests_and_outlives_them() {
-    let mut story = Story::told(&format!("test YARD.RESET first; {OVERRUN}; test YARD.RESET second; {OVERRUN}; test YARD.RESET third"));
+    let mut story = Story::told(&format!(
+        "test YARD.RESET first; {OVERRUN}; test YARD.RESET second; {OVERRUN}; test YARD.RESET third"
+    ));
     let finding = story.finding("lease-overrun");
     assert_eq!((&finding["tests"], &finding["count"]), (&["first", "second"].into(), &2.into()));
     assert_eq!(story.tell("test YARD.AUDIT CHECK"), OK);
@@ -30,12 +43,21 @@ fn a_finding_names_its_tests_and_outlives_them() {
 
 #[test]
 fn an_expected_finding_is_marked_and_fails_nothing() {
-    let mut story = Story::told(&format!("test YARD.AUDIT EXPECT lease-overrun KEY lock:*; {OVERRUN}"));
+    let mut story =
+        Story::told(&format!("test YARD.AUDIT EXPECT lease-overrun KEY lock:*; {OVERRUN}"));
     assert_eq!(story.tell("test YARD.AUDIT CHECK"), OK);
-    assert_eq!((&story.finding("lease-overrun")["expected"], &story.report()["outcome"]), (&true.into(), &"passed".into()));
+    assert_eq!(
+        (&story.finding("lease-overrun")["expected"], &story.report()["outcome"]),
+        (&true.into(), &"passed".into())
+    );
     for end in ["FLUSHALL", "YARD.RESET"] {
-        let mut story = Story::told(&format!("test YARD.AUDIT EXPECT lease-overrun; {OVERRUN}; test {end}; {OVERRUN}"));
-        assert_eq!(story.tell("test YARD.AUDIT CHECK"), "-ERR audit: unexpected lease-overrun on lock:7\r\n");
+        let mut story = Story::told(&format!(
+            "test YARD.AUDIT EXPECT lease-overrun; {OVERRUN}; test {end}; {OVERRUN}"
+        ));
+        assert_eq!(
+            story.tell("test YARD.AUDIT CHECK"),
+            "-ERR audit: unexpected lease-overrun on lock:7\r\n"
+        );
         assert_eq!(story.tell(&format!("test {end}; test YARD.AUDIT CHECK")), OK);
         assert_eq!(story.report()["outcome"], "failed");
     }
@@ -43,26 +65,49 @@ fn an_expected_finding_is_marked_and_fails_nothing() {
 
 #[test]
 fn check_names_all_that_is_amiss() {
-    let mut story = Story::told(&format!("test YARD.AUDIT EXPECT lease-overrun KEY other; test YARD.FAULT ADD BEFORE INCR DISCONNECT; {OVERRUN}"));
+    let mut story = Story::told(&format!(
+        "test YARD.AUDIT EXPECT lease-overrun KEY other; test YARD.FAULT ADD BEFORE INCR DISCONNECT; {OVERRUN}"
+    ));
     let complaint = story.tell("test YARD.AUDIT CHECK");
-    for part in ["unexpected lease-overrun on lock:7", "expected lease-overrun on other, which did not", "BEFORE INCR DISCONNECT"] {
+    for part in [
+        "unexpected lease-overrun on lock:7",
+        "expected lease-overrun on other, which did not",
+        "BEFORE INCR DISCONNECT",
+    ] {
         assert!(complaint.starts_with("-ERR") && complaint.contains(part), "{complaint}");
     }
 }
 
 #[test]
 fn an_expectation_that_nobody_checked_draws_a_warning() {
-    let story = Story::told("test YARD.RESET slow; test YARD.AUDIT EXPECT double-hold; test YARD.RESET");
-    assert_eq!(story.report()["warnings"][0], "double-hold was expected in slow, and did not happen.");
+    let story =
+        Story::told("test YARD.RESET slow; test YARD.AUDIT EXPECT double-hold; test YARD.RESET");
+    assert_eq!(
+        story.report()["warnings"][0],
+        "double-hold was expected in slow, and did not happen."
+    );
 }
 
 #[test]
 fn old_hazards_can_be_allowed_by_key() {
-    let mut story = Story::new(frozen().option("audit-allow", ["blind-release=lock:old:*"]).option("audit-allow", ["no-expiry"]));
-    assert_eq!(story.tell("a SET lock:old:1 $A NX PX 3000; a DEL lock:old:1; test YARD.AUDIT CHECK"), OK);
+    let mut story = Story::new(
+        frozen()
+            .option("audit-allow", ["blind-release=lock:old:*"])
+            .option("audit-allow", ["no-expiry"]),
+    );
+    assert_eq!(
+        story.tell("a SET lock:old:1 $A NX PX 3000; a DEL lock:old:1; test YARD.AUDIT CHECK"),
+        OK
+    );
     let report = story.report();
-    assert_eq!((&report["outcome"], &report["findings"][0]["allowed"]), (&"passed".into(), &true.into()));
-    assert_eq!(report["warnings"], serde_json::json!(["--audit-allow no-expiry matched no finding."]));
+    assert_eq!(
+        (&report["outcome"], &report["findings"][0]["allowed"]),
+        (&"passed".into(), &true.into())
+    );
+    assert_eq!(
+        report["warnings"],
+        serde_json::json!(["--audit-allow no-expiry matched no finding."])
+    );
     story.tell("a SET lock:new:1 $A NX PX 3000; a DEL lock:new:1");
     assert_eq!(story.report()["outcome"], "failed");
 }
@@ -80,14 +125,20 @@ fn private_yards_keep_their_holders_apart_and_join_one_report() {
     careful.expect("YARD.AUDIT CHECK", OK);
     assert_eq!(column(&report(&mut careful)["locks"], "test"), ["careless", "careful"]);
     drop(yards);
-    assert_eq!((story.rules(), &story.finding("blind-release")["tests"]), ("blind-release".into(), &["careless"].into()));
+    assert_eq!(
+        (story.rules(), &story.finding("blind-release")["tests"]),
+        ("blind-release".into(), &["careless"].into())
+    );
 }
 
 #[test]
 fn mistyped_orders_are_refused() {
     let story = Story::new(frozen());
     let mut wire = Wire::to(&story.yard);
-    wire.expect_error("YARD.AUDIT EXPECT overrun", "ERR unknown audit rule 'overrun'; the rules are");
+    wire.expect_error(
+        "YARD.AUDIT EXPECT overrun",
+        "ERR unknown audit rule 'overrun'; the rules are",
+    );
     wire.expect_error("YARD.AUDIT EXPECT no-expiry lock", "ERR syntax error");
     wire.expect_error("YARD.AUDIT CHECK now", "ERR wrong number of arguments");
     wire.expect_error("YARD.AUDIT PRINT", "ERR unknown subcommand 'PRINT'");

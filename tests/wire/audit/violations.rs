@@ -5,14 +5,17 @@ use crate::rig::frozen;
 
 #[test]
 fn a_holder_that_comes_back_late_has_overrun() {
-    assert_draw("lease-overrun", &[
-        "a SET lock $A NX PX 3000; wait 7000; b RELEASE! lock $A",
-        "a SET lock $A NX PX 3000; wait 7000; a RENEW! lock $A; a RELEASE! lock $A",
-        "a SET lock $A NX PX 3000; test YARD.EXPIRE lock; a DELEX lock IFEQ $A",
-        "a ENTER! lock $A; wait 7000; b HEXISTS lock $A",
-        "a ENTER! lock $A; wait 7000; a ENTER! lock $A; a LEAVE! lock $A; a LEAVE! lock $A",
-        "a READ! lock $A; wait 7000; b READ! lock $B; a LEAVE! lock $A; b LEAVE! lock $B",
-    ]);
+    assert_draw(
+        "lease-overrun",
+        &[
+            "a SET lock $A NX PX 3000; wait 7000; b RELEASE! lock $A",
+            "a SET lock $A NX PX 3000; wait 7000; a RENEW! lock $A; a RELEASE! lock $A",
+            "a SET lock $A NX PX 3000; test YARD.EXPIRE lock; a DELEX lock IFEQ $A",
+            "a ENTER! lock $A; wait 7000; b HEXISTS lock $A",
+            "a ENTER! lock $A; wait 7000; a ENTER! lock $A; a LEAVE! lock $A; a LEAVE! lock $A",
+            "a READ! lock $A; wait 7000; b READ! lock $B; a LEAVE! lock $A; b LEAVE! lock $B",
+        ],
+    );
     let mut story = Story::new(frozen());
     let fence = story.tell("a LOCK.ACQUIRE job 3000");
     story.tell(&format!("wait 7000; a LOCK.RELEASE job {}", &fence[1..]));
@@ -43,7 +46,10 @@ fn a_lease_that_ends_between_get_and_del_costs_another_its_lock() {
     let finding = story.finding("stolen-release");
     assert_eq!(finding["shown_by"], "token");
     assert!(finding["induced_by"].as_str().unwrap().contains("AFTER GET EXPIRE"));
-    assert_eq!(column(&finding["events"], "action"), ["acquired", "checked", "expired", "acquired", "late"]);
+    assert_eq!(
+        column(&finding["events"], "action"),
+        ["acquired", "checked", "expired", "acquired", "late"]
+    );
 }
 
 #[test]
@@ -52,7 +58,10 @@ fn with_one_value_for_all_the_connection_shows_who_stole() {
         "a SET lock 111 NX PX 3000; wait 3000; b SET lock 111 NX PX 3000; wait 3000
          c SET lock 111 NX PX 3000; wait 1000; a DEL lock; wait 3000; b DEL lock; wait 3000; c DEL lock",
     );
-    assert_eq!(story.rules(), "blind-release double-hold lease-overrun shared-token stolen-release");
+    assert_eq!(
+        story.rules(),
+        "blind-release double-hold lease-overrun shared-token stolen-release"
+    );
     let finding = story.finding("stolen-release");
     assert_eq!((&finding["shown_by"], &finding["count"]), (&"connection".into(), &1.into()));
     assert_eq!(story.finding("lease-overrun")["count"], 2);
@@ -60,29 +69,40 @@ fn with_one_value_for_all_the_connection_shows_who_stole() {
 
 #[test]
 fn a_client_that_was_refused_must_not_touch_the_lock() {
-    assert_draw("blind-release stolen-release", &[
-        "a SET lock $A NX PX 3000; b SET lock $B NX PX 3000; b DEL lock; a DEL lock",
-        "a SET lock $A NX PX 3000; b DEL lock; a RELEASE! lock $A",
-    ]);
-    assert_draw("blind-renewal stolen-release", &[
-        "a SET lock $A NX PX 3000; b MULTI; b SETNX lock $B; b EXPIRE lock 3; b EXEC",
-    ]);
+    assert_draw(
+        "blind-release stolen-release",
+        &[
+            "a SET lock $A NX PX 3000; b SET lock $B NX PX 3000; b DEL lock; a DEL lock",
+            "a SET lock $A NX PX 3000; b DEL lock; a RELEASE! lock $A",
+        ],
+    );
+    assert_draw(
+        "blind-renewal stolen-release",
+        &["a SET lock $A NX PX 3000; b MULTI; b SETNX lock $B; b EXPIRE lock 3; b EXEC"],
+    );
     // Through a pool, the holder may release on the very connection that a waiter has used.
-    assert_draw("blind-release", &[
-        "a SET lock $A NX PX 3000; b SET lock $B NX PX 3000; b DEL lock; b SET lock $B NX PX 3000; a DEL lock",
-    ]);
+    assert_draw(
+        "blind-release",
+        &[
+            "a SET lock $A NX PX 3000; b SET lock $B NX PX 3000; b DEL lock; b SET lock $B NX PX 3000; a DEL lock",
+        ],
+    );
 }
 
 #[test]
 fn two_who_saw_it_free_both_hold_it() {
-    assert_draw("double-hold", &[
-        "a GET lock; b GET lock; a SET lock $A PX 3000; b SET lock $B PX 3000; b RELEASE! lock $B",
-    ]);
+    assert_draw(
+        "double-hold",
+        &[
+            "a GET lock; b GET lock; a SET lock $A PX 3000; b SET lock $B PX 3000; b RELEASE! lock $B",
+        ],
+    );
 }
 
 #[test]
 fn a_failover_that_loses_the_lock_lets_two_hold_it() {
-    let mut story = Story::told("test YARD.NODE LAG 0; a SET lock $A NX PX 3000; test YARD.NODE FAILOVER 0");
+    let mut story =
+        Story::told("test YARD.NODE LAG 0; a SET lock $A NX PX 3000; test YARD.NODE FAILOVER 0");
     assert_eq!(story.rules(), "");
     story.tell("b SET lock $B NX PX 3000; a2 RELEASE! lock $A; b RELEASE! lock $B");
     assert_eq!(story.rules(), "double-hold");
@@ -91,11 +111,18 @@ fn a_failover_that_loses_the_lock_lets_two_hold_it() {
 
 #[test]
 fn a_failover_that_keeps_the_lock_draws_nothing() {
-    assert_draw("", &["a SET lock $A NX PX 3000; test YARD.NODE LAG 0; test YARD.NODE FAILOVER 0; b RELEASE! lock $A"]);
-    assert_draw_on(five_nodes, "", &[
-        "a@1 SET lock $A NX PX 3000; test YARD.NODE KILL 1; test YARD.NODE FAILOVER 1
-         wait 2000; b@1 RENEW! lock $A; wait 2000; b@1 RELEASE! lock $A",
-    ]);
+    assert_draw(
+        "",
+        &[
+            "a SET lock $A NX PX 3000; test YARD.NODE LAG 0; test YARD.NODE FAILOVER 0; b RELEASE! lock $A",
+        ],
+    );
+    assert_draw_on(
+        five_nodes,
+        "",
+        &["a@1 SET lock $A NX PX 3000; test YARD.NODE KILL 1; test YARD.NODE FAILOVER 1
+         wait 2000; b@1 RENEW! lock $A; wait 2000; b@1 RELEASE! lock $A"],
+    );
 }
 
 #[test]
@@ -105,7 +132,11 @@ fn redlock_is_granted_twice_once_a_node_forgets() {
         "a@012 SET lock $A NX PX 3000; wait 10; test YARD.CLOCK ADVANCE 3000 NODE 2; b@01234 SET lock $B NX PX 3000
          a@0134 RELEASE! lock $A; b@01234 RELEASE! lock $B",
     ]);
-    assert_draw_on(five_nodes, "double-hold lease-overrun", &[
-        "a@01234 SET lock $A NX PX 3000; wait 7000; b@01234 SET lock $B NX PX 3000; a@01234 RELEASE! lock $A",
-    ]);
+    assert_draw_on(
+        five_nodes,
+        "double-hold lease-overrun",
+        &[
+            "a@01234 SET lock $A NX PX 3000; wait 7000; b@01234 SET lock $B NX PX 3000; a@01234 RELEASE! lock $A",
+        ],
+    );
 }
