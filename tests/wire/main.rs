@@ -4,9 +4,9 @@ mod grammar;
 mod recipe;
 mod rig;
 
+mod audit;
 mod busy;
 mod clock;
-mod audit;
 mod collections;
 mod edges;
 mod faults;

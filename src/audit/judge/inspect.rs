@@ -55,7 +55,11 @@ impl Judge<'_> {
         let is_presented = |hold: &Hold| {
             hold.loss().is_some()
                 && self.presents_part_of(hold)
-                && !holds.iter().any(|other| other.token == hold.token && other.loss().is_none())
+                && !holds.iter().any(|other| {
+                    other.token == hold.token
+                        && other.loss().is_none()
+                        && other.peak >= self.quorum()
+                })
         };
         let fresh = |hold: &Hold| hold.loss().is_some_and(|loss| !loss.returned);
         // Of several with one token, the connection picks.

@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Judge;
-use crate::audit::breach::{Breach, Why};
+use crate::audit::breach::{Breach, Proviso, Why};
 use crate::audit::hold::{Cause, Hold, Loss, SeatState, State};
 use crate::audit::ids::EventId;
 use crate::audit::pattern::{Pattern, Seen};
@@ -133,8 +133,13 @@ pub fn settle(
                         matches!(why, Why::Overrun { .. })
                             || (overlapped && *why == Why::HeldAfterOverrun)
                     })
-                    .map(|(why, [a, b, c])| {
-                        breach(why, &[a, b, c, read], Some(ShownBy::Connection))
+                    .map(|(why, [a, b, c])| Breach {
+                        proviso: if why == Why::HeldAfterOverrun {
+                            Proviso::Unpooled
+                        } else {
+                            Proviso::None
+                        },
+                        ..breach(why, &[a, b, c, read], Some(ShownBy::Connection))
                     })
                     .collect()
             }
