@@ -155,7 +155,7 @@ impl Engine {
                 let stays = (is_lock, lock.last_event) > last_to_go;
                 for hold in lock.holds.iter().filter(|_| !stays) {
                     books.settle(scene, lock.pattern, hold, Ending::Forgotten);
-                    books.dropped_holders += u64::from(is_lock);
+                    books.dropped_holders += u64::from(is_lock && hold.is_awaited());
                 }
                 stays
             });

@@ -201,6 +201,12 @@ impl Hold {
             .then(|| (self.refusals, self.seats[0].connection))
     }
 
+    /// It holds the lock, or let it expire and has not been heard from since.
+    pub fn is_awaited(&self) -> bool {
+        self.is_holding()
+            || self.loss().is_some_and(|loss| loss.cause == Cause::Expired && !loss.returned)
+    }
+
     /// Nothing more can come of it.
     pub fn is_over(&self) -> bool {
         match self.state {

@@ -10,7 +10,7 @@ use super::text::{NAME_BYTES_MAX, clip};
 use super::trace;
 use crate::node::witness::Executed;
 
-/// A step that touches more keys is no lock operation; the locks among the rest are forgotten.
+/// A step that touches more keys is no lock operation. The locks that it writes to are forgotten.
 const TOUCHES_MAX: usize = 1024;
 /// Globs and patterns see this much of a key.
 const KEY_BYTES_MAX: usize = 4096;
@@ -74,8 +74,8 @@ pub struct Step {
     /// `None` while this is a spare buffer.
     pub connection: Option<Connection>,
     pub touches: Vec<Touch>,
-    /// Keys past [`TOUCHES_MAX`] that were written to.
-    pub overflow: Vec<KeyId>,
+    /// Once there are too many touches, the keys that were written to.
+    pub overflow: Option<Vec<KeyId>>,
     /// The commands inside a script or transaction.
     pub calls: Vec<u8>,
     texts: Vec<u8>,
@@ -85,7 +85,7 @@ impl Step {
     pub fn clear(&mut self) {
         self.connection = None;
         self.touches.clear();
-        self.overflow.clear();
+        self.overflow = None;
         self.calls.clear();
         self.texts.clear();
     }
@@ -121,7 +121,7 @@ impl Step {
     pub fn note(&mut self, ids: &Ids, command: &Executed<'_>, name: &[u8], op: Op<'_>) {
         let Some(index) = self.touch(ids, command.db, name) else {
             if !matches!(op, Op::Read { .. } | Op::Probe { .. } | Op::Name(_)) {
-                self.overflow.push(ids.key(command.db, name));
+                self.overflow.get_or_insert_default().push(ids.key(command.db, name));
             }
             return;
         };
@@ -207,11 +207,16 @@ impl Step {
 
     #[inline]
     fn touch(&mut self, ids: &Ids, db: usize, name: &[u8]) -> Option<usize> {
+        if self.overflow.is_some() {
+            return None;
+        }
         let key = ids.key(db, name);
         if let Some(index) = self.touches.iter().rposition(|touch| touch.key == key) {
             return Some(index);
         }
         if self.touches.len() == TOUCHES_MAX {
+            let written = self.touches.drain(..).filter(|touch| touch.done);
+            self.overflow = Some(written.map(|touch| touch.key).collect());
             return None;
         }
         self.touches.push(Touch {

@@ -195,7 +195,7 @@ impl Tracker {
                 locks.remove(&touch.key);
             }
         }
-        for key in &step.overflow {
+        for key in step.overflow.iter().flatten() {
             books.dropped_holders += locks.remove(key).map_or(0, |lock| lock.holds.len() as u64);
         }
         steps[index].clear();

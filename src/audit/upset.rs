@@ -27,7 +27,6 @@ pub enum Disturbance<'a> {
         key: &'a [u8],
     },
     Fault {
-        node: usize,
         rule: &'a str,
         keys: &'a [&'a [u8]],
     },
@@ -238,8 +237,7 @@ fn flush_lock(books: &mut Books, scene: &mut Scene, key: KeyId, lock: &mut Lock,
         }
         hold.seats.iter_mut().for_each(|seat| seat.state = SeatState::Gone);
         let at_ms = scene.now_ms;
-        let stays = hold.is_holding()
-            || hold.loss().is_some_and(|loss| loss.cause == Cause::Expired && !loss.returned);
+        let stays = hold.is_awaited();
         hold.state = State::Lost(Box::new(Loss::new(Cause::Flushed, event, at_ms)));
         stays
     });

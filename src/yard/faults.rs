@@ -214,7 +214,7 @@ impl Group {
         keys: &OwnedArgs,
     ) -> Result<Verdict, Error> {
         let mut progress = fault.progress.subscribe();
-        self.disturb(Disturbance::Fault { node, rule: &fault.rule.text, keys: &keys.args() });
+        self.disturb(Disturbance::Fault { rule: &fault.rule.text, keys: &keys.args() });
         match fault.rule.action {
             Action::Expire => _ = self.end_leases(Some(node), db, keys).await?,
             Action::Advance(ms) => self.advance(None, ms).await?,

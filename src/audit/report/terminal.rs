@@ -48,15 +48,15 @@ impl Report {
         let failing = self.findings.iter().filter(|finding| finding.fails).count() as u64;
         let others = match self.findings.len() as u64 - failing {
             0 => String::new(),
-            others => format!(", and {others} expected, allowed or below --audit-fail-on"),
+            others => format!(" Expected, allowed or below --audit-fail-on: {others}."),
         };
         let elsewhere = "Did the tests go to another Redis?";
         match self.outcome {
             Outcome::Passed => {
-                format!("passed, with no finding in {seen}{}.", others.replace(", and", " but"))
+                format!("passed, after {seen}.{others}")
             }
             Outcome::Failed => {
-                format!("FAILED, with {} in {seen}{others}.", counted(failing, "finding"))
+                format!("FAILED, with {} in {seen}.{others}", counted(failing, "finding"))
             }
             Outcome::NoLocks if self.unmatched_keys.is_empty() => {
                 format!("FAILED: no lock was seen. {elsewhere}")
@@ -89,7 +89,12 @@ impl Finding {
     pub fn headline(&self) -> String {
         let mut line = format!("{} {} on {}", self.kind, self.rule, self.key);
         if self.count > 1 {
-            line += &format!(" ({} times on {})", self.count, self.pattern);
+            let place = if self.pattern == self.key {
+                String::new()
+            } else {
+                format!(" on {}", self.pattern)
+            };
+            line += &format!(" ({} times{place})", self.count);
         }
         match (self.expected, self.allowed) {
             (true, _) => line + ": expected",

@@ -91,3 +91,29 @@ fn old_history_is_dropped_but_not_what_a_finding_needs() {
     assert_eq!(column(&report["findings"], "rule"), ["lease-overrun", "no-expiry"]);
     assert_eq!(column(&report["findings"][0]["events"], "action"), ["acquired", "expired", "late"]);
 }
+
+#[test]
+fn a_step_on_too_many_keys_forgets_its_locks_and_says_so() {
+    let others: String = (0..2000).map(|number| format!(" k{number}")).collect();
+    let story = Story::told(&format!(
+        "a SET lock $A NX PX 3000; test DEL lock{others}; wait 7000; a RELEASE! lock $A"
+    ));
+    assert_eq!((story.rules(), &story.report()["dropped"]["holders"]), (String::new(), &1.into()));
+}
+
+#[test]
+fn past_the_limit_on_holders_unplaced_keys_go_before_locks() {
+    let mut story = Story::told("a SET lock $A NX PX 3000");
+    let mut busy = Wire::to(&story.yard);
+    for thousand in 0..60 {
+        busy.send_raw(
+            (0..1000)
+                .map(|number| format!("SETNX job:{thousand}:{number} x\r\n"))
+                .collect::<String>(),
+        );
+        (0..1000).for_each(|_| _ = busy.read_integer());
+    }
+    story.tell("wait 7000; a RELEASE! lock $A; test DELEX job:0:0 IFEQ x");
+    // Had the first job been followed still, its owner check would have made locks of them all.
+    assert_eq!(story.rules(), "lease-overrun");
+}
