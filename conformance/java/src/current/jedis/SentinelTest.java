@@ -8,13 +8,10 @@ import harness.Server;
 import harness.Topology;
 import harness.Waiting;
 import java.net.URI;
-import java.time.Duration;
-import java.util.List;
 import java.util.Set;
 import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 import org.apache.commons.pool2.impl.GenericObjectPoolConfig;
-import redis.clients.jedis.Jedis;
 import redis.clients.jedis.JedisSentinelPool;
 import redis.clients.jedis.params.SetParams;
 
@@ -26,23 +23,12 @@ class SentinelTest implements WaitContract {
         Set<String> sentinels = server.uris().stream().map(URI::getAuthority).collect(Collectors.toSet());
         JedisSentinelPool pool = new JedisSentinelPool(
                 Topology.masterName(), sentinels, new GenericObjectPoolConfig<>(), Waiting.PATIENCE_MS);
-        return TokenLock.client(new TokenLock.Calls() {
-            @Override
-            public boolean setIfAbsent(String key, String token, Duration lease) {
-                try (Jedis jedis = pool.getResource()) {
-                    String reply = jedis.set(key, token, SetParams.setParams().nx().px(lease.toMillis()));
-                    replicas.accept(jedis.waitReplicas(1, WAIT_MS));
-                    return "OK".equals(reply);
-                }
-            }
-
-            @Override
-            public Object eval(String script, List<String> keys, List<String> arguments) {
-                try (Jedis jedis = pool.getResource()) {
-                    return jedis.eval(script, keys, arguments);
-                }
-            }
-        }, pool::close);
+        PooledCalls.SetNx setAndWait = (jedis, key, token, lease) -> {
+            String reply = jedis.set(key, token, SetParams.setParams().nx().px(lease.toMillis()));
+            replicas.accept(jedis.waitReplicas(1, WAIT_MS));
+            return reply;
+        };
+        return TokenLock.client(new PooledCalls(pool::getResource, setAndWait), pool::close);
     }
 
     /** A pool subscribes to each Sentinel in the background, and would miss a notice that came sooner. */

@@ -34,21 +34,7 @@ public interface JedisPoolContract extends TokenLockContract {
         config.setMaxIdle(connections);
         config.setTestOnCreate(true);
         JedisPool pool = new JedisPool(config, server.host(), server.port(), Waiting.PATIENCE_MS);
-        return TokenLock.client(new TokenLock.Calls() {
-            @Override
-            public boolean setIfAbsent(String key, String token, Duration lease) {
-                try (Jedis jedis = pool.getResource()) {
-                    return "OK".equals(setNx(jedis, key, token, lease));
-                }
-            }
-
-            @Override
-            public Object eval(String script, List<String> keys, List<String> arguments) {
-                try (Jedis jedis = pool.getResource()) {
-                    return jedis.eval(script, keys, arguments);
-                }
-            }
-        }, pool::close);
+        return TokenLock.client(new PooledCalls(pool::getResource, this::setNx), pool::close);
     }
 
     /** Its 20,000 round trips come one after another, and on a busy machine each waits for a core. */
