@@ -16,7 +16,6 @@
 //! assert!(take("second")?);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-#![allow(dead_code, unused_imports)]
 
 mod api;
 mod audit;
@@ -33,6 +32,10 @@ mod server;
 mod store;
 mod yard;
 
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzzing;
 #[cfg(test)]
 mod testing;
 

@@ -22,7 +22,7 @@ use crate::node::control::{Control, Pending, Verdict};
 use crate::node::interest::Interest;
 use crate::node::peer::{Activity, Mail, Peer};
 use crate::node::topology::Door;
-use crate::resp::{OwnedArgs, Parser, RequestLimits};
+use crate::resp::{OwnedArgs, Parser, RequestLimits, Words};
 use crate::store::ShardSet;
 use buffers::{Input, Output};
 
@@ -170,7 +170,8 @@ impl Client {
                 argument_bytes: core.session.config.argument_bytes_max,
                 authenticated: core.session.is_authenticated(),
             };
-            let request = match self.parser.parse(self.input.unread(), limits) {
+            let mut words = Words::default();
+            let request = match self.parser.parse(self.input.unread(), limits, &mut words) {
                 Ok(Some(request)) => request,
                 Ok(None) if self.input.ended => return Step::Close,
                 Ok(None) => return Step::IDLE,
@@ -178,8 +179,7 @@ impl Client {
             };
             core.activity.last_active = Some(now);
             let wire_bytes = request.wire_bytes;
-            let progress = core.handle(&request.args, wire_bytes, now);
-            drop(request);
+            let progress = core.handle(request.args, wire_bytes, now);
             match progress {
                 request::Progress::Done(pending) => {
                     self.input.consume(wire_bytes);
@@ -228,8 +228,7 @@ impl Client {
         session.peer.close();
         let State::Blocked { row, request } = state else { return true };
         let (waiter, args) = (node.waiters.claim(session.peer.id), request.args());
-        let shards =
-            if waiter.is_some() { ShardSet::NONE } else { ShardSet::of(row.keys.of(&args)) };
+        let shards = if waiter.is_some() { ShardSet::NONE } else { row.keys.shards(&args) };
         let Some(mut keys) = node.lock(shards) else { return false };
         keys.db = session.db;
         match waiter {

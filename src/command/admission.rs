@@ -59,7 +59,7 @@ pub fn admit(node: &Node, session: &mut Session, args: &[&[u8]], reply: &mut Rep
 }
 
 /// The row for a request, down to its subcommand. The arity is not yet checked.
-#[inline]
+#[inline(always)]
 pub fn resolve(args: &[&[u8]]) -> Result<&'static Row, Error> {
     let row = table::find(args[0]).ok_or_else(|| unknown_command(args))?;
     match args.get(1) {

@@ -86,7 +86,7 @@ pub fn run(
 fn shards_for(session: &Session, admitted: &Admitted, request: &[&[u8]]) -> ShardSet {
     let row = admitted.row;
     if !row.flags.intersects(Flags::ALL_SHARDS | Flags::SCRIPT | Flags::EXEC) {
-        return ShardSet::of(row.keys.of(request));
+        return row.keys.shards(request);
     }
     let whole = Flags::ALL_SHARDS | Flags::SCRIPT;
     match &admitted.script {
@@ -108,7 +108,7 @@ fn shards_for(session: &Session, admitted: &Admitted, request: &[&[u8]]) -> Shar
 
 impl Call<'_, '_> {
     /// Calls the handler, whose arity has been checked, and writes its error if it has one.
-    #[inline]
+    #[inline(always)]
     pub fn execute(&mut self) {
         let is_observed = self.node.interests.any(listeners::INTERESTS);
         if is_observed {
@@ -150,7 +150,7 @@ impl Call<'_, '_> {
             wants,
             deadline_ms,
             request: OwnedArgs::new(self.request),
-            shards: ShardSet::of(self.row.keys.of(self.request)),
+            shards: self.row.keys.shards(self.request),
         });
         self.node.store.alarm.ring_by(deadline_ms);
         self.session.effect = Some(Effect::Blocked);

@@ -12,6 +12,7 @@ const CARE_ABOUT_EXPIRY: Interest =
 pub const INTERESTS: Interest =
     CARE_ABOUT_EXPIRY.union(Interest::MONITORS).union(Interest::WITNESS);
 
+#[inline(never)]
 pub fn before(call: &mut Call) {
     let interests = call.node.interests.get();
     let is_script = call.row.flags.intersects(Flags::SCRIPT);
@@ -35,6 +36,7 @@ pub fn before(call: &mut Call) {
     }
 }
 
+#[inline(never)]
 pub fn after(call: &mut Call, reply_start: usize) {
     let is_script = call.row.flags.intersects(Flags::SCRIPT);
     if call.node.interests.any(Interest::MONITORS) && !is_script && !call.context.woken {

@@ -76,25 +76,28 @@ enum Word {
 }
 
 impl Word {
-    #[inline]
+    #[inline(always)]
     fn parse(word: &[u8]) -> Option<Self> {
         let comparison = |by_digest, equal| Self::Comparison(Comparison { by_digest, equal });
-        let words = [
-            ("nx", Self::Presence(Presence::Absent)),
-            ("px", Self::Expiry(Expiry::Timed(Unit::MILLISECONDS))),
-            ("ex", Self::Expiry(Expiry::Timed(Unit::SECONDS))),
-            ("xx", Self::Presence(Presence::Present)),
-            ("ifeq", comparison(false, true)),
-            ("pxat", Self::Expiry(Expiry::Timed(Unit::UNIX_MILLISECONDS))),
-            ("exat", Self::Expiry(Expiry::Timed(Unit::UNIX_SECONDS))),
-            ("get", Self::Get),
-            ("keepttl", Self::Expiry(Expiry::Keep)),
-            ("persist", Self::Expiry(Expiry::Persist)),
-            ("ifne", comparison(false, false)),
-            ("ifdeq", comparison(true, true)),
-            ("ifdne", comparison(true, false)),
-        ];
-        args::choose(word, &words)
+        let mut lower = [0; "keepttl".len()];
+        let lower = lower.get_mut(..word.len())?;
+        lower.iter_mut().zip(word).for_each(|(lower, letter)| *lower = letter.to_ascii_lowercase());
+        Some(match &*lower {
+            b"nx" => Self::Presence(Presence::Absent),
+            b"xx" => Self::Presence(Presence::Present),
+            b"ifeq" => comparison(false, true),
+            b"ifne" => comparison(false, false),
+            b"ifdeq" => comparison(true, true),
+            b"ifdne" => comparison(true, false),
+            b"ex" => Self::Expiry(Expiry::Timed(Unit::SECONDS)),
+            b"px" => Self::Expiry(Expiry::Timed(Unit::MILLISECONDS)),
+            b"exat" => Self::Expiry(Expiry::Timed(Unit::UNIX_SECONDS)),
+            b"pxat" => Self::Expiry(Expiry::Timed(Unit::UNIX_MILLISECONDS)),
+            b"keepttl" => Self::Expiry(Expiry::Keep),
+            b"persist" => Self::Expiry(Expiry::Persist),
+            b"get" => Self::Get,
+            _ => return None,
+        })
     }
 }
 
@@ -190,6 +193,17 @@ fn set(call: &mut Call, args: &[&[u8]]) -> Outcome {
     let key = args[1];
     let options = Options::parse(&args[3..], |word| word != Word::Expiry(Expiry::Persist))?;
     let lease = options.lease(call)?;
+    if let Options { presence: Some(Presence::Absent), comparison: None, get: false, .. } = options
+        && let Lease::Until(deadline_ms) = lease
+        && deadline_ms > call.keys.now.ms
+    {
+        if call.keys.put_if_free(key, args[2], deadline_ms, SET) {
+            call.reply.ok()
+        } else {
+            call.reply.null()
+        }
+        return Ok(());
+    }
     let mut allowed = options.allows(call, key);
     if let Some((comparison, operand)) = options.comparison {
         let current = call.keys.string(key)?;

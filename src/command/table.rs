@@ -4,10 +4,9 @@
 use std::ops::Deref;
 use std::sync::LazyLock;
 
-use hashbrown::HashMap;
-
 use super::{Call, FAMILIES, Outcome, introspection};
 use crate::resp::parse_integer;
+use crate::store::{ShardSet, shard_of};
 
 pub type Handler = fn(&mut Call, &[&[u8]]) -> Outcome;
 
@@ -117,6 +116,14 @@ impl Keys {
     pub fn of<'a>(self, args: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> + Clone {
         self.positions(args).map(|position| args[position])
     }
+
+    #[inline]
+    pub fn shards(&self, args: &[&[u8]]) -> ShardSet {
+        match self {
+            Self { first: 1, last: 1, count_at: 0, .. } => ShardSet::one(shard_of(args[1])),
+            _ => ShardSet::of(self.of(args)),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -206,47 +213,62 @@ impl Row {
     }
 }
 
+/// Several times the number of commands, so that few names share a bucket.
+const BUCKETS: usize = 1024;
+
 struct Table {
     rows: Vec<Row>,
-    by_name: HashMap<u128, usize>,
+    /// Open addressing. An empty bucket's index is past the last row.
+    buckets: [u16; BUCKETS],
     row_count: usize,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table =
-        Table { rows: Vec::with_capacity(256), by_name: HashMap::with_capacity(256), row_count: 0 };
+        Table { rows: Vec::with_capacity(256), buckets: [u16::MAX; BUCKETS], row_count: 0 };
     for (group, command) in
         FAMILIES.iter().flat_map(|(group, family)| family.iter().map(move |row| (group, row)))
     {
         let row = Row { command, id: table.row_count, group, subcommands: Vec::new() };
         table.row_count += 1;
-        let name = packed(command.first_word().as_bytes()).expect("names fit in sixteen bytes");
-        if command.name.contains('|') {
-            table.rows[table.by_name[&name]].subcommands.push(row);
-        } else {
-            assert!(
-                table.by_name.insert(name, table.rows.len()).is_none(),
-                "{} has two rows",
-                command.name
-            );
-            table.rows.push(row);
+        match table.probe(command.first_word().as_bytes()) {
+            Ok(parent) if command.name.contains('|') => table.rows[parent].subcommands.push(row),
+            Ok(_) => panic!("{} has two rows", command.name),
+            Err(bucket) => {
+                table.buckets[bucket] = table.rows.len() as u16;
+                table.rows.push(row);
+            }
         }
     }
     table
 });
 
-/// A name in lower case as one number, which hashes and compares in a few instructions.
-#[inline]
-fn packed(name: &[u8]) -> Option<u128> {
-    let pack = |packed: u128, byte: &u8| packed << 8 | u128::from(byte.to_ascii_lowercase());
-    (name.len() <= 16 && name.first() != Some(&0)).then(|| name.iter().fold(0, pack))
+impl Table {
+    /// The name's row, or else the bucket that it would have. The names are fixed, so a hash of
+    /// three letters and the length tells them apart, and no client can make a probe long.
+    #[inline(always)]
+    fn probe(&self, name: &[u8]) -> Result<usize, usize> {
+        let letter = |at: usize| usize::from(name.get(at).map_or(0, |byte| byte | 0x20));
+        let mut bucket =
+            letter(0) * 331 + letter(1) * 97 + letter(name.len().wrapping_sub(1)) * 13 + name.len();
+        loop {
+            let index = usize::from(self.buckets[bucket % BUCKETS]);
+            let known = self.rows.get(index).ok_or(bucket % BUCKETS)?.name.as_bytes();
+            if known.len() == name.len()
+                && known.iter().zip(name).all(|(known, given)| *known == given.to_ascii_lowercase())
+            {
+                return Ok(index);
+            }
+            bucket += 1;
+        }
+    }
 }
 
 /// A top-level command, in any letter case.
 #[inline]
 pub fn find(name: &[u8]) -> Option<&'static Row> {
     let table = &*TABLE;
-    table.by_name.get(&packed(name)?).map(|index| &table.rows[*index])
+    table.probe(name).ok().map(|index| &table.rows[index])
 }
 
 /// As `find`, and `parent|name` too.

@@ -107,19 +107,19 @@ impl Node {
 
     /// Takes shards, or gives `None` if one is taken while a script runs long. The caller then
     /// waits at the gate, with no thread blocked.
-    #[inline]
-    pub fn lock(&self, shards: ShardSet) -> Option<Keyspace<'_>> {
-        let give_up = || self.has_slow_script();
-        let keys = self.store.lock(shards, &self.clock, Some(self), give_up)?;
-        // Serving a waiter on several shards needs them all, and they cannot be added out of order.
-        if self.interests.any(Interest::WIDE_WAITERS)
-            && shards != ShardSet::NONE
-            && shards != ShardSet::ALL
-        {
-            drop(keys);
-            return self.store.lock(ShardSet::ALL, &self.clock, Some(self), give_up);
+    #[inline(always)]
+    pub fn lock(&self, mut shards: ShardSet) -> Option<Keyspace<'_>> {
+        loop {
+            let keys =
+                self.store.lock(shards, &self.clock, Some(self), || self.has_slow_script())?;
+            // Serving a waiter on several shards needs them all, and they cannot be added out of order.
+            if !self.interests.any(Interest::WIDE_WAITERS)
+                || [ShardSet::NONE, ShardSet::ALL].contains(&shards)
+            {
+                return Some(keys);
+            }
+            shards = ShardSet::ALL;
         }
-        Some(keys)
     }
 
     /// While paused it answers nothing and sends no push.

@@ -9,7 +9,9 @@ mod token;
 pub use inline::split_words;
 pub use number::{format_double, parse_c_float, parse_double, parse_integer, parse_score_bound};
 pub use reply::{Protocol, Reply};
-pub use request::{Parser, ProtocolError, RequestLimits};
+#[cfg(any(test, fuzzing))]
+pub use request::parse_in_reads;
+pub use request::{Parser, RequestLimits, Words};
 pub use token::Token;
 
 /// A request's words, the command name first, borrowed from the read buffer.

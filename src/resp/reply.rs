@@ -169,7 +169,7 @@ impl Reply {
         self.verbatim(*b"txt", text.as_ref());
     }
 
-    #[inline]
+    #[inline(always)]
     fn header(&mut self, kind: u8, value: i64) {
         match u8::try_from(value) {
             Ok(ones @ 0..10) => self.raw(&[kind, b'0' + ones, b'\r', b'\n']),

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Args, parse_integer, split_words};
+use super::{parse_integer, split_words};
 
 /// The longest inline request or length line. Past it no line end is waited for.
 const LINE_BYTES_MAX: usize = 64 * 1024;
@@ -56,8 +56,15 @@ impl ProtocolError {
 #[derive(Debug)]
 pub struct Request<'a> {
     /// Empty for a blank line or an empty array, which get no reply.
-    pub args: Args<'a>,
+    pub args: &'a [&'a [u8]],
     pub wire_bytes: usize,
+}
+
+/// Room for one request's words. Nearly all requests fit the part that needs no allocation.
+#[derive(Default)]
+pub struct Words<'a> {
+    few: [&'a [u8]; 16],
+    many: Vec<&'a [u8]>,
 }
 
 #[derive(Debug, Default)]
@@ -74,16 +81,26 @@ pub struct Parser {
 impl Parser {
     /// Parses the request at the start of `input`. After `None`, call again with the same bytes
     /// and more; after a request, drop its `wire_bytes` from the input first.
-    pub fn parse<'a>(
+    #[inline(always)]
+    pub fn parse<'a: 'w, 'w>(
         &'a mut self,
         input: &'a [u8],
         limits: RequestLimits,
-    ) -> Result<Option<Request<'a>>, ProtocolError> {
-        match input.first() {
-            None => Ok(None),
-            Some(b'*') => self.parse_array(input, limits),
-            Some(_) => self.parse_inline(input),
+        words: &'w mut Words<'a>,
+    ) -> Result<Option<Request<'w>>, ProtocolError> {
+        if self.position == 0
+            && limits.authenticated
+            && let Some((count, wire_bytes)) = parse_plain(input, &mut words.few)
+        {
+            self.searched = 0;
+            return Ok(Some(Request { args: &words.few[..count], wire_bytes }));
         }
+        let wire_bytes = match input.first() {
+            None => None,
+            Some(b'*') => self.parse_array(input, limits, &mut words.many)?,
+            Some(_) => self.parse_inline(input, &mut words.many)?,
+        };
+        Ok(wire_bytes.map(|wire_bytes| Request { args: &words.many, wire_bytes }))
     }
 
     /// Memory held for an unfinished request, beside its bytes.
@@ -91,11 +108,13 @@ impl Parser {
         size_of_val(self.spans.as_slice())
     }
 
+    #[inline(never)]
     fn parse_array<'a>(
         &mut self,
         input: &'a [u8],
         limits: RequestLimits,
-    ) -> Result<Option<Request<'a>>, ProtocolError> {
+        args: &mut Vec<&'a [u8]>,
+    ) -> Result<Option<usize>, ProtocolError> {
         if self.position == 0 {
             let Some((count, end)) = self.header(input, ProtocolError::ArrayHeaderTooBig)? else {
                 return Ok(None);
@@ -131,30 +150,23 @@ impl Parser {
             self.position = start + length + 2;
             self.arguments_left -= 1;
         }
-        let args = self.spans.drain(..).map(|span| &input[span]).collect();
+        args.extend(self.spans.drain(..).map(|span| &input[span]));
         self.spans.shrink_to(SPANS_KEPT);
         self.searched = 0;
-        Ok(Some(Request { args, wire_bytes: std::mem::take(&mut self.position) }))
+        Ok(Some(std::mem::take(&mut self.position)))
     }
 
     /// The number on the line at `position`, if it is one, and where the next line starts.
-    #[inline]
     fn header(
         &mut self,
         input: &[u8],
         too_big: ProtocolError,
     ) -> Result<Option<(Option<i64>, usize)>, ProtocolError> {
         let at = self.position;
-        match input[at..] {
-            [_, ones @ b'0'..=b'9', b'\r', _, ..] => Ok(Some((Some((ones - b'0').into()), at + 4))),
-            [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', _, ..] => {
-                Ok(Some((Some(((tens - b'0') * 10 + (ones - b'0')).into()), at + 5)))
-            }
-            _ => Ok(self.line_end(input, b'\r', too_big)?.and_then(|end| {
-                let number = input.get(at + 1..end).and_then(parse_integer);
-                (end + 2 <= input.len()).then_some((number, end + 2))
-            })),
-        }
+        Ok(self.line_end(input, b'\r', too_big)?.and_then(|end| {
+            let number = input.get(at + 1..end).and_then(parse_integer);
+            (end + 2 <= input.len()).then_some((number, end + 2))
+        }))
     }
 
     fn line_end(
@@ -175,15 +187,72 @@ impl Parser {
         }
     }
 
-    fn parse_inline(&mut self, input: &[u8]) -> Result<Option<Request<'_>>, ProtocolError> {
+    #[inline(never)]
+    fn parse_inline<'a>(
+        &'a mut self,
+        input: &[u8],
+        args: &mut Vec<&'a [u8]>,
+    ) -> Result<Option<usize>, ProtocolError> {
         let Some(end) = self.line_end(input, b'\n', ProtocolError::InlineTooBig)? else {
             return Ok(None);
         };
         self.searched = 0;
         self.inline_words = split_words(&input[..end]).ok_or(ProtocolError::UnbalancedQuotes)?;
-        let args = self.inline_words.iter().map(Vec::as_slice).collect();
-        Ok(Some(Request { args, wire_bytes: end + 1 }))
+        args.extend(self.inline_words.iter().map(Vec::as_slice));
+        Ok(Some(end + 1))
     }
+}
+
+/// Takes, in one pass, a request that has come whole and is far below every limit. Gives its number
+/// of words and its length. Anything else, errors too, is left to the parser proper.
+#[inline(always)]
+fn parse_plain<'a>(input: &'a [u8], words: &mut [&'a [u8]]) -> Option<(usize, usize)> {
+    let (count, mut rest) = short_header(b'*', input)?;
+    for word in words.get_mut(..count)? {
+        let (length, body) = short_header(b'$', rest)?;
+        rest = body.get(length + 2..)?;
+        *word = &body[..length];
+    }
+    Some((count, input.len() - rest.len()))
+}
+
+/// A number of up to four digits, and what follows its line.
+#[inline(always)]
+fn short_header(kind: u8, input: &[u8]) -> Option<(usize, &[u8])> {
+    let [mark, first @ b'0'..=b'9', rest @ ..] = input else { return None };
+    let (mut number, mut rest) = (usize::from(first - b'0'), rest);
+    loop {
+        match rest {
+            [b'\r', _, after @ ..] if *mark == kind => return Some((number, after)),
+            [digit @ b'0'..=b'9', after @ ..] if (1..1000).contains(&number) => {
+                (number, rest) = (number * 10 + usize::from(digit - b'0'), after);
+            }
+            _ => return None,
+        }
+    }
+}
+
+/// The requests in `input`, as it would arrive in reads that end at each of `arrivals`.
+#[cfg(any(test, fuzzing))]
+pub fn parse_in_reads(
+    input: &[u8],
+    arrivals: &[usize],
+) -> (Vec<Vec<Vec<u8>>>, Option<ProtocolError>) {
+    let limits = RequestLimits { argument_bytes: 1 << 20, authenticated: true };
+    let (mut parser, mut start, mut requests) = (Parser::default(), 0, Vec::new());
+    for &end in arrivals {
+        loop {
+            match parser.parse(&input[start..end], limits, &mut Words::default()) {
+                Ok(Some(request)) => {
+                    start += request.wire_bytes;
+                    requests.push(request.args.iter().map(|arg| arg.to_vec()).collect());
+                }
+                Ok(None) => break,
+                Err(error) => return (requests, Some(error)),
+            }
+        }
+    }
+    (requests, None)
 }
 
 #[cfg(test)]
@@ -193,30 +262,9 @@ mod tests {
     use redis_protocol::resp2::types::Resp2Frame;
     use redis_protocol::resp2::{decode::decode, encode::encode, types::OwnedFrame};
 
-    use super::*;
+    use super::parse_in_reads as parse;
 
-    const LIMITS: RequestLimits = RequestLimits { argument_bytes: 1 << 20, authenticated: true };
-    type Requests = Vec<Vec<Vec<u8>>>;
-
-    /// Parses `input` as it would arrive in reads that end at each of `arrivals`.
-    fn parse(input: &[u8], arrivals: &[usize]) -> (Requests, Option<ProtocolError>) {
-        let (mut parser, mut start, mut requests) = (Parser::default(), 0, Vec::new());
-        for &end in arrivals {
-            loop {
-                match parser.parse(&input[start..end], LIMITS) {
-                    Ok(Some(request)) => {
-                        start += request.wire_bytes;
-                        requests.push(request.args.iter().map(|arg| arg.to_vec()).collect());
-                    }
-                    Ok(None) => break,
-                    Err(error) => return (requests, Some(error)),
-                }
-            }
-        }
-        (requests, None)
-    }
-
-    fn oracle(mut input: &[u8]) -> Requests {
+    fn oracle(mut input: &[u8]) -> Vec<Vec<Vec<u8>>> {
         let mut requests = Vec::new();
         while let Ok(Some((OwnedFrame::Array(frames), length))) = decode(input) {
             requests.push(frames.iter().map(|frame| frame.as_bytes().unwrap().to_vec()).collect());
@@ -241,7 +289,7 @@ mod tests {
 
         #[test]
         fn agrees_with_redis_protocol_at_every_split(
-            requests in vec(vec(vec(framing_byte(), 0..110), 0..12), 1..3),
+            requests in vec(vec(vec(framing_byte(), 0..110), 0..20), 1..3),
         ) {
             let input: Vec<u8> = requests.into_iter().flat_map(wire).collect();
             let whole = oracle(&input);

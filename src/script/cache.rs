@@ -58,8 +58,12 @@ impl Cache {
     /// Finds a script by its digest, in any letter case.
     pub fn get(&self, sha: &[u8]) -> Option<Arc<Script>> {
         let mut sha: [u8; 40] = sha.try_into().ok()?;
-        sha.make_ascii_lowercase();
-        self.index.read().by_sha.get(&sha).map(|entry| self.touch(entry))
+        let index = self.index.read();
+        let entry = index.by_sha.get(&sha).or_else(|| {
+            sha.make_ascii_lowercase();
+            index.by_sha.get(&sha)
+        });
+        entry.map(|entry| self.touch(entry))
     }
 
     pub fn flush(&self) {

@@ -53,6 +53,8 @@ struct Function {
     script: Weak<Script>,
     stored: Stored,
     bytes: usize,
+    /// Whether it has been given the real globals in place of their read-only proxy.
+    is_trusted: bool,
 }
 
 /// The VM is taken out while in use, so that a panic drops it and the next script gets a new one.
@@ -126,7 +128,15 @@ impl Vm {
             fixtures.set_arguments(stack, invocation);
             let handler = stack.push_stored(fixtures.error_handler);
             match functions.push(stack, script) {
-                Ok(()) => call(stack, handler, script, bytes_max, reply),
+                Ok(function) => {
+                    // A script that could be analysed assigns no global, so it can skip the proxy.
+                    if !function.is_trusted && script.analysis.get().is_some() {
+                        stack.push_stored(fixtures.globals);
+                        stack.set_function_globals();
+                        function.is_trusted = true;
+                    }
+                    call(stack, handler, script, bytes_max, reply);
+                }
                 Err(text) => reply.error(text),
             }
         });
@@ -166,17 +176,23 @@ impl Fixtures {
 impl Functions {
     /// Pushes the script's function, compiling it if it is new to this VM.
     #[inline]
-    fn push(&mut self, stack: &mut Stack<'_>, script: &Arc<Script>) -> Result<(), Vec<u8>> {
-        let stored = match self.by_address.get(&Arc::as_ptr(script).addr()) {
-            Some(function) => function.stored,
-            None => self.compile(stack, script)?,
-        };
-        stack.push_stored(stored);
-        Ok(())
+    fn push(
+        &mut self,
+        stack: &mut Stack<'_>,
+        script: &Arc<Script>,
+    ) -> Result<&mut Function, Vec<u8>> {
+        let address = Arc::as_ptr(script).addr();
+        if !self.by_address.contains_key(&address) {
+            self.compile(stack, script)?;
+        }
+        let function =
+            self.by_address.get_mut(&address).expect("it was there, or has been compiled");
+        stack.push_stored(function.stored);
+        Ok(function)
     }
 
     #[cold]
-    fn compile(&mut self, stack: &mut Stack<'_>, script: &Arc<Script>) -> Result<Stored, Vec<u8>> {
+    fn compile(&mut self, stack: &mut Stack<'_>, script: &Arc<Script>) -> Result<(), Vec<u8>> {
         if self.bytes > SWEEP_BYTES_MIN.max(2 * self.bytes_after_sweep) {
             for (_, dropped) in self.by_address.extract_if(|_, f| f.script.strong_count() == 0) {
                 stack.release(dropped.stored);
@@ -192,9 +208,10 @@ impl Functions {
         // An estimate: bytecode is about as long as its source.
         let bytes = 512 + script.source.len();
         self.bytes += bytes;
-        let function = Function { script: Arc::downgrade(script), stored, bytes };
+        let function =
+            Function { script: Arc::downgrade(script), stored, bytes, is_trusted: false };
         self.by_address.insert(Arc::as_ptr(script).addr(), function);
-        Ok(stored)
+        Ok(())
     }
 }
 

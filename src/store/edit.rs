@@ -36,11 +36,14 @@ impl<'s> Keyspace<'s> {
         key: &'k [u8],
     ) -> Result<Edit<'k, 's, T>, WrongType> {
         let home = self.home(key);
-        let found = self.find_for_write(home, key);
-        let create =
-            || self.write(home, |table| table.insert(Record::collection(key, T::default().wrap())));
-        let id = found.unwrap_or_else(create);
-        Edit::open(self, key, home, id, found.is_none())
+        let found = self.find_place(home, key);
+        let is_new = found.is_err();
+        let id = found.unwrap_or_else(|vacancy| {
+            self.write(home, |table| {
+                table.insert(vacancy, Record::collection(key, T::default().wrap()))
+            })
+        });
+        Edit::open(self, key, home, id, is_new)
     }
 
     /// Stores a command's result, whatever the key held. An empty result deletes the key.

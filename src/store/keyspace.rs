@@ -3,14 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 
-use parking_lot::MutexGuard;
-use smallvec::SmallVec;
-
-use super::table::Table;
-use super::{Change, Event, Kind, Observer, Record, Shard, ShardSet, Store, ValueRef, shard_of};
+use super::guards::Guards;
+use super::table::{Table, Vacancy};
+use super::{Change, Event, Kind, Observer, Record, ShardSet, Store, ValueRef, shard_of};
 use crate::clock::Now;
-
-pub(super) type Guards<'s> = SmallVec<[MutexGuard<'s, Shard>; 4]>;
 
 #[derive(Debug)]
 pub struct WrongType;
@@ -53,7 +49,7 @@ pub(super) struct Home {
 }
 
 impl<'s> Keyspace<'s> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
         store: &'s Store,
         held: ShardSet,
@@ -76,7 +72,7 @@ impl<'s> Keyspace<'s> {
 
     /// Whether the key has an entry, be it one whose lease has ended unannounced.
     pub fn is_stored(&self, key: &[u8]) -> bool {
-        self.table(self.home(key)).is_some_and(|table| table.find(key).is_some())
+        self.table(self.home(key)).is_some_and(|table| table.find(key).is_ok())
     }
 
     #[inline]
@@ -131,6 +127,30 @@ impl<'s> Keyspace<'s> {
         }
     }
 
+    /// Takes a lock with one lookup: stores a leased string if the key is free, and says whether it was.
+    #[inline]
+    pub fn put_if_free(
+        &mut self,
+        key: &[u8],
+        value: &[u8],
+        deadline_ms: i64,
+        event: Event,
+    ) -> bool {
+        let home = self.home(key);
+        let Err(vacancy) = self.find_place(home, key) else { return false };
+        self.write(home, |table| {
+            let id = table.insert(vacancy, Record::string(key, value));
+            table.set_deadline(id, Some(deadline_ms));
+        });
+        self.store.alarm.ring_by(Some(deadline_ms));
+        if self.is_observed() {
+            [Event::NEW, event, Event::LEASED]
+                .into_iter()
+                .for_each(|event| self.announce(key, event));
+        }
+        true
+    }
+
     /// Changes a string as `INCR` does: the lease stays, and the key does not count as overwritten.
     pub fn update_string(&mut self, key: &[u8], value: &[u8], event: &'static str) {
         self.store_record(key, Record::string(key, value), Lease::Keep);
@@ -162,13 +182,13 @@ impl<'s> Keyspace<'s> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, key: &[u8], event: Event) -> Option<Record> {
         self.take(key).inspect(|_| self.announce(key, event))
     }
 
     /// As `remove`, but the caller must announce it.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, key: &[u8]) -> Option<Record> {
         let home = self.home(key);
         let id = self.find_for_write(home, key)?;
@@ -203,13 +223,13 @@ impl<'s> Keyspace<'s> {
     #[inline]
     fn store_record(&mut self, key: &[u8], record: Record, lease: Lease) -> Option<Record> {
         let home = self.home(key);
-        let found = self.find_for_write(home, key);
+        let found = self.find_place(home, key);
         let deadline_ms =
             if let Lease::Until(deadline_ms) = lease { Some(deadline_ms) } else { None };
         let old = self.write(home, |table| {
             let (id, old) = match found {
-                Some(id) => (id, Some(table.change(id, |old| std::mem::replace(old, record)))),
-                None => (table.insert(record), None),
+                Ok(id) => (id, Some(table.change(id, |old| std::mem::replace(old, record)))),
+                Err(vacancy) => (table.insert(vacancy, record), None),
             };
             if lease != Lease::Keep {
                 table.set_deadline(id, deadline_ms);
@@ -223,16 +243,19 @@ impl<'s> Keyspace<'s> {
         old
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn home(&self, key: &[u8]) -> Home {
         // With one shard held, dispatch has already hashed the key to choose it.
-        let shard = match self.held.iter().next() {
-            Some(only) if self.guards.len() == 1 => only,
-            _ => shard_of(key),
-        };
+        let Some(shard) = self.held.only() else { return self.home_among_many(key) };
         debug_assert_eq!(shard, shard_of(key), "the key's shard is not held");
+        Home { shard, guard: 0 }
+    }
+
+    #[inline(never)]
+    fn home_among_many(&self, key: &[u8]) -> Home {
+        let shard = shard_of(key);
         assert!(self.held.contains(shard), "the key's shard is not held");
-        Home { shard, guard: if self.guards.len() == 1 { 0 } else { self.held.rank(shard) } }
+        Home { shard, guard: self.held.rank(shard) }
     }
 
     pub(super) fn homes(&self) -> impl Iterator<Item = Home> + use<> {
@@ -244,17 +267,17 @@ impl<'s> Keyspace<'s> {
         self.guards[home.guard].tables.get(self.db)?.as_deref()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn table_mut(&mut self, home: Home) -> &mut Table {
         let tables = &mut self.guards[home.guard].tables;
-        if tables.len() <= self.db {
-            tables.resize(self.db + 1, None);
+        if !matches!(tables.get(self.db), Some(Some(_))) {
+            add_table(tables, self.db, self.now.passed_ms);
         }
-        tables[self.db].get_or_insert_with(|| Box::new(Table::new(self.now.passed_ms)))
+        tables[self.db].as_mut().expect("it was there, or has been added")
     }
 
     /// Makes one change to a table, and counts it and its memory.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write<T>(&mut self, home: Home, change: impl FnOnce(&mut Table) -> T) -> T {
         let used = &self.store.cells[home.shard].bytes;
         self.guards[home.guard].changes += 1;
@@ -268,19 +291,39 @@ impl<'s> Keyspace<'s> {
     #[inline]
     fn live(&self, key: &[u8]) -> Option<(&Table, u32)> {
         let table = self.table(self.home(key))?;
-        let id = table.find(key)?;
+        let id = table.find(key).ok()?;
         (!table.timer(id).has_passed(self.now.passed_ms)).then_some((table, id))
     }
 
+    /// As `find_for_write`, for a key that is to be made if it is absent.
+    #[inline(always)]
+    pub(super) fn find_place(&mut self, home: Home, key: &[u8]) -> Result<u32, Vacancy> {
+        let passed_ms = self.now.passed_ms;
+        loop {
+            let table = self.table_mut(home);
+            let id = table.find(key)?;
+            if !table.timer(id).has_passed(passed_ms) {
+                return Ok(id);
+            }
+            self.expire(home, id);
+        }
+    }
+
     /// As a read finds it, but a dead entry is removed on the way.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_for_write(&mut self, home: Home, key: &[u8]) -> Option<u32> {
         let table = self.table(home)?;
-        let id = table.find(key)?;
+        let id = table.find(key).ok()?;
         if table.timer(id).has_passed(self.now.passed_ms) {
             self.expire(home, id);
             return None;
         }
         Some(id)
     }
+}
+
+#[cold]
+fn add_table(tables: &mut Vec<Option<Box<Table>>>, db: usize, passed_ms: i64) {
+    tables.resize(tables.len().max(db + 1), None);
+    tables[db] = Some(Box::new(Table::new(passed_ms)));
 }

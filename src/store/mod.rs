@@ -7,6 +7,7 @@ mod change;
 pub mod collection;
 mod edit;
 mod expiry;
+mod guards;
 mod keyspace;
 mod slot;
 mod table;
@@ -17,7 +18,7 @@ mod wheel;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub use change::{Change, Event, Observer};
 pub use edit::Edit;
@@ -28,6 +29,7 @@ pub use value::{Collection, Kind, Record, ValueRef};
 pub use walk::Totals;
 
 use crate::clock::Clock;
+use guards::Guards;
 use table::Table;
 
 /// How long a thread waits for a shard before it asks whether to go on waiting.
@@ -59,7 +61,7 @@ pub struct Store {
 impl Store {
     /// Takes the shards, then reads the clock. While a shard is taken it asks `give_up`, and if
     /// told to, lets go of all.
-    #[inline]
+    #[inline(always)]
     pub fn lock<'s>(
         &'s self,
         shards: ShardSet,
@@ -67,7 +69,20 @@ impl Store {
         observer: Option<&'s dyn Observer>,
         give_up: impl Fn() -> bool,
     ) -> Option<Keyspace<'s>> {
-        let mut guards = keyspace::Guards::new();
+        let guards = match shards.only().and_then(|shard| self.cells[shard].shard.try_lock()) {
+            Some(guard) => Guards::One([guard]),
+            None => Guards::Other(self.lock_in_turn(shards, &give_up)?),
+        };
+        Some(Keyspace::new(self, shards, guards, clock.now(), observer))
+    }
+
+    #[inline(never)]
+    fn lock_in_turn(
+        &self,
+        shards: ShardSet,
+        give_up: &dyn Fn() -> bool,
+    ) -> Option<Vec<MutexGuard<'_, Shard>>> {
+        let mut guards = Vec::with_capacity(shards.len());
         for shard in shards.iter() {
             let mutex = &self.cells[shard].shard;
             let mut guard = mutex.try_lock();
@@ -79,7 +94,7 @@ impl Store {
             }
             guards.extend(guard);
         }
-        Some(Keyspace::new(self, shards, guards, clock.now(), observer))
+        Some(guards)
     }
 
     pub fn used_bytes(&self) -> usize {

@@ -48,6 +48,12 @@ impl ShardSet {
         self.0 & 1 << shard != 0
     }
 
+    /// Its shard, if it has just one.
+    #[inline]
+    pub fn only(self) -> Option<usize> {
+        self.0.is_power_of_two().then(|| self.0.trailing_zeros() as usize)
+    }
+
     pub fn len(self) -> usize {
         self.0.count_ones() as usize
     }

@@ -3,7 +3,7 @@
 //! The index is linear hashing, chained through the entries. It grows a bucket at a time and the
 //! slab a page at a time, so no insertion ever pays for moving the rest.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::ops::{Index, IndexMut};
 
 use super::value::Record;
@@ -65,6 +65,12 @@ impl Timers for Slab {
     }
 }
 
+/// Proof that a key is absent, which spares hashing it again to insert it.
+#[derive(Debug)]
+pub struct Vacancy {
+    hash: u32,
+}
+
 /// An entry's id is its place in the slab, which it keeps for life.
 #[derive(Clone)]
 pub struct Table {
@@ -93,19 +99,21 @@ impl Table {
     }
 
     /// Finds the key even if its lease has ended.
-    #[inline]
-    pub fn find(&self, key: &[u8]) -> Option<u32> {
-        let hash = self.hash(key);
+    #[inline(always)]
+    pub fn find(&self, key: &[u8]) -> Result<u32, Vacancy> {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(key);
+        let hash = hasher.finish() as u32;
         let mut id = self.buckets[self.bucket(hash)];
         while id != NO_ENTRY {
             let entry = &self.slab[id];
             if entry.hash == hash && entry.record.as_ref().is_some_and(|record| record.key() == key)
             {
-                return Some(id);
+                return Ok(id);
             }
             id = entry.next;
         }
-        None
+        Err(Vacancy { hash })
     }
 
     #[inline]
@@ -134,15 +142,13 @@ impl Table {
         entry.record.as_ref().filter(|_| !entry.timer.has_passed(passed_ms))
     }
 
-    /// The key must be absent.
-    #[inline]
-    pub fn insert(&mut self, record: Record) -> u32 {
+    #[inline(always)]
+    pub fn insert(&mut self, Vacancy { hash }: Vacancy, record: Record) -> u32 {
         self.len += 1;
         self.bytes += ENTRY_BYTES + record.heap_bytes();
         while self.buckets.len() < self.len + self.len / 2 {
             self.split_bucket();
         }
-        let hash = self.hash(record.key());
         let bucket = self.bucket(hash);
         let entry =
             Entry { timer: Timer::IDLE, next: self.buckets[bucket], hash, record: Some(record) };
@@ -166,7 +172,7 @@ impl Table {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, id: u32) -> Record {
         self.set_deadline(id, None);
         let entry = &mut self.slab[id];
@@ -203,18 +209,14 @@ impl Table {
     }
 
     #[inline]
-    fn hash(&self, key: &[u8]) -> u32 {
-        self.hasher.hash_one(key) as u32
-    }
-
-    #[inline]
     fn bucket(&self, hash: u32) -> usize {
-        let mask = self.buckets.len().next_power_of_two() - 1;
+        let mask = (2 << self.buckets.len().ilog2()) - 1;
         let bucket = hash as usize & mask;
         if bucket < self.buckets.len() { bucket } else { bucket & mask >> 1 }
     }
 
     /// Adds one bucket, and shares with it the entries of the one that stood in for it.
+    #[inline(never)]
     fn split_bucket(&mut self) {
         let added = self.buckets.len();
         self.buckets.push(NO_ENTRY);
@@ -239,11 +241,14 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..50_000 {
             let key = random.u32(..5_000).to_string().into_bytes();
-            assert_eq!(table.find(&key), model.get(&key).copied());
+            assert_eq!(table.find(&key).ok(), model.get(&key).copied());
             match model.remove(&key) {
                 Some(id) => assert_eq!(table.remove(id).key(), key),
                 None => {
-                    let id = table.insert(Record::string(&key, &vec![0; random.usize(..99)]));
+                    let id = table.insert(
+                        table.find(&key).unwrap_err(),
+                        Record::string(&key, &vec![0; random.usize(..99)]),
+                    );
                     model.insert(key, id);
                 }
             }

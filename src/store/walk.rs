@@ -84,7 +84,7 @@ impl Keyspace<'_> {
 
     /// Empties one database or all, and announces nothing.
     pub fn clear(&mut self, db: Option<usize>) {
-        for shard in &mut self.guards {
+        for shard in self.guards.iter_mut() {
             match db {
                 Some(db) => drop(shard.tables.get_mut(db).and_then(Option::take)),
                 None => shard.tables.clear(),
@@ -95,7 +95,7 @@ impl Keyspace<'_> {
 
     /// Announces nothing.
     pub fn swap(&mut self, one: usize, other: usize) {
-        for shard in &mut self.guards {
+        for shard in self.guards.iter_mut() {
             let needed = shard.tables.len().max(one.max(other) + 1);
             shard.tables.resize(needed, None);
             shard.tables.swap(one, other);
@@ -106,7 +106,7 @@ impl Keyspace<'_> {
     pub fn snapshot(&self) -> Store {
         assert_eq!(self.held, ShardSet::ALL);
         let mut copy = Store::default();
-        for (cell, shard) in copy.cells.iter_mut().zip(&self.guards) {
+        for (cell, shard) in copy.cells.iter_mut().zip(self.guards.iter()) {
             cell.shard.get_mut().tables.clone_from(&shard.tables);
         }
         copy

@@ -18,6 +18,7 @@ mod plans;
 mod protocol;
 mod pushes;
 mod scripts;
+mod soak;
 mod stories;
 mod strings;
 mod transactions;

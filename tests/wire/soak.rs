@@ -29,7 +29,9 @@ impl Drop for Server {
 
 fn launch() -> (Server, SocketAddr) {
     let program = std::env::var("LOCKYARD").unwrap_or(env!("CARGO_BIN_EXE_lockyard").into());
-    let mut server = Server(Command::new(program).args(OPTIONS.split(' ')).stdout(Stdio::piped()).spawn().unwrap());
+    let mut server = Server(
+        Command::new(program).args(OPTIONS.split(' ')).stdout(Stdio::piped()).spawn().unwrap(),
+    );
     let ready = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     (server, ready.rsplit(' ').next().unwrap().parse().unwrap())
 }
@@ -60,12 +62,21 @@ fn take_and_release(wire: &mut Wire, rival: usize, inside: &[AtomicUsize; 2]) ->
     assert_eq!(inside[lock].fetch_add(1, SeqCst), 0, "held twice");
     assert_eq!(insist(wire, &format!("GET lock:{lock}")), bulk(&token), "lost");
     inside[lock].fetch_sub(1, SeqCst);
-    assert_eq!(insist(wire, &format!("EVAL \"{RELEASE}\" 1 lock:{lock} {token}")), ":1\r\n", "lost");
+    assert_eq!(
+        insist(wire, &format!("EVAL \"{RELEASE}\" 1 lock:{lock} {token}")),
+        ":1\r\n",
+        "lost"
+    );
     true
 }
 
 fn drop_connections(address: SocketAddr) {
-    let unfinished = ["*3\r\n$3\r\nDEL\r\n$4\r\nkept\r\n", "WATCH kept\r\nLOCK.ACQUIRE kept 9 WAIT 999999\r\n", "BLPOP a b 0\r\n", "SUBSCRIBE news\r\n"];
+    let unfinished = [
+        "*3\r\n$3\r\nDEL\r\n$4\r\nkept\r\n",
+        "WATCH kept\r\nLOCK.ACQUIRE kept 9 WAIT 999999\r\n",
+        "BLPOP a b 0\r\n",
+        "SUBSCRIBE news\r\n",
+    ];
     unfinished.iter().for_each(|bytes| Wire::at(address).send_raw(bytes));
 }
 
@@ -84,7 +95,11 @@ fn never_read(address: SocketAddr) {
 
 fn closed_for_output(wire: &mut Wire) -> usize {
     let page = insist(wire, "INFO stats");
-    page.lines().find_map(|line| line.strip_prefix("client_output_buffer_limit_disconnections:")).unwrap().parse().unwrap()
+    page.lines()
+        .find_map(|line| line.strip_prefix("client_output_buffer_limit_disconnections:"))
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 fn run_away(address: SocketAddr) {
@@ -96,26 +111,37 @@ fn run_away(address: SocketAddr) {
     killer.expect("SCRIPT KILL", OK);
     assert!(caller.read().starts_with("-ERR Script killed"));
     caller.send_raw("*3\r\n$4\r\nEVAL\r\n$2000000\r\n");
-    assert_eq!([caller.read(), caller.read()], ["-ERR Protocol error: invalid bulk length\r\n", CLOSED]);
+    assert_eq!(
+        [caller.read(), caller.read()],
+        ["-ERR Protocol error: invalid bulk length\r\n", CLOSED]
+    );
     std::thread::sleep(5 * PACE);
 }
 
 fn overfill(address: SocketAddr) {
     let mut wire = Wire::at(address);
-    let fills = (0..100).take_while(|key| !insist(&mut wire, &format!("SETRANGE fill:{key} 500000 x")).starts_with("-OOM")).count();
+    let fills = (0..100)
+        .take_while(|key| {
+            !insist(&mut wire, &format!("SETRANGE fill:{key} 500000 x")).starts_with("-OOM")
+        })
+        .count();
     assert!(fills < 100, "maxmemory refused nothing");
-    (0..fills).for_each(|key| assert_eq!(insist(&mut wire, &format!("PEXPIRE fill:{key} 1")), ":1\r\n"));
+    (0..fills)
+        .for_each(|key| assert_eq!(insist(&mut wire, &format!("PEXPIRE fill:{key} 1")), ":1\r\n"));
     eventually(|| insist(&mut wire, "KEYS fill:*") == "*0\r\n");
 }
 
 #[test]
 fn no_lock_is_lost_or_held_twice_and_memory_levels_off() {
-    let span = Duration::from_secs(std::env::var("SOAK_SECONDS").map_or(4, |seconds| seconds.parse().unwrap()));
+    let span = Duration::from_secs(
+        std::env::var("SOAK_SECONDS").map_or(4, |seconds| seconds.parse().unwrap()),
+    );
     let (server, address) = launch();
     let mut keeper = Wire::at(address);
     keeper.expect(&format!("SET kept ada PX {LEASE_MS}"), OK);
     keeper.expect("SETRANGE big 499999 x", ":500000\r\n");
-    let (inside, cycles, stop) = (&Default::default(), &AtomicUsize::new(0), &AtomicBool::new(false));
+    let (inside, cycles, stop) =
+        (&Default::default(), &AtomicUsize::new(0), &AtomicBool::new(false));
     let started = Instant::now();
     let resident_mib: Vec<u64> = std::thread::scope(|scope| {
         for rival in 0..8 {
@@ -148,7 +174,16 @@ fn no_lock_is_lost_or_held_twice_and_memory_levels_off() {
     println!("{cycles:?} lock cycles in {:.0?}; resident MiB: {resident_mib:?}", started.elapsed());
     keeper.expect("GET kept", bulk("ada"));
     eventually(|| keeper.info("connected_clients") == "1");
-    assert_eq!([keeper.info("total_watched_keys"), keeper.info("total_blocking_keys"), keeper.info("pubsub_channels")], ["0"; 3]);
+    assert_eq!(
+        [
+            keeper.info("total_watched_keys"),
+            keeper.info("total_blocking_keys"),
+            keeper.info("pubsub_channels")
+        ],
+        ["0"; 3]
+    );
     let (early, late) = resident_mib.split_at(resident_mib.len() / 2);
-    assert!(cycles.load(SeqCst) > 0 && *late.iter().max().unwrap() <= early.iter().max().unwrap() + 48);
+    assert!(
+        cycles.load(SeqCst) > 0 && *late.iter().max().unwrap() <= early.iter().max().unwrap() + 48
+    );
 }

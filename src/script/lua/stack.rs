@@ -295,6 +295,13 @@ impl<'a> Stack<'a> {
         unsafe { ffi::lua_replace(self.shift(1, 0), ffi::LUA_GLOBALSINDEX) }
     }
 
+    /// Pops a table and makes it the globals of the function below it.
+    pub fn set_function_globals(&mut self) {
+        self.table_index(self.top);
+        let function = self.index(self.top - 1);
+        unsafe { ffi::lua_setfenv(self.shift(1, 0), function) };
+    }
+
     /// Replaces the top value with a function that keeps it: see [`Self::push_upvalue`]. To be
     /// delegated to, it must be a library function that has no upvalues of its own.
     pub fn push_closure(&mut self, native: Native) {

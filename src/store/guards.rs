@@ -1,0 +1,37 @@
+//! The held shards, in ascending order.
+
+use std::ops::{Deref, DerefMut};
+
+use parking_lot::MutexGuard;
+
+use super::Shard;
+
+type Guard<'s> = MutexGuard<'s, Shard>;
+
+/// Most commands hold one shard, and should not pay for a vector.
+pub(super) enum Guards<'s> {
+    One([Guard<'s>; 1]),
+    Other(Vec<Guard<'s>>),
+}
+
+impl<'s> Deref for Guards<'s> {
+    type Target = [Guard<'s>];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::One(guard) => guard,
+            Self::Other(guards) => guards,
+        }
+    }
+}
+
+impl DerefMut for Guards<'_> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        match self {
+            Self::One(guard) => guard,
+            Self::Other(guards) => guards,
+        }
+    }
+}
