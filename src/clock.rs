@@ -1,9 +1,7 @@
 //! The only place that reads the time of day: running, frozen or moved.
 
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::{Duration, SystemTime};
-
-use rustix::time::{ClockId, clock_gettime};
+use std::time::{Duration, Instant, SystemTime};
 
 /// The clock cannot be moved past the year 9999, which keeps all sums of times inside 64 bits.
 pub const LATEST_MS: i64 = 253_402_300_799_000;
@@ -16,25 +14,22 @@ pub fn system_micros() -> i64 {
 /// The time of day at the start, carried forward by a clock that never steps back.
 #[derive(Clone, Copy, Debug)]
 pub struct RealTime {
-    ahead_of_monotonic_micros: i64,
+    started: Instant,
+    started_micros: i64,
 }
 
 impl RealTime {
     pub fn start() -> Self {
-        Self { ahead_of_monotonic_micros: system_micros() - monotonic_micros() }
+        Self { started: Instant::now(), started_micros: system_micros() }
     }
 
     #[inline]
     pub fn micros(&self) -> i64 {
-        monotonic_micros() + self.ahead_of_monotonic_micros
+        let elapsed = self.started.elapsed();
+        self.started_micros
+            + elapsed.as_secs() as i64 * 1_000_000
+            + i64::from(elapsed.subsec_micros())
     }
-}
-
-/// Every command reads it, and `Instant`'s arithmetic costs as much as the reading.
-#[inline]
-fn monotonic_micros() -> i64 {
-    let time = clock_gettime(ClockId::Monotonic);
-    time.tv_sec * 1_000_000 + i64::from(time.tv_nsec as u32 / 1000)
 }
 
 /// One reading of a [`Clock`].
@@ -85,10 +80,6 @@ impl Clock {
             ((time, true), false) => self.store(time - real_micros, false),
             _ => {}
         }
-    }
-
-    pub fn is_frozen(&self) -> bool {
-        self.load().1
     }
 
     pub fn advance(&self, ms: i64) {

@@ -21,12 +21,10 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 pub use change::{Change, Event, Observer};
-pub use edit::Edit;
 pub use expiry::Alarm;
 pub use keyspace::{Keyspace, Lease, WrongType};
 pub use slot::{SHARDS, SLOTS, ShardSet, shard_of, slot_of};
 pub use value::{Collection, Kind, Record, ValueRef};
-pub use walk::Totals;
 
 use crate::clock::Clock;
 use guards::Guards;

@@ -18,6 +18,7 @@ use tokio::runtime::{Handle, Runtime};
 
 pub use group::Group;
 pub use nodes::NodeAction;
+#[cfg(test)]
 pub use ports::Addresses;
 pub use rule::Rule;
 

@@ -3,7 +3,7 @@
 
 use super::bytecode::Count;
 use super::heap::Heap;
-use super::value::{Span, Text, Value, small_integer};
+use super::value::{Span, Value, small_integer};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Arithmetic {
