@@ -37,6 +37,15 @@ fn an_overrun_with_a_successor_is_a_double_hold() {
 }
 
 #[test]
+fn a_release_that_first_asks_whether_the_key_exists_is_no_attempt_to_take_it() {
+    let overrun = "a ENTER! lock $A; wait 4000; b ENTER! lock $B";
+    let release = r#"EVAL "if redis.call('exists',KEYS[1])==0 then return 1 end if redis.call('hexists',KEYS[1],ARGV[1])==0 then return nil end return redis.call('del',KEYS[1])" 1"#;
+    let late = format!("{overrun}; a {release} lock $A; b {release} lock $B");
+    assert_draw("double-hold lease-overrun", &[&late]);
+    assert_draw("leaked-lock", &[&format!("{overrun}; a ENTER! lock $A; b {release} lock $B")]);
+}
+
+#[test]
 fn a_lease_that_ends_between_get_and_del_costs_another_its_lock() {
     let story = Story::told(
         "a SET lock $A NX PX 3000; test YARD.FAULT ADD AFTER GET EXPIRE; a GET lock
