@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::{Report, junit};
+use super::{Report, html, junit};
 use crate::audit::text::printable;
 
 type Format = fn(&Report, &mut dyn Write) -> io::Result<()>;
 
-const FORMATS: &[(&str, Format)] = &[("json", write_json), ("xml", junit::write)];
+const FORMATS: &[(&str, Format)] =
+    &[("html", html::write), ("json", write_json), ("xml", junit::write)];
 
 fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     serde_json::to_writer(&mut *out, report)?;

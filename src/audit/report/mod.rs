@@ -6,6 +6,7 @@
 
 mod build;
 mod file;
+mod html;
 mod junit;
 mod terminal;
 mod timeline;
@@ -210,6 +211,8 @@ pub enum End {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lease {
+    /// The [`Event::id`] that set it.
+    pub event: u64,
     pub from_ms: i64,
     pub until_ms: i64,
 }

@@ -183,7 +183,7 @@ impl Replay {
             self.statistics.note_use(lease, event.at_ms);
         }
         if let Some(until_ms) = event.lease_until_ms.filter(|until_ms| *until_ms < i64::MAX) {
-            hold.leases.push(Lease { from_ms: event.at_ms, until_ms });
+            hold.leases.push(Lease { event: entry.id, from_ms: event.at_ms, until_ms });
         }
         let end = match event.action {
             Action::Acquired => {
