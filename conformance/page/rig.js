@@ -1,0 +1,51 @@
+// Runs a story on a real lockyard, and opens the page that it writes.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import { pathToFileURL } from "node:url";
+
+import Redis from "ioredis";
+import { chromium } from "playwright-core";
+
+const folder = mkdtempSync(join(tmpdir(), "lockyard-page-"));
+process.on("exit", () => rmSync(folder, { recursive: true }));
+
+/**
+ * Gives the page's `url` and what the `terminal` showed. The story gets a function that connects
+ * a named client to a node.
+ */
+export async function audit(story, ...options) {
+  const file = join(mkdtempSync(join(folder, story.name)), "audit.html");
+  const untilInputEnds = ["sh", "-c", 'echo "$LOCKYARD_NODES"; cat'];
+  const run = ["run", "--clock", "frozen", "--report", file, ...options, "--", ...untilInputEnds];
+  const server = spawn(process.env.LOCKYARD ?? "lockyard", run);
+  const [terminal, closed] = [text(server.stderr), once(server, "close")];
+  const { value: nodes } = await createInterface(server.stdout)[Symbol.asyncIterator]().next();
+  if (!nodes) throw new Error(`lockyard did not start: ${await terminal}`);
+
+  const clients = [];
+  const connect = (connectionName, node = 0) => {
+    const client = new Redis(`redis://${nodes.split(",")[node]}`, { connectionName });
+    clients.push(client);
+    return client;
+  };
+  try {
+    await story(connect);
+  } finally {
+    clients.forEach((client) => client.disconnect());
+    server.stdin.end();
+    await closed;
+  }
+  return { url: pathToFileURL(file).href, terminal: await terminal };
+}
+
+export function launchBrowser() {
+  // Chromium's sandbox refuses to start as root.
+  const chromiumSandbox = process.getuid() !== 0;
+  return chromium.launch({ executablePath: process.env.CHROMIUM, chromiumSandbox });
+}
