@@ -125,7 +125,10 @@ impl Call<'_, '_> {
         }
         if let [b'-', error @ ..] = &self.reply.bytes()[start..] {
             stats.failed.add(1);
-            self.node.stats.count_error(error);
+            // A script's own reply is counted, and mostly repeats the error of its last call.
+            if !self.context.in_script {
+                self.node.stats.count_error(error);
+            }
         }
         if is_observed {
             listeners::after(self, start);

@@ -191,7 +191,8 @@ impl Command {
 
 /// A command in its place in the table.
 pub struct Row {
-    command: &'static Command,
+    /// A copy, so that dispatch follows one pointer fewer.
+    command: Command,
     /// Counts from 0 through all rows, subcommands too.
     pub id: usize,
     pub group: &'static str,
@@ -202,7 +203,7 @@ impl Deref for Row {
     type Target = Command;
 
     fn deref(&self) -> &Command {
-        self.command
+        &self.command
     }
 }
 
@@ -218,24 +219,36 @@ const BUCKETS: usize = 1024;
 
 struct Table {
     rows: Vec<Row>,
-    /// Open addressing. An empty bucket's index is past the last row.
-    buckets: [u16; BUCKETS],
+    /// Open addressing, by `tail`. The names are fixed, so no client can make a probe long.
+    buckets: Box<[Bucket; BUCKETS]>,
     row_count: usize,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Bucket {
+    /// The name's last eight letters in lower case, which is all of most names.
+    tail: u64,
+    /// 0 for an empty bucket.
+    name_bytes: u32,
+    row: u32,
+}
+
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut table =
-        Table { rows: Vec::with_capacity(256), buckets: [u16::MAX; BUCKETS], row_count: 0 };
+    let buckets = Box::new([Bucket::default(); BUCKETS]);
+    let mut table = Table { rows: Vec::with_capacity(256), buckets, row_count: 0 };
     for (group, command) in
         FAMILIES.iter().flat_map(|(group, family)| family.iter().map(move |row| (group, row)))
     {
-        let row = Row { command, id: table.row_count, group, subcommands: Vec::new() };
+        let row = Row { command: *command, id: table.row_count, group, subcommands: Vec::new() };
         table.row_count += 1;
-        match table.probe(command.first_word().as_bytes()) {
+        let name = command.first_word().as_bytes();
+        match table.probe(name) {
             Ok(parent) if command.name.contains('|') => table.rows[parent].subcommands.push(row),
             Ok(_) => panic!("{} has two rows", command.name),
-            Err(bucket) => {
-                table.buckets[bucket] = table.rows.len() as u16;
+            Err(place) => {
+                let name_bytes = name.len() as u32;
+                table.buckets[place] =
+                    Bucket { tail: tail(name), name_bytes, row: table.rows.len() as u32 };
                 table.rows.push(row);
             }
         }
@@ -243,23 +256,31 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table
 });
 
+#[inline(always)]
+fn tail(name: &[u8]) -> u64 {
+    let letters = &name[name.len().saturating_sub(8)..];
+    letters.iter().fold(0, |tail, letter| tail << 8 | u64::from(letter.to_ascii_lowercase()))
+}
+
 impl Table {
-    /// The name's row, or else the bucket that it would have. The names are fixed, so a hash of
-    /// three letters and the length tells them apart, and no client can make a probe long.
+    /// The name's row, or else the bucket that it would have.
     #[inline(always)]
     fn probe(&self, name: &[u8]) -> Result<usize, usize> {
-        let letter = |at: usize| usize::from(name.get(at).map_or(0, |byte| byte | 0x20));
-        let mut bucket =
-            letter(0) * 331 + letter(1) * 97 + letter(name.len().wrapping_sub(1)) * 13 + name.len();
+        let tail = tail(name);
+        let mut place =
+            (tail.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKETS.ilog2())) as usize;
         loop {
-            let index = usize::from(self.buckets[bucket % BUCKETS]);
-            let known = self.rows.get(index).ok_or(bucket % BUCKETS)?.name.as_bytes();
-            if known.len() == name.len()
-                && known.iter().zip(name).all(|(known, given)| *known == given.to_ascii_lowercase())
-            {
-                return Ok(index);
+            let bucket = &self.buckets[place % BUCKETS];
+            let row = bucket.row as usize;
+            if bucket.name_bytes == 0 {
+                return Err(place % BUCKETS);
             }
-            bucket += 1;
+            if (bucket.tail, bucket.name_bytes as usize) == (tail, name.len())
+                && (name.len() <= 8 || self.rows[row].name.as_bytes().eq_ignore_ascii_case(name))
+            {
+                return Ok(row);
+            }
+            place += 1;
         }
     }
 }

@@ -12,9 +12,6 @@ use crate::resp::{Protocol, Reply};
 
 /// The collector runs when the heap has doubled, so a script can count on half of its limit.
 const COLLECTOR_PAUSE_PERCENT: i32 = 200;
-/// Lua paces its collector by the size of the heap alone. This much dead weight, which costs
-/// nothing to mark, lets several hundred short scripts run between two collections.
-const BALLAST_BYTES: usize = 128 * 1024;
 /// A script that leaves more than this behind has it collected at once: an idle VM never would.
 const LEFTOVER_BYTES_MAX: usize = 1024 * 1024;
 /// What the buffer for commands' replies keeps between scripts.
@@ -39,6 +36,8 @@ struct Fixtures {
     error_handler: Stored,
     keys_name: Stored,
     argv_name: Stored,
+    /// The lengths of `KEYS` and `ARGV`, while the tables are known to be as they were made.
+    untouched_lengths: Option<[usize; 2]>,
 }
 
 /// Compiled scripts, by address. The weak pointer keeps the address from being reused.
@@ -103,10 +102,14 @@ impl Vm {
                 stack.push_string(name);
                 stack.store()
             });
-            stack.push_string(vec![0; BALLAST_BYTES]);
-            stack.store();
             stack.push_native(note_error);
-            Fixtures { globals, error_handler: stack.store(), keys_name, argv_name }
+            Fixtures {
+                globals,
+                error_handler: stack.store(),
+                keys_name,
+                argv_name,
+                untouched_lengths: None,
+            }
         });
         Box::new(Self { lua, scratch, fixtures, functions: Functions::default() })
     }
@@ -126,6 +129,9 @@ impl Vm {
         let session = Session::new(Some(host), scratch);
         lua.enter(&session, bytes_max, |stack| {
             fixtures.set_arguments(stack, invocation);
+            fixtures
+                .untouched_lengths
+                .take_if(|_| script.plan().is_none_or(|plan| plan.changes_tables));
             let handler = stack.push_stored(fixtures.error_handler);
             match functions.push(stack, script) {
                 Ok(function) => {
@@ -157,17 +163,24 @@ impl Vm {
 
 impl Fixtures {
     #[inline]
-    fn set_arguments(&self, stack: &mut Stack<'_>, invocation: Invocation<'_>) {
+    fn set_arguments(&mut self, stack: &mut Stack<'_>, invocation: Invocation<'_>) {
+        let Invocation { keys, argv, .. } = invocation;
+        let lengths = Some([keys.len(), argv.len()]);
+        let can_refill = std::mem::replace(&mut self.untouched_lengths, lengths) == lengths;
         let globals = stack.push_stored(self.globals);
-        for (name, words) in [(self.keys_name, invocation.keys), (self.argv_name, invocation.argv)]
-        {
+        for (name, words) in [(self.keys_name, keys), (self.argv_name, argv)] {
             stack.push_stored(name);
-            let table = stack.push_table(words.len(), 0);
+            if can_refill {
+                _ = stack.look_up(globals)
+            } else {
+                _ = stack.push_table(words.len(), 0)
+            }
+            let table = stack.top();
             for (index, word) in words.iter().enumerate() {
                 stack.push_string(word);
                 stack.set_item(table, index + 1);
             }
-            stack.set(globals);
+            if can_refill { stack.pop() } else { stack.set(globals) }
         }
         stack.pop();
     }

@@ -384,3 +384,26 @@ fn an_endless_script_can_be_killed_wherever_it_spins() {
         assert_eq!(eval(&mut other, "return 1"), ":1\r\n");
     }
 }
+
+#[test]
+fn what_a_script_does_to_its_arguments_never_reaches_the_next() {
+    let (_yard, mut wire) =
+        crate::rig::start_with(crate::rig::frozen().threads(1).option("script-plans", ["no"]));
+    for meddling in [
+        "ARGV[2] = 'x'",
+        "table.insert(ARGV, 'x')",
+        "ARGV.left = 1",
+        "setmetatable(ARGV, {__index = KEYS})",
+    ] {
+        wire.ask_words(&["EVAL", meddling, "2", "a", "b", "old"]);
+        let reply = wire.ask_words(&[
+            "EVAL",
+            "return {ARGV[1], ARGV[2] or ARGV.left or 'none'}",
+            "2",
+            "a",
+            "b",
+            "new",
+        ]);
+        assert_eq!(reply, crate::rig::bulks(&["new", "none"]), "{meddling}");
+    }
+}

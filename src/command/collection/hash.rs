@@ -4,7 +4,7 @@ use super::{at_least, length, remove_each, visit};
 use crate::command::float::LongDouble;
 use crate::command::{Call, Command, Error, Flags, Keys, Outcome, args};
 use crate::resp::{Reply, parse_integer};
-use crate::store::collection::{Hash};
+use crate::store::collection::Hash;
 
 pub const COMMANDS: &[Command] = &[
     Command::new("hdel", -3, Flags::WRITE_FAST, Keys::FIRST, hdel)

@@ -31,6 +31,7 @@ use std::cell::Cell;
 use super::text::command_argument;
 use super::{Host, Invocation, Path};
 use crate::resp::Reply;
+use builtin::Builtin;
 use bytecode::{Chunk, REGISTERS_MAX};
 use heap::{Buffers, Heap, Inputs};
 use machine::{Machine, Registers};
@@ -107,6 +108,8 @@ pub struct Plan {
     ops: Box<[Op]>,
     constants: Box<[Box<[u8]>]>,
     registers: usize,
+    /// Whether the script stores into any table, which could be `KEYS` or `ARGV`.
+    pub changes_tables: bool,
 }
 
 struct Workspace {
@@ -148,7 +151,10 @@ impl Plan {
                 }
             }
         }
-        Self { ops, constants: constants.into(), registers: chunk.registers }
+        let changes_tables = ops
+            .iter()
+            .any(|op| matches!(op, Op::Apply { function: Builtin::Store | Builtin::Insert, .. }));
+        Self { ops, constants: constants.into(), registers: chunk.registers, changes_tables }
     }
 
     /// Writes exactly one reply, if need be by having `run_in_vm` run the script on another host.
