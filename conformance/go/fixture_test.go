@@ -44,8 +44,11 @@ func (where topology) connect() redis.UniversalClient {
 		DialTimeout:   patience,
 		ReadTimeout:   patience,
 	}
-	if where == sentinel {
+	switch where {
+	case sentinel:
 		options.Addrs, options.MasterName = addressesIn("SENTINEL_ADDRESSES"), os.Getenv("SENTINEL_MASTER")
+	case fiveNodes:
+		options.Addrs = addressesIn("REDLOCK_NODES")[:1]
 	}
 	return redis.NewUniversalClient(&options)
 }

@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -11,14 +12,21 @@ import (
 )
 
 func newMutex(f fixture, lease time.Duration, options ...redsync.Option) *redsync.Mutex {
+	return newMutexOn(redsync.New(goredis.NewPool(f.client)), lease, options...)
+}
+
+func newMutexOn(nodes *redsync.Redsync, lease time.Duration, options ...redsync.Option) *redsync.Mutex {
 	options = append(options,
 		redsync.WithExpiry(lease),
 		redsync.WithTries(math.MaxInt),
-		redsync.WithRetryDelay(5*time.Millisecond),
+		// Pauses of different lengths keep rivals from splitting the votes again and again.
+		redsync.WithRetryDelayFunc(func(tries int) time.Duration {
+			return rand.N(time.Duration(min(tries, 20)) * 10 * time.Millisecond)
+		}),
 		// By default a request gets a twentieth of the lease, which a busy machine can miss.
 		redsync.WithTimeoutFactor(1),
 	)
-	return redsync.New(goredis.NewPool(f.client)).NewMutex(lockName, options...)
+	return nodes.NewMutex(lockName, options...)
 }
 
 // granted folds redsync's two results into one.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/bsm/redislock"
 	"github.com/go-redsync/redsync/v4"
@@ -59,15 +60,32 @@ func TestOnLockyardSentinel(t *testing.T) {
 	})
 }
 
+func redsyncOn(clients []*redis.Client) *redsync.Redsync {
+	var pools []redsyncredis.Pool
+	for _, client := range clients {
+		pools = append(pools, goredis.NewPool(client))
+	}
+	return redsync.New(pools...)
+}
+
 func TestOnLockyardFiveNodes(t *testing.T) {
+	story(t, fiveNodes, "contending_workers_lose_no_increment", func(f fixture) {
+		five := redsyncOn(nodes(f, "REDLOCK_NODES"))
+		contention(func(f fixture, lease time.Duration) (func() error, error) {
+			mutex := newMutexOn(five, lease)
+			return func() error {
+				// It reports a node that a rival had, even when it succeeds.
+				if released, err := mutex.Unlock(); !released {
+					return granted(released, err)
+				}
+				return nil
+			}, mutex.LockContext(f.ctx)
+		})(f)
+	})
+
 	story(t, fiveNodes, "granted_with_two_killed_and_refused_with_three", func(f fixture) {
-		var pools []redsyncredis.Pool
 		clients := nodes(f, "REDLOCK_NODES")
-		for _, node := range clients {
-			pools = append(pools, goredis.NewPool(node))
-		}
-		holder := redsync.New(pools...).NewMutex(lockName, redsync.WithExpiry(longLease))
-		rival := redsync.New(pools...).NewMutex(lockName, redsync.WithExpiry(longLease))
+		holder, rival := newMutexOn(redsyncOn(clients), longLease), newMutexOn(redsyncOn(clients), longLease)
 		f.control("YARD.NODE", "KILL", 0)
 		f.control("YARD.NODE", "KILL", 1)
 		f.must(holder.TryLock())
