@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from redis import RedisCluster
 from redis.exceptions import LockNotOwnedError
 
-from support.fixtures import PATIENCE_SECONDS, eventually
+from support.fixtures import PATIENCE_SECONDS, eventually, url
 from support.yard import ON_LOCKYARD
 
 NAME = "job-lock"
@@ -128,3 +129,17 @@ class RedisPyStories(LockStories):
 
     def renew(self, lock):
         lock.extend(5)
+
+
+class ClusterStories(RedisPyStories):
+    # The environment variable that has the cluster's nodes.
+    variable = None
+
+    @pytest.fixture
+    def client(self):
+        with RedisCluster.from_url(url(self.variable)) as client:
+            yield client
+
+    @pytest.fixture
+    def yard(self, yards):
+        return yards[self.variable]

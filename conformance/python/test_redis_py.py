@@ -1,6 +1,5 @@
-import pytest
 import redis
-from stories import LONG_LEASE, NAME, RedisPyStories
+from stories import LONG_LEASE, NAME, ClusterStories, RedisPyStories
 
 from support.fixtures import url
 
@@ -22,12 +21,5 @@ class TestStandalone(RedisPyStories):
             assert 0 < client.ttl(NAME) <= LONG_LEASE
 
 
-class TestCluster(RedisPyStories):
-    @pytest.fixture
-    def client(self):
-        with redis.RedisCluster.from_url(url("CLUSTER_ADDRESS")) as client:
-            yield client
-
-    @pytest.fixture
-    def yard(self, yards):
-        return yards["CLUSTER_ADDRESS"]
+class TestCluster(ClusterStories):
+    variable = "CLUSTER_ADDRESS"
