@@ -9,6 +9,8 @@ import harness.Server;
 import harness.ServerExtension;
 import harness.Waiting;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -22,8 +24,15 @@ public interface FailoverContract<C extends Contender> {
     default void failOver(Server server, Client<?>... clients) {
         server.yard().send("YARD.NODE FAILOVER 0");
         for (Client<?> client : clients) {
-            Waiting.until("the client finds the new master", () -> canLock(client));
+            Waiting.until("the client finds the new master", () -> canLockSoon(client));
         }
+    }
+
+    /** A request sent as its connection drops may wait out the client's whole time-out, so it is left behind. */
+    private static boolean canLockSoon(Client<?> client) {
+        return CompletableFuture.supplyAsync(() -> canLock(client), probe -> new Thread(probe).start())
+                .completeOnTimeout(false, 5, TimeUnit.SECONDS)
+                .join();
     }
 
     private static boolean canLock(Client<?> client) {
