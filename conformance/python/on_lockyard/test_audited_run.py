@@ -25,7 +25,7 @@ ACQUIRE = 'assert client.set("lock:invoice", token, nx=True, ex=600)'
     ("acquire", "release", "status", "said"),
     [
         (ACQUIRE, 'client.delete("lock:invoice")', 66, "blind-release"),
-        (ACQUIRE, 'client.delex("lock:invoice", ifeq=token)', 0, "no finding"),
+        (ACQUIRE, 'client.delex("lock:invoice", ifeq=token)', 0, "audit: passed"),
         ("", "", 67, "no lock"),
     ],
     ids=["buggy", "mended", "never locks"],
