@@ -30,7 +30,9 @@ export async function audit(story, ...options) {
 
   const clients = [];
   const connect = (connectionName, node = 0) => {
-    const client = new Redis(`redis://${nodes.split(",")[node]}`, { connectionName });
+    const address = nodes.split(",")[node];
+    if (!address) throw new Error(`${story.name} needs node ${node}; pass --nodes`);
+    const client = new Redis(`redis://${address}`, { connectionName });
     clients.push(client);
     return client;
   };
