@@ -1,6 +1,7 @@
 //! Keys, tokens and connections as numbers, so that following them copies and allocates nothing.
 
 use std::hash::{BuildHasher, Hasher};
+use std::num::NonZeroU64;
 
 /// The id of an event in the journal. They start at 1, so 0 is before all.
 pub type EventId = u64;
@@ -16,8 +17,8 @@ impl KeyId {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct TokenId(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TokenId(NonZeroU64);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Connection(u64);
@@ -65,6 +66,6 @@ impl Ids {
 
     #[inline]
     pub fn token(&self, value: &[u8]) -> TokenId {
-        TokenId(self.hash(value))
+        TokenId(NonZeroU64::MIN | self.hash(value))
     }
 }

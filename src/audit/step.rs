@@ -16,7 +16,7 @@ const TOUCHES_MAX: usize = 1024;
 const KEY_BYTES_MAX: usize = 4096;
 
 /// A token that a step wrote, or tried to.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Offered {
     pub id: TokenId,
     text: Range<u32>,

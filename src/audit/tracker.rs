@@ -19,12 +19,17 @@ use crate::node::witness::Executed;
 const CONNECTIONS_MAX: usize = 100_000;
 /// `WATCH` on more keys than this guards no lock.
 const WATCHED_KEYS_MAX: usize = 1024;
+const SPARE_LOCKS_MAX: usize = 4096;
 
 #[derive(Default)]
 pub struct Tracker {
     pub scene: Scene,
     /// Only keys that have a holder, past or present, from whom more may be heard.
-    pub locks: HashMap<KeyId, Lock>,
+    pub locks: HashMap<KeyId, Box<Lock>>,
+    /// Emptied locks, to be used again. A small table and warm boxes miss the cache far less than
+    /// locks scattered through a large table.
+    #[expect(clippy::vec_box)]
+    spare_locks: Vec<Box<Lock>>,
     /// The scripts and transactions that are running, one a thread at most, and spare buffers.
     steps: Vec<Step>,
     /// Each watched key, with the first event after its `WATCH`.
@@ -134,7 +139,7 @@ impl Tracker {
         command: &Executed<'_>,
         arguments: Option<&[&[u8]]>,
     ) {
-        let Self { scene, locks, steps, watches, misses, dbs, .. } = self;
+        let Self { scene, locks, spare_locks, steps, watches, misses, dbs, .. } = self;
         let (step, connection) = (&steps[index], Connection::new(command.node, command.client_id));
         let in_transaction = command.in_transaction || command.name == "exec";
         let watched = watches.get(&connection);
@@ -183,16 +188,17 @@ impl Tracker {
                     if !dbs.contains(&touch.db) {
                         dbs.push(touch.db);
                     }
-                    locks.entry(touch.key).or_insert(Lock {
-                        pattern,
-                        db: touch.db,
-                        ..Lock::default()
-                    })
+                    let mut lock = spare_locks.pop().unwrap_or_default();
+                    (lock.pattern, lock.db, lock.last_read) = (pattern, touch.db, 0);
+                    locks.entry(touch.key).or_insert(lock)
                 }
             };
             judge::judge(books, scene, lock, &act, taking);
-            if lock.is_idle() {
-                locks.remove(&touch.key);
+            if lock.is_idle()
+                && let Some(lock) = locks.remove(&touch.key)
+                && spare_locks.len() < SPARE_LOCKS_MAX
+            {
+                spare_locks.push(lock);
             }
         }
         for key in step.overflow.iter().flatten() {

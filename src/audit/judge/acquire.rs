@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::{HOLDS_MAX, Judge, Taking, unseat};
 use crate::audit::breach::{Proviso, Why};
 use crate::audit::hold::{Cause, Hold, Refusals, Seat, SeatState, Sighting, State, Successor};
+use crate::audit::ids::TokenId;
 use crate::audit::naming::{self, Look, Naming};
 use crate::audit::pattern::{Grant, Seen};
 use crate::audit::report::{Action, Form, ShownBy};
@@ -55,7 +56,7 @@ impl Judge<'_> {
                 self.lock.holds[index].seats.push(seat);
                 index
             }
-            None => self.begin(seat, shared),
+            None => self.begin(token, seat, shared),
         };
         self.describe(Action::Acquired, index);
         (self.event.lease_until_ms, self.event.shared) = (Some(deadline_ms), shared);
@@ -92,7 +93,7 @@ impl Judge<'_> {
         unseat(&mut self.lock.holds[hold], self.node, quorum, cause, self.id, self.event.at_ms)
     }
 
-    fn begin(&mut self, seat: Seat, shared: bool) -> usize {
+    fn begin(&mut self, token: TokenId, seat: Seat, shared: bool) -> usize {
         let (step, touch) = (self.act.step, self.act.touch);
         let value = step.offered_text(touch);
         let is_key = naming::repeats_key(value, step.name(touch));
@@ -103,7 +104,7 @@ impl Judge<'_> {
         };
         self.lock.holds.push(Hold {
             id: self.id,
-            token: touch.offered_id().unwrap_or_default(),
+            token,
             look,
             form: touch.form,
             state: State::Holding,

@@ -6,7 +6,6 @@ mod loss;
 mod modify;
 
 use bstr::ByteSlice;
-use smallvec::SmallVec;
 
 pub use loss::{Ending, settle, unseat};
 
@@ -110,7 +109,7 @@ pub struct Judge<'a> {
     /// The id that this step's event will have.
     id: EventId,
     event: Event,
-    breaches: SmallVec<[Breach; 1]>,
+    breaches: Vec<Breach>,
     /// This step gave that hold its first lease.
     second_step_of: Option<EventId>,
 }
@@ -131,7 +130,7 @@ pub fn judge(
         ..scene.event(touch.key, lock, Action::Checked)
     };
     let (id, node) = (books.journal.next_id(), act.command.node);
-    let breaches = SmallVec::new();
+    let breaches = Vec::new();
     let mut judge =
         Judge { books, scene, lock, act, node, id, event, breaches, second_step_of: None };
     let worth_recording = match (taking, touch.write) {
