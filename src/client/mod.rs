@@ -133,6 +133,10 @@ impl Client {
         self.core.pressure.relieve()
     }
 
+    pub fn commands_run(&self) -> u64 {
+        self.core.activity.commands
+    }
+
     pub fn is_blocked(&self) -> bool {
         matches!(self.core.state, State::Blocked { .. })
     }

@@ -226,10 +226,12 @@ struct Table {
 
 #[derive(Clone, Copy, Default)]
 struct Bucket {
-    /// The name's last eight letters in lower case, which is all of most names.
+    /// The name's last eight bytes, each with the bit set that makes a letter lower case.
     tail: u64,
     /// 0 for an empty bucket.
-    name_bytes: u32,
+    name_bytes: u16,
+    /// The name is at most eight letters, so no other has this tail and length.
+    is_exact: bool,
     row: u32,
 }
 
@@ -246,9 +248,13 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
             Ok(parent) if command.name.contains('|') => table.rows[parent].subcommands.push(row),
             Ok(_) => panic!("{} has two rows", command.name),
             Err(place) => {
-                let name_bytes = name.len() as u32;
-                table.buckets[place] =
-                    Bucket { tail: tail(name), name_bytes, row: table.rows.len() as u32 };
+                let is_exact = name.len() <= 8 && name.iter().all(u8::is_ascii_lowercase);
+                table.buckets[place] = Bucket {
+                    tail: tail(name),
+                    name_bytes: name.len() as u16,
+                    is_exact,
+                    row: table.rows.len() as u32,
+                };
                 table.rows.push(row);
             }
         }
@@ -258,8 +264,24 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 
 #[inline(always)]
 fn tail(name: &[u8]) -> u64 {
-    let letters = &name[name.len().saturating_sub(8)..];
-    letters.iter().fold(0, |tail, letter| tail << 8 | u64::from(letter.to_ascii_lowercase()))
+    let bytes = &name[name.len().saturating_sub(8)..];
+    let mut tail = 0;
+    // Overlapping reads cover any length, with no loop.
+    if let Some((head, end)) = bytes.first_chunk::<4>().zip(bytes.last_chunk::<4>()) {
+        tail = u64::from(u32::from_le_bytes(*head)) << 32 | u64::from(u32::from_le_bytes(*end));
+    } else if let [first, ..] = *bytes {
+        tail = u64::from_le_bytes([
+            first,
+            bytes[bytes.len() / 2],
+            bytes[bytes.len() - 1],
+            0,
+            0,
+            0,
+            0,
+            0,
+        ]);
+    }
+    tail | u64::from_le_bytes([0x20; 8])
 }
 
 impl Table {
@@ -276,7 +298,7 @@ impl Table {
                 return Err(place % BUCKETS);
             }
             if (bucket.tail, bucket.name_bytes as usize) == (tail, name.len())
-                && (name.len() <= 8 || self.rows[row].name.as_bytes().eq_ignore_ascii_case(name))
+                && (bucket.is_exact || self.rows[row].name.as_bytes().eq_ignore_ascii_case(name))
             {
                 return Ok(row);
             }
@@ -286,7 +308,7 @@ impl Table {
 }
 
 /// A top-level command, in any letter case.
-#[inline]
+#[inline(always)]
 pub fn find(name: &[u8]) -> Option<&'static Row> {
     let table = &*TABLE;
     table.probe(name).ok().map(|index| &table.rows[index])
@@ -311,4 +333,19 @@ pub fn all_rows() -> impl Iterator<Item = &'static Row> {
 
 pub fn row_count() -> usize {
     TABLE.row_count
+}
+
+#[test]
+fn a_name_is_found_in_any_case_and_by_no_other_spelling() {
+    for row in top_rows() {
+        let name = row.name.to_uppercase().into_bytes();
+        assert_eq!(find(&name).map(|found| found.id), Some(row.id));
+        for (at, bit) in (0..name.len()).flat_map(|at| (0..8).map(move |bit| (at, 1 << bit))) {
+            let mut other = name.clone();
+            other[at] ^= bit;
+            assert!(
+                find(&other).is_none_or(|found| found.name.as_bytes().eq_ignore_ascii_case(&other))
+            );
+        }
+    }
 }

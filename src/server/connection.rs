@@ -19,6 +19,9 @@ use crate::node::control::Pending;
 /// How long a closing connection waits for its peer to read more, or to stop sending.
 const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
 
+/// Below this a batch is answered at once: its client is waiting on each reply.
+const PIPELINE_COMMANDS_MIN: u64 = 4;
+
 pub trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin {}
 impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for S {}
 
@@ -53,7 +56,16 @@ pub async fn serve(stream: impl Stream, client: Client) {
 impl<S: Stream> Connection<S> {
     async fn run(&mut self, node: &Node) -> io::Result<()> {
         loop {
-            let has_waited = match self.client.run(Instant::now()) {
+            let commands_before = self.client.commands_run();
+            let step = self.client.run(Instant::now());
+            // A write goes deep into the kernel and often switches to the reader, emptying the
+            // caches. So the pipelines that are ready all run before any is answered.
+            if self.client.commands_run() - commands_before >= PIPELINE_COMMANDS_MIN
+                && matches!(step, Step::Wait { .. })
+            {
+                tokio::task::yield_now().await;
+            }
+            let has_waited = match step {
                 Step::Close => return Ok(()),
                 Step::Await(pending) => {
                     self.pending = Some(pending);
