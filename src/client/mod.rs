@@ -164,7 +164,7 @@ impl Client {
             if let Some(step) = core.settle(now, self.input.ended) {
                 return step;
             }
-            if core.output.unsent_bytes() - output_before > BATCH_OUTPUT_BYTES {
+            if core.output.unsent_bytes() > output_before + BATCH_OUTPUT_BYTES {
                 break;
             }
             if core.is_over_output_limit() {

@@ -61,6 +61,8 @@ pub struct Config {
     pub replica_output: OutputLimit,
     /// Zero for never.
     pub idle_timeout: Duration,
+    /// Zero for never.
+    pub keepalive: Duration,
     pub keyspace_events: KeyspaceEvents,
 
     /// How long a script runs before others are answered `BUSY`; zero for never.
@@ -313,6 +315,7 @@ impl Default for Config {
                 soft_period: Duration::from_secs(60),
             },
             idle_timeout: Duration::ZERO,
+            keepalive: Duration::from_secs(300),
             keyspace_events: KeyspaceEvents::empty(),
             busy_threshold: Duration::from_secs(5),
             script_memory_bytes_max: 256 * MIB,

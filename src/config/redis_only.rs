@@ -209,7 +209,6 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("stream-node-max-entries", Number(0, LONG_MAX), "100"),
     inert("syslog-facility", Anything, "local0").access(AtStart),
     inert("syslog-ident", Anything, "redis").access(AtStart),
-    inert("tcp-keepalive", Number(0, INT_MAX), "300"),
     inert("tls-auth-clients", OneOf("no yes optional"), "yes"),
     inert("tls-auth-clients-user", OneOf("CN off"), "off"),
     inert("tls-ca-cert-dir", Anything, ""),

@@ -97,6 +97,9 @@ const LIMITS: &[Directive] = &[
         .takes(Words),
     Directive::new("timeout", "SECONDS", field!(idle_timeout, SECONDS))
         .help("Close a client that is idle for this long. 0 is never"),
+    Directive::new("tcp-keepalive", "SECONDS", field!(keepalive, SECONDS)).help(
+        "Probe a new connection once it is silent this long, to find a dead peer. 0 is never",
+    ),
     Directive::new("busy-reply-threshold", "MS", field!(busy_threshold, MILLISECONDS))
         .help("Once a script has run this long, others get `BUSY` and may send `SCRIPT KILL`")
         .aliases(&["lua-time-limit"]),

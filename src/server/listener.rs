@@ -120,7 +120,8 @@ async fn accept(listener: Arc<Listening>, service: Service) {
     loop {
         let accepted = match &*listener {
             Listening::Tcp(listener) => listener.accept().await.map(|(stream, _)| {
-                stream.set_nodelay(true).and_then(|()| welcome(stream, &service))
+                socket::tune((&stream).into(), &service.node.config())
+                    .and_then(|()| welcome(stream, &service))
             }),
             Listening::Unix(listener) => {
                 listener.accept().await.map(|(stream, _)| welcome(stream, &service))

@@ -6,14 +6,17 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::time::Duration;
 
 use rustix::io::Errno;
-use socket2::{Domain, SockAddr, SockRef, Socket, Type};
+use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
 
 use crate::config::Config;
 
 /// A port that is free on the first address may be taken on the second; then another is tried.
 const FREE_PORT_TRIES: usize = 20;
+/// Linux refuses more.
+const KEEPALIVE_MAX: Duration = Duration::from_secs(32_767);
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot listen on {place}: {source}")]
@@ -95,6 +98,16 @@ fn listen(socket: Socket, address: &SockAddr, config: &Config) -> io::Result<Soc
     Ok(socket)
 }
 
+/// Sets up an accepted TCP connection.
+pub fn tune(connection: SockRef<'_>, config: &Config) -> io::Result<()> {
+    if !config.keepalive.is_zero() {
+        connection.set_tcp_keepalive(
+            &TcpKeepalive::new().with_time(config.keepalive.min(KEEPALIVE_MAX)),
+        )?;
+    }
+    connection.set_tcp_nodelay(true)
+}
+
 pub fn local_address(socket: &Socket) -> SocketAddr {
     socket
         .local_addr()
@@ -139,4 +152,20 @@ pub fn bind_unix(config: &Config, path: &Path) -> Result<Socket, BindError> {
         Ok(socket)
     };
     bind().map_err(at(path.display()))
+}
+
+#[test]
+fn a_connection_is_probed_as_configured() {
+    for (seconds, expected) in [(0, None), (7, Some(7)), (1 << 30, Some(KEEPALIVE_MAX.as_secs()))] {
+        let socket = tcp_socket((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+        tune(
+            (&socket).into(),
+            &Config { keepalive: Duration::from_secs(seconds), ..Config::default() },
+        )
+        .unwrap();
+        assert_eq!(
+            socket.keepalive().unwrap().then(|| socket.tcp_keepalive_time().unwrap().as_secs()),
+            expected
+        );
+    }
 }
