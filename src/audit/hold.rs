@@ -18,6 +18,7 @@ pub struct Lock {
     pub last_event: EventId,
     /// The latest read of the owner in a step of its own, which `WATCH` may guard.
     pub last_read: EventId,
+    pub last_refused: Option<(TokenId, Connection)>,
     /// Who was refused during the last hold, while it is in doubt whether this is a lock.
     pub awaited: Option<(Refusals, Connection)>,
 }

@@ -36,7 +36,9 @@ pub struct Pattern {
     pub holds: u64,
     pub releases: u64,
     pub refusals: u64,
-    pub takers: Connections,
+    takers: Connections,
+    /// Those that deleted, unchecked, a lock that they had neither taken nor asked for.
+    strangers: Connections,
     /// The latest grant whose token did not look random.
     pub last_grant: Option<Grant>,
 }
@@ -60,7 +62,7 @@ bitflags::bitflags! {
         const RENEWED = 1 << 8;
         /// One token went to several independent nodes.
         const REDLOCK = 1 << 9;
-        /// Released on another connection than took it.
+        /// One holder has used several connections.
         const POOLED = 1 << 10;
         /// Several holders at once, by design.
         const SHARED = 1 << 11;
@@ -87,6 +89,21 @@ pub struct Grant {
 impl Pattern {
     pub fn has(&self, any: Seen) -> bool {
         self.seen.intersects(any)
+    }
+
+    pub fn note_taker(&mut self, connection: Connection) {
+        self.takers.add(connection);
+        if self.strangers.has(connection) {
+            self.seen |= Seen::POOLED;
+        }
+    }
+
+    /// If it ever takes a lock it is a pool's. If not, it is a test's, tidying up.
+    pub fn note_stranger(&mut self, connection: Connection) {
+        self.strangers.add(connection);
+        if self.takers.has(connection) {
+            self.seen |= Seen::POOLED;
+        }
     }
 
     pub fn recognition(&self) -> Option<Recognition> {
@@ -119,8 +136,10 @@ impl Pattern {
         self.naming != Naming::NotLock || self.declared || self.has(Seen::NATIVE)
     }
 
+    /// A counter is plainly no lock, unless its name says that it is one.
     pub fn is_unplaced(&self) -> bool {
-        self.holds > 0 && !self.is_lock() && !self.has(Seen::COUNTED)
+        let is_counter = self.has(Seen::COUNTED) && self.naming != Naming::Lock;
+        self.holds > 0 && !self.is_lock() && !is_counter
     }
 }
 
@@ -214,6 +233,7 @@ impl Patterns {
             releases: 0,
             refusals: 0,
             takers: Connections::default(),
+            strangers: Connections::default(),
             last_grant: None,
         });
         id

@@ -189,7 +189,8 @@ impl Tracker {
                         dbs.push(touch.db);
                     }
                     let mut lock = spare_locks.pop().unwrap_or_default();
-                    (lock.pattern, lock.db, lock.last_read) = (pattern, touch.db, 0);
+                    (lock.pattern, lock.db) = (pattern, touch.db);
+                    (lock.last_read, lock.last_refused) = (0, None);
                     locks.entry(touch.key).or_insert(lock)
                 }
             };

@@ -112,7 +112,7 @@ impl Tracker {
         match disturbance {
             Disturbance::ClockAdvanced { node: None, ms } => {
                 fault.until_ms = at_ms.saturating_add(ms);
-                self.scene.delay = Some(upset);
+                (self.scene.now_ms, self.scene.delay) = (fault.until_ms, Some(upset));
             }
             Disturbance::ClockAdvanced { node: Some(node), ms } => {
                 let node = self.scene.node_mut(node);

@@ -35,7 +35,6 @@ fn generated_programs_draw_no_false_finding_and_the_docs_say_what_is_caught() {
     let mut stages = BTreeMap::new();
     let mut tallies = BTreeMap::<Bug, [Tally; 2]>::new();
     let mut false_findings = Vec::new();
-    let mut mistaken_for_twins = 0;
     for seed in 0..PROGRAMS {
         let mut rng = Rng::with_seed(seed);
         let program = Program::random(&mut rng);
@@ -50,14 +49,9 @@ fn generated_programs_draw_no_false_finding_and_the_docs_say_what_is_caught() {
             (0..program.keys).map(|key| program.key.replace("{}", &key.to_string())).collect();
         let is_true =
             |finding: &&Finding| broken.contains(&finding.rule) && lock_keys.contains(&finding.key);
-        let (twins, untrue): (Vec<_>, Vec<_>) = findings
-            .iter()
-            .filter(|finding| !is_true(finding))
-            .partition(|finding| program.has_twin(finding));
-        mistaken_for_twins += usize::from(!twins.is_empty());
         let tell =
             |finding| format!("seed {seed}: {program:?}\nbroke {broken:?}, and drew\n{finding}");
-        false_findings.extend(untrue.into_iter().map(tell));
+        false_findings.extend(findings.iter().filter(|finding| !is_true(finding)).map(tell));
         if let Some(bug) = program.bug.filter(|bug| broken.contains(&bug.rule())) {
             let tally =
                 &mut tallies.entry(bug).or_default()[usize::from(!program.has_telling_name)];
@@ -75,13 +69,9 @@ fn generated_programs_draw_no_false_finding_and_the_docs_say_what_is_caught() {
         )
     };
     let table: String = tallies.iter().map(row).collect();
-    let twins = format!("In {mistaken_for_twins} programs");
-    println!("{table}{twins}");
+    println!("{table}");
     let count = false_findings.len();
     assert!(count == 0, "{count} false findings:\n{}", false_findings[..count.min(5)].join("\n"));
     let docs = include_str!("../../../docs/audit.md");
-    assert!(
-        docs.contains(&table) && docs.contains(&twins),
-        "docs/audit.md should say what is printed above"
-    );
+    assert!(docs.contains(&table), "docs/audit.md should say what is printed above");
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::audit::report::{Finding, Rule, ShownBy};
+use crate::audit::report::Rule;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bug {
@@ -183,14 +183,6 @@ impl Program {
             program.nodes = 1;
         }
         program
-    }
-
-    /// Whether a program with a connection for each worker could send the very same commands and
-    /// deserve this finding. Behind a pool, a plain `DEL` does not say whose it is.
-    pub fn has_twin(&self, finding: &Finding) -> bool {
-        self.connections == Connections::Pool
-            && self.release == Check::None
-            && finding.shown_by == Some(ShownBy::Connection)
     }
 
     fn plant(&mut self, bug: Bug, rng: &mut Rng) {

@@ -122,7 +122,7 @@ impl Judge<'_> {
             induced_by: None,
         });
         let index = self.lock.holds.len() - 1;
-        self.pattern_mut().takers.add(seat.connection);
+        self.pattern_mut().note_taker(seat.connection);
         if is_key {
             self.charge(index, Why::TokenIsKey, &[], None);
         } else if look != Look::Random && touch.form != Form::Members {
@@ -219,10 +219,8 @@ impl Judge<'_> {
         if touch.form == Form::Native {
             self.event.token = None;
         } else if touch.offered.is_none() {
-            // A script that never came to its write: its longest argument will be the token.
-            let arguments = self.act.arguments.unwrap_or_default().iter();
-            let longest = arguments.max_by_key(|argument| argument.len());
-            self.event.token = longest.map(|argument| self.books.ids.token(argument));
+            let token = self.act.attempted_token();
+            self.event.token = (!token.is_empty()).then(|| self.books.ids.token(token));
         }
         let token = self.event.token;
         let elsewhere = |hold: &Hold| {
@@ -231,6 +229,7 @@ impl Judge<'_> {
         if self.scene.has_independent_nodes() && self.find(elsewhere).is_some() {
             self.saw(Seen::REDLOCK);
         }
+        self.note_retry(token);
         let Some(index) = self.occupant() else { return true };
         let quorum = self.quorum();
         let hold = &mut self.lock.holds[index];
@@ -247,6 +246,23 @@ impl Judge<'_> {
             }
         }
         true
+    }
+
+    /// What a refused attempt shows of its connection.
+    fn note_retry(&mut self, token: Option<TokenId>) {
+        let connection = self.act.connection;
+        // It asks again, so it was the one that deleted its lock, or knows that it has gone.
+        self.lock.holds.retain(|hold| {
+            !hold.came_by(connection)
+                || !hold.loss().is_some_and(|loss| matches!(loss.cause, Cause::Deleted { .. }))
+        });
+        let last = std::mem::replace(&mut self.lock.last_refused, token.zip(Some(connection)));
+        let has_moved = last.is_some_and(|(last_token, by)| {
+            Some(last_token) == token && by != connection && by.node() == self.node
+        });
+        if has_moved && naming::look(self.act.attempted_token()) == Look::Random {
+            self.saw(Seen::POOLED);
+        }
     }
 
     /// Remembers who was refused during a hold that ends, if a retry would settle what the key is.

@@ -78,7 +78,11 @@ impl Judge<'_> {
         let may_be_itself = shown_by == ShownBy::Connection
             && !hold.is_anonymous()
             && loss.successor.is_some_and(|successor| successor.same_token);
-        for (why, events) in consequences(hold, loss, self.quorum(), self.event.at_ms) {
+        let found = consequences(hold, loss, self.quorum(), self.event.at_ms);
+        if shown_by == ShownBy::Token && !loss.returned {
+            self.note_token_of(index);
+        }
+        for (why, events) in found {
             if !(may_be_itself && matches!(why.rule(), Rule::SharedToken | Rule::DoubleHold)) {
                 let is_violation = why.rule().kind() == Kind::Violation;
                 self.charge(index, why, &events, is_violation.then_some(shown_by));

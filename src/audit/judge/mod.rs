@@ -64,6 +64,13 @@ impl Act<'_> {
         &arguments[..arguments.len().min(ARGUMENTS_MAX)]
     }
 
+    /// Of a script that never came to its write, the longest argument will be the token.
+    fn attempted_token(&self) -> &[u8] {
+        let arguments = self.arguments.filter(|_| self.touch.offered.is_none());
+        let longest = arguments.and_then(|all| all.iter().max_by_key(|argument| argument.len()));
+        longest.map_or(self.step.offered_text(self.touch), |argument| argument)
+    }
+
     #[inline]
     pub fn taking(&self) -> Option<Taking> {
         let touch = self.touch;
@@ -198,6 +205,15 @@ impl Judge<'_> {
 
     fn saw(&mut self, seen: Seen) {
         self.pattern_mut().seen |= seen;
+    }
+
+    /// The step is known to be this holder's, so another connection than its own shows a pool.
+    fn note_token_of(&mut self, index: usize) {
+        let (hold, connection) = (&self.lock.holds[index], self.act.connection);
+        let is_elsewhere = hold.seat(self.node).is_some_and(|seat| seat.connection != connection);
+        if is_elsewhere && !hold.is_anonymous() {
+            self.saw(Seen::POOLED);
+        }
     }
 
     fn quorum(&self) -> usize {

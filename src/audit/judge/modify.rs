@@ -88,7 +88,10 @@ impl Judge<'_> {
         {
             return Some((lost, ShownBy::Token));
         }
-        let could_pass = |hold: &Hold| !guarded || hold.token == holder.token;
+        let could_pass = |hold: &Hold| {
+            (!guarded || hold.token == holder.token)
+                && hold.loss().is_some_and(|loss| !loss.maybe_returned)
+        };
         let lost =
             self.find(|hold| is_sure(hold) && hold.came_by(connection) && could_pass(hold))?;
         // It checked, and saw a token that only the present holder has.
@@ -137,20 +140,24 @@ impl Judge<'_> {
     fn miss(&mut self, guarded: bool) -> bool {
         let by_token = self.lost_by_token().map(|lost| (lost, ShownBy::Token));
         let found = by_token.or_else(|| (!guarded).then(|| self.lost_without_token()).flatten());
-        let Some((lost, shown_by)) = found else {
-            if !guarded && self.releases() {
-                let mut losses = self.lock.holds.iter_mut().filter_map(Hold::loss_mut);
-                let unexplained = losses.find(|loss| {
-                    loss.cause == Cause::Expired && !loss.returned && !loss.maybe_returned
-                });
-                unexplained.into_iter().for_each(|loss| loss.maybe_returned = true);
-            }
-            return self.act.touch.checked;
-        };
+        let loss = found.and_then(|(lost, _)| self.lock.holds[lost].loss());
+        let cause = loss.filter(|loss| !loss.returned).map(|loss| loss.cause);
+        if !guarded && self.releases() && cause != Some(Cause::Expired) {
+            let mut losses = self.lock.holds.iter_mut().filter_map(Hold::loss_mut);
+            let unexplained = losses.find(|loss| {
+                loss.cause == Cause::Expired && !loss.returned && !loss.maybe_returned
+            });
+            unexplained.into_iter().for_each(|loss| loss.maybe_returned = true);
+        }
+        let Some((lost, shown_by)) = found else { return self.act.touch.checked };
         if self.recovers(lost) {
             return self.modify();
         }
         let recorded = self.come_back(lost, shown_by);
+        // Whoever comes back to an expired lock is late, but a deletion is a theft only unpooled.
+        if shown_by == ShownBy::Connection && matches!(cause, Some(Cause::Deleted { .. })) {
+            self.provided(0, Proviso::Unpooled);
+        }
         if recorded && !guarded {
             self.charge_unguarded(lost, self.check_before(lost));
         }
@@ -276,10 +283,10 @@ impl Judge<'_> {
             self.charge(target, Why::RivalsShareToken, &[twin.event], None);
         }
         let identified = (guarded || read.is_some()) && !self.lock.holds[target].is_anonymous();
-        // A connection that never takes locks is a test's, tidying up.
-        if !own_connection && (identified || (!by_waiter && self.pattern().takers.has(connection)))
-        {
-            self.saw(Seen::POOLED);
+        if identified {
+            self.note_token_of(target);
+        } else if !own_connection && !by_waiter {
+            self.pattern_mut().note_stranger(connection);
         }
         if won {
             self.saw(Seen::RELEASED);
@@ -328,6 +335,7 @@ impl Judge<'_> {
         } else if guarded {
             self.saw(Seen::RENEWED);
             self.note_atomic_check(target);
+            self.note_token_of(target);
         } else if form != Form::Members
             && !(cut_short && touch.write == Write::Renew && !touch.refused)
         {

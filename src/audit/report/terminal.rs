@@ -8,6 +8,8 @@ use crate::audit::text::counted;
 /// Findings told in full; each of the rest gets one line.
 const FINDINGS_IN_FULL_MAX: usize = 20;
 const UNPLACED_MAX: usize = 10;
+/// A longer name overflows its own row, and does not widen the others.
+const CLIENT_COLUMN_MAX: usize = 48;
 
 impl Display for Report {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -114,7 +116,8 @@ impl Display for Finding {
             writeln!(out, "  Induced by: {cause}")?;
         }
         let start_ms = self.events.first().map_or(0, |event| event.at_ms);
-        let width = self.clients.iter().map(|client| client.chars().count()).max().unwrap_or(0);
+        let widths = self.clients.iter().map(|client| client.chars().count());
+        let width = widths.filter(|width| *width <= CLIENT_COLUMN_MAX).max().unwrap_or(0);
         let several_nodes = self.events.iter().any(|event| event.node > 0);
         for event in &self.events {
             let seconds = (event.at_ms - start_ms) as f64 / 1000.0;

@@ -44,6 +44,14 @@ fn an_owner_check_or_a_retry_shows_a_lock_whatever_its_name() {
 }
 
 #[test]
+fn a_counted_key_is_listed_only_if_it_is_named_as_a_lock() {
+    let story = Story::told(
+        "a SET lock:7 0 NX EX 9; a INCR lock:7; a DEL lock:7; a SET job:7 0 NX; a INCR job:7",
+    );
+    assert_eq!(column(&story.report()["unplaced"], "pattern"), ["lock:*"]);
+}
+
+#[test]
 fn a_key_that_cannot_be_placed_is_listed_until_audit_keys_settles_it() {
     let steps = "a SET order:1 $A NX PX 3000; a DEL order:1";
     let story = Story::told(steps);

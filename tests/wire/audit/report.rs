@@ -46,6 +46,13 @@ fn a_timeline_has_holders_leases_waits_faults_and_overlaps() {
 }
 
 #[test]
+fn the_timeline_of_a_held_lock_runs_to_the_last_move_of_the_clock() {
+    let report = Story::told("a SETNX lock $A; wait 5000").report();
+    let time = |field: &str| report["locks"][0][field].as_i64().unwrap();
+    assert_eq!(time("to_ms") - time("from_ms"), 5000);
+}
+
+#[test]
 fn a_native_waiter_is_timed_from_its_arrival() {
     let mut story = Story::new(frozen());
     let fence = story.tell("a LOCK.ACQUIRE job 3000");

@@ -99,6 +99,19 @@ fn a_client_that_was_refused_must_not_touch_the_lock() {
 }
 
 #[test]
+fn a_connection_shows_no_theft_once_there_is_a_sign_of_a_pool() {
+    let overrun = "a SET lock $A NX PX 3000; wait 7000";
+    for pooled in [
+        "c DEL lock; b SET lock $B NX PX 3000; a DEL lock",
+        "b SET lock $B NX PX 3000; a RENEW! lock $B; a DEL lock",
+        "b SET lock $B NX PX 3000; a DEL lock; b SET lock $C NX PX 3000; c SET lock $B NX PX 3000; a SET lock $B NX PX 3000; b DEL lock",
+    ] {
+        let rules = Story::told(&format!("{overrun}; {pooled}")).rules();
+        assert!(rules.contains("blind-release") && !rules.contains("stolen"), "{rules}: {pooled}");
+    }
+}
+
+#[test]
 fn two_who_saw_it_free_both_hold_it() {
     assert_draw(
         "double-hold",
