@@ -19,8 +19,16 @@ pub struct Lock {
     /// The latest read of the owner in a step of its own, which `WATCH` may guard.
     pub last_read: EventId,
     pub last_refused: Option<(TokenId, Connection)>,
-    /// Who was refused during the last hold, while it is in doubt whether this is a lock.
-    pub awaited: Option<(Refusals, Connection)>,
+    /// Kept while it is in doubt whether this is a lock.
+    pub awaited: Option<Awaited>,
+}
+
+/// The last hold of a key, and who was refused during it.
+#[derive(Clone, Copy, Debug)]
+pub struct Awaited {
+    pub refusals: Refusals,
+    pub taker: Connection,
+    pub token: TokenId,
 }
 
 impl Lock {
@@ -45,6 +53,8 @@ pub struct Hold {
     pub shared: bool,
     /// It cut its own lease short, and so means the key to expire.
     pub winding_down: bool,
+    /// Its connection was refused during the hold before.
+    pub won_by_retry: bool,
     /// The latest event that gave it a lease.
     pub leased: EventId,
     /// The latest read of its token in a step of its own.
@@ -196,10 +206,10 @@ impl Hold {
         deadlines[deadlines.len().saturating_sub(quorum)]
     }
 
-    /// Who was refused, and who took it. A value that is read again and again is a cache's.
-    pub fn waiters(&self) -> Option<(Refusals, Connection)> {
-        (self.refusals.count > 0 && self.reads <= 1)
-            .then(|| (self.refusals, self.seats[0].connection))
+    /// A value that is read again and again is a cache's.
+    pub fn waiters(&self) -> Option<Awaited> {
+        let (refusals, taker, token) = (self.refusals, self.seats[0].connection, self.token);
+        (refusals.count > 0 && self.reads <= 1).then_some(Awaited { refusals, taker, token })
     }
 
     /// It holds the lock, or let it expire and has not been heard from since.

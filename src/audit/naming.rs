@@ -16,14 +16,17 @@ const DATA_WORDS: &[&str] = &[
     "count", "counter", "seq", "sequence", "version", "stats", "meta", "info", "data", "result",
     "owner", "holder", "queue", "wait", "waiter", "waiting", "timeout", "done", "flag", "released",
     "heartbeat", "sms", "email", "mail", "notify", "notification", "alert", "event", "message",
-    "msg", "webhook",
+    "msg", "webhook", "oauth", "pkce", "magiclink", "link", "invite", "ticket", "challenge",
+    "verification", "confirm", "generation", "epoch", "acquired", "since", "timestamp", "ts",
+    "expires", "permits",
 ];
-const LOCK_WORDS: &[&str] = &["lease", "leases", "lck", "leader", "semaphore"];
+/// Beside a word for data, these are in doubt: `cache:team:leader`, `semaphore:limit`.
+const WEAK_LOCK_WORDS: &[&str] = &["lease", "leases", "leader", "semaphore"];
 /// Words with `lock` in them that have nothing to do with one.
 #[rustfmt::skip]
 const FALSE_FRIENDS: &[&str] = &[
     "block", "unblock", "adblock", "roadblock", "clock", "wallclock", "unlock", "locker",
-    "lockyard", "sherlock", "warlock", "hemlock",
+    "lockyard", "sherlock", "warlock", "hemlock", "geoblock", "ipblock", "locked",
 ];
 /// Values that name no one.
 #[rustfmt::skip]
@@ -32,7 +35,8 @@ const CONSTANT_WORDS: &[&str] = &[
     "value", "token", "held", "busy", "taken", "acquired", "running", "processing", "my", "the",
     "any", "some", "default", "constant", "fixed", "static", "dummy",
 ];
-const OWNER_FIELDS: &[&str] = &["owner", "holder", "token", "thread", "locked"];
+const OWNER_FIELDS: &[&str] =
+    &["owner", "holder", "token", "thread", "locked", "client", "instance", "uuid"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Naming {
@@ -54,10 +58,11 @@ fn words(name: &[u8]) -> Vec<String> {
 }
 
 fn is_lock_word(word: &str) -> bool {
-    let false_friend = FALSE_FRIENDS.iter().any(|friend| word.starts_with(friend));
+    let false_friend =
+        FALSE_FRIENDS.iter().any(|friend| word.starts_with(friend)) || word.contains("blocklist");
     (word.contains("lock") && !false_friend && !is_one_shot_word(word))
         || word.contains("mutex")
-        || LOCK_WORDS.contains(&word)
+        || word == "lck"
 }
 
 fn is_one_shot_word(word: &str) -> bool {
@@ -67,11 +72,11 @@ fn is_one_shot_word(word: &str) -> bool {
 pub fn naming(name: &[u8]) -> Naming {
     let words = words(name);
     let has = |test: &dyn Fn(&str) -> bool| words.iter().any(|word| test(word));
-    let lock = has(&is_lock_word) || name.contains_str("锁");
+    let strong = has(&is_lock_word) || name.contains_str("锁");
     let not_lock = has(&is_one_shot_word) || has(&|word| HELPER_WORDS.contains(&word));
-    match (lock, not_lock) {
-        (true, false) => Naming::Lock,
-        (true, true) => Naming::Doubtful,
+    match (strong || has(&|word| WEAK_LOCK_WORDS.contains(&word)), not_lock) {
+        (true, false) if strong || !sounds_like_data(name) => Naming::Lock,
+        (true, _) => Naming::Doubtful,
         (false, true) => Naming::NotLock,
         (false, false) if sounds_like_data(name) => Naming::Doubtful,
         (false, false) => Naming::Silent,
@@ -172,15 +177,31 @@ pub enum Look {
     /// `worker-3`, a process id.
     Label,
     Random,
-    /// JSON, markup or prose.
+    /// JSON, markup, a URL or prose.
     Payload,
 }
 
+/// A string without what a JSON or Java serializer put around it.
+fn unwrapped(value: &[u8]) -> &[u8] {
+    match value {
+        [b'"', text @ .., b'"'] | [0xac, 0xed, 0, 5, b't', _, _, text @ ..] => text,
+        _ => value,
+    }
+}
+
+/// Whether a value is spelt as UUIDs, hashes and Base64 are.
+pub fn is_spelt_as_token(value: &[u8]) -> bool {
+    unwrapped(value).iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_:.+/=@#".contains(byte))
+}
+
 pub fn look(value: &[u8]) -> Look {
+    let value = unwrapped(value);
     let is_number = || value.iter().all(u8::is_ascii_digit);
     match value {
         [] => Look::Constant,
-        [b'{' | b'[' | b'<', ..] => Look::Payload,
+        [b'{' | b'[' | b'<', ..] | [b'h', b't', b't', b'p', b':' | b's', b'/' | b':', ..] => {
+            Look::Payload
+        }
         _ if value.len() >= 16 && value.contains_str(" ") => Look::Payload,
         _ if value.len() >= 20 || value.len() >= 16 && value.iter().any(u8::is_ascii_digit) => {
             Look::Random
@@ -199,14 +220,19 @@ fn is_constant_phrase(value: &[u8]) -> bool {
         .all(|word| CONSTANT_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
 }
 
-/// Whether the value is the key, or the key without the prefix that marks it as a lock.
+/// Whether the value is the key, or the key without a prefix: the word `lock`, or a client's own.
 pub fn repeats_key(value: &[u8], key: &[u8]) -> bool {
-    key.strip_suffix(value).is_some_and(|prefix| match prefix {
+    let value = unwrapped(value);
+    unwrapped(key).strip_suffix(value).is_some_and(|prefix| match prefix {
         [] => true,
         [.., last] => {
             !is_word_byte(*last)
                 && value.len() >= 4
-                && words(prefix).last().is_some_and(|word| is_lock_word(word))
+                && words(prefix)
+                    .last()
+                    .into_iter()
+                    .chain(&words(value))
+                    .any(|word| is_lock_word(word))
                 && !value.iter().all(u8::is_ascii_digit)
         }
     })
@@ -235,9 +261,12 @@ mod tests {
             ),
             (
                 Naming::Silent,
-                "order:7 block:9 clock blocked:ip lockyard:job unlock:level release:1",
+                "order:7 block:9 clock blocked:ip lockyard:job unlock:level release:1 geoblock:ip user:locked",
             ),
-            (Naming::Doubtful, "cache:user lock-signal:a lock:a:fence dedup:lock rate:7"),
+            (
+                Naming::Doubtful,
+                "cache:user lock-signal:a lock:a:fence dedup:lock rate:7 cache:team:leader",
+            ),
             (Naming::NotLock, "dedupe:7 Idempotency-Key:a seen:9 lockout:ada ratelimit:ip"),
         ];
         for (expected, names) in cases {

@@ -67,7 +67,9 @@ pub enum Op<'a> {
     /// Members were removed, and we cannot tell which.
     Trim,
     /// The value was used as a number or a buffer.
-    Mutate,
+    Mutate {
+        total: Option<i64>,
+    },
     Form(Form),
 }
 
@@ -359,7 +361,8 @@ fn trim<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
 }
 
 fn mutate<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
-    emit(call.key, Op::Mutate);
+    let total = if let Token::Integer(total) = call.answer()? { Some(total) } else { None };
+    emit(call.key, Op::Mutate { total });
     None
 }
 

@@ -71,6 +71,7 @@ bitflags::bitflags! {
         /// Different small numbers as tokens, which are then ids and not constants.
         const NUMBERED = 1 << 13;
         const UNGUARDED_RELEASE = 1 << 14;
+        const WATCHED_TAKE = 1 << 15;
     }
 }
 

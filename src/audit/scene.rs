@@ -40,8 +40,8 @@ pub struct Scene {
     pub nodes: Vec<NodeState>,
     /// The latest move of the whole clock, or pause of a node.
     pub delay: Option<Upset>,
-    /// Someone counts with `INCR`, so small numbers may be fences.
-    pub has_counters: bool,
+    /// The small numbers that counters have come to, which as tokens may be fences.
+    pub totals: foldhash::HashSet<i64>,
 }
 
 impl Scene {

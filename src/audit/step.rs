@@ -78,6 +78,8 @@ pub struct Step {
     pub overflow: Option<Vec<KeyId>>,
     /// The commands inside a script or transaction.
     pub calls: Vec<u8>,
+    /// What its last counting command came to.
+    pub total: Option<i64>,
     texts: Vec<u8>,
 }
 
@@ -85,7 +87,7 @@ impl Step {
     pub fn clear(&mut self) {
         self.connection = None;
         self.touches.clear();
-        self.overflow = None;
+        (self.overflow, self.total) = (None, None);
         self.calls.clear();
         self.texts.clear();
     }
@@ -132,6 +134,9 @@ impl Step {
         // A transaction cannot act on what it reads.
         let informs = command.in_script || !command.in_transaction;
         let unwritten = !touch.done;
+        if let Op::Count { total, .. } | Op::Mutate { total: Some(total) } = op {
+            self.total = Some(total);
+        }
         match op {
             Op::Read { found, value } => {
                 touch.read = true;
@@ -201,7 +206,7 @@ impl Step {
             }
             Op::Trim if unwritten => touch.write = Write::Trim,
             Op::Trim => {}
-            Op::Mutate => touch.wrote(Write::Mutate, true),
+            Op::Mutate { .. } => touch.wrote(Write::Mutate, true),
         }
     }
 

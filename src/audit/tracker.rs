@@ -144,6 +144,9 @@ impl Tracker {
         let in_transaction = command.in_transaction || command.name == "exec";
         let watched = watches.get(&connection);
         let (is_watching, watched) = (watched.is_some(), watched.filter(|_| in_transaction));
+        if let Some(total @ 0..1000) = step.total {
+            scene.totals.insert(total);
+        }
         for touch in &step.touches {
             let name = step.name(touch);
             let watched_since = watched.and_then(|keys| keys.get(&touch.key)).copied();
@@ -160,7 +163,6 @@ impl Tracker {
                 }
                 misses.insert(connection, touch.key);
             }
-            scene.has_counters |= touch.write == Write::Mutate;
             let act = Act {
                 step,
                 touch,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::engine::{Books, Mark};
-use super::hold::{Cause, Hold, Lock, Loss, Refusals, SeatState, State};
+use super::hold::{Cause, Hold, Lock, Loss, SeatState, State};
 use super::ids::{Connection, KeyId};
 use super::journal::{Event, Texts};
 use super::judge::{Ending, unseat};
@@ -82,9 +82,8 @@ impl Tracker {
             }
             if in_doubt {
                 // A throttle, too, lets the same connection through once its time is up.
-                lock.awaited = hold
-                    .waiters()
-                    .map(|(refusals, taker)| (Refusals { count: 1, ..refusals }, taker));
+                lock.awaited = hold.waiters();
+                lock.awaited.iter_mut().for_each(|awaited| awaited.refusals.count = 1);
             }
             // With one server, its clock is the only clock, and the lease simply ran out.
             let cause =

@@ -155,18 +155,18 @@ fn add_fault(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
 
 const AUDIT: &[Directive] = &[
     Directive::new("audit", "[yes|no]", field!(audit.enabled, YesNo))
-        .help("Watch for locking bugs")
+        .help("Watch for locking bugs. Each option below turns it on too")
         .takes(Switch)
         .access(AtStart),
     Directive::new("audit-keys", "GLOB", Effect::Adds(add_audit_keys))
         .help("Say that these keys are locks"),
     Directive::new("audit-allow", "RULE[=GLOB]", Effect::Adds(add_allowance))
         .help("Accept a rule's findings, on all keys or on these"),
-    Directive::new("audit-fail-on", "hazard|violation|never", field!(audit.fail_on, SEVERITIES))
+    Directive::new("audit-fail-on", "hazard|violation|never", FAIL_ON)
         .help("The least finding that fails `lockyard run`")
         .access(AtStart),
     Directive::new("report", "FILE", Effect::Adds(add_report))
-        .help("Turn the audit on, and write it as `.html`, `.json` or JUnit `.xml`"),
+        .help("Write the audit as `.html`, `.json` or JUnit `.xml`"),
 ];
 
 const SEVERITIES: Choice<FailOn> = Choice(&[
@@ -175,13 +175,23 @@ const SEVERITIES: Choice<FailOn> = Choice(&[
     ("never", FailOn::Never),
 ]);
 
+const FAIL_ON: Effect = Effect::Works {
+    parse: |config, words| {
+        (config.audit.fail_on, config.audit.enabled) = (SEVERITIES.parse(words[0])?, true);
+        Ok(())
+    },
+    print: |config| SEVERITIES.print(&config.audit.fail_on),
+};
+
 fn add_audit_keys(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
     config.audit.keys.push(words[0].to_vec());
+    config.audit.enabled = true;
     Ok(())
 }
 
 fn add_allowance(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
     config.audit.allow.push(words[0].to_vec());
+    config.audit.enabled = true;
     Ok(())
 }
 

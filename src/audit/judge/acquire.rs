@@ -4,12 +4,15 @@ use smallvec::SmallVec;
 
 use super::{HOLDS_MAX, Judge, Taking, unseat};
 use crate::audit::breach::{Proviso, Why};
-use crate::audit::hold::{Cause, Hold, Refusals, Seat, SeatState, Sighting, State, Successor};
+use crate::audit::hold::{
+    Awaited, Cause, Hold, Refusals, Seat, SeatState, Sighting, State, Successor,
+};
 use crate::audit::ids::TokenId;
 use crate::audit::naming::{self, Look, Naming};
 use crate::audit::pattern::{Grant, Seen};
 use crate::audit::report::{Action, Form, ShownBy};
 use crate::audit::step::Write;
+use crate::resp::parse_integer;
 
 /// One connection refused so often is polling, though it may be the holder's connection too.
 const POLLS_MIN: u32 = 3;
@@ -63,8 +66,14 @@ impl Judge<'_> {
 
         if touch.form == Form::Native {
             self.saw(Seen::NATIVE);
-        } else if taking == Taking::Exclusive {
+        } else if taking == Taking::Exclusive
+            || (self.lock.holds[index].look == Look::Random
+                && self.pattern().naming == Naming::Lock)
+        {
             self.saw(Seen::EXCLUSIVE);
+        }
+        if self.act.watched_since.is_some() {
+            self.saw(Seen::WATCHED_TAKE);
         }
         // A member's lease is its score.
         if deadline_ms == i64::MAX && touch.form != Form::Members {
@@ -113,6 +122,7 @@ impl Judge<'_> {
             counted: false,
             shared,
             winding_down: false,
+            won_by_retry: false,
             leased: self.id,
             read: None,
             reads: 0,
@@ -128,16 +138,25 @@ impl Judge<'_> {
         } else if look != Look::Random && touch.form != Form::Members {
             self.compare_with_last_grant(index);
         }
-        if let Some((refusals, last_taker)) = self.lock.awaited.take()
-            && refusals.by.has(seat.connection)
-            && look != Look::Payload
-            && (last_taker != seat.connection
-                || look == Look::Random
-                || refusals.count >= POLLS_MIN)
-        {
-            self.saw(Seen::RETRY);
+        if let Some(awaited) = self.lock.awaited.take() {
+            self.note_retry(index, awaited);
         }
         index
+    }
+
+    /// A cache that two clients race to fill is won on a second try too, but with the same content
+    /// as before, and is then left standing.
+    fn note_retry(&mut self, index: usize, Awaited { refusals, taker, token }: Awaited) {
+        let (hold, connection) = (&mut self.lock.holds[index], self.act.connection);
+        let is_content =
+            hold.look == Look::Payload || (hold.token == token && !hold.is_anonymous());
+        let is_random = hold.look == Look::Random;
+        hold.won_by_retry = refusals.by.has(connection)
+            && !is_content
+            && (taker != connection || is_random || refusals.count >= POLLS_MIN);
+        if hold.won_by_retry && is_random && hold.seats[0].deadline_ms < i64::MAX {
+            self.saw(Seen::RETRY);
+        }
     }
 
     /// One process may use one token again and again, over any of its connections. So holders
@@ -167,7 +186,9 @@ impl Judge<'_> {
         }
         let named_apart = last.client_name.zip(grant.client_name).is_some_and(|(a, b)| a != b);
         // Each key's own counter starts at the same number.
-        let may_be_fence = last.key != grant.key && self.scene.has_counters;
+        let number = parse_integer(self.act.step.offered_text(self.act.touch));
+        let may_be_fence = last.key != grant.key
+            && number.is_some_and(|number| self.scene.totals.contains(&number));
         let why = match look {
             Look::SmallNumber if may_be_fence => return,
             Look::Constant => Why::RivalsShareToken,
@@ -229,15 +250,14 @@ impl Judge<'_> {
         if self.scene.has_independent_nodes() && self.find(elsewhere).is_some() {
             self.saw(Seen::REDLOCK);
         }
-        self.note_retry(token);
+        self.note_refused_connection(token);
         let Some(index) = self.occupant() else { return true };
-        let quorum = self.quorum();
+        let (quorum, is_presented) = (self.quorum(), self.presents(self.lock.holds[index].token));
         let hold = &mut self.lock.holds[index];
         hold.refusals.count = hold.refusals.count.saturating_add(1);
         hold.refusals.by.add(connection);
         // After a fault, it is the holder's own retry; after a read, its re-entry.
-        let is_twin =
-            touch.offered_id() == Some(hold.token) && hold.is_holding() && hold.peak >= quorum;
+        let is_twin = is_presented && hold.is_holding() && hold.peak >= quorum;
         if is_twin && hold.induced_by.is_none() && !touch.read {
             if hold.is_anonymous() {
                 self.charge(index, Why::RivalsShareToken, &[], None);
@@ -248,8 +268,7 @@ impl Judge<'_> {
         true
     }
 
-    /// What a refused attempt shows of its connection.
-    fn note_retry(&mut self, token: Option<TokenId>) {
+    fn note_refused_connection(&mut self, token: Option<TokenId>) {
         let connection = self.act.connection;
         // It asks again, so it was the one that deleted its lock, or knows that it has gone.
         self.lock.holds.retain(|hold| {

@@ -2,6 +2,7 @@
 
 use super::Judge;
 use crate::audit::hold::{Cause, Hold, Sighting};
+use crate::audit::pattern::Seen;
 use crate::audit::report::{Form, ShownBy};
 use crate::resp::{Token, parse_integer};
 
@@ -11,7 +12,8 @@ impl Judge<'_> {
         if self.act.arguments.is_none() {
             return touch.read && self.read_alone();
         }
-        if let Some(own) = self.find(|hold| hold.is_live_on(node) && self.presents(hold.token)) {
+        let is_own = |hold: &Hold| hold.is_live_on(node) && self.presents(hold.token);
+        if let Some(own) = self.find(is_own).filter(|_| touch.read || !self.carries_lease()) {
             let hold = &mut self.lock.holds[own];
             hold.read =
                 Some(Sighting { event: self.id, connection: self.act.connection, watched: false });
@@ -104,6 +106,10 @@ impl Judge<'_> {
             && let Some(loss) = latest.loss_mut()
         {
             loss.looked_back.get_or_insert((self.id, self.event.at_ms));
+            // A watched read is for a write: a release or a renewal, where no take is watched.
+            if self.act.is_watching && !self.pattern().has(Seen::WATCHED_TAKE) {
+                self.saw(Seen::READS_FIRST);
+            }
         }
         true
     }

@@ -6,6 +6,7 @@ use super::Judge;
 use crate::audit::breach::{Breach, Proviso, Why};
 use crate::audit::hold::{Cause, Hold, Loss, SeatState, State};
 use crate::audit::ids::EventId;
+use crate::audit::naming::Naming;
 use crate::audit::pattern::{Pattern, Seen};
 use crate::audit::report::{Action, Form, Kind, Rule, ShownBy};
 
@@ -81,6 +82,9 @@ impl Judge<'_> {
         let found = consequences(hold, loss, self.quorum(), self.event.at_ms);
         if shown_by == ShownBy::Token && !loss.returned {
             self.note_token_of(index);
+            if self.pattern().naming == Naming::Silent {
+                self.note_atomic_check(index);
+            }
         }
         for (why, events) in found {
             if !(may_be_itself && matches!(why.rule(), Rule::SharedToken | Rule::DoubleHold)) {

@@ -1,6 +1,7 @@
 //! The rules: what one step on one key does to that key's holders, and what it shows.
 
 mod acquire;
+mod evidence;
 mod inspect;
 mod loss;
 mod modify;
@@ -50,7 +51,8 @@ pub struct Act<'a> {
 pub enum Taking {
     /// Only one client could have won.
     Exclusive,
-    /// Seen free in one step and written in another; or a number that a script stored for good.
+    /// Seen free in one step and written in another; a number that a script stored for good; or a
+    /// field added with no look at the others.
     Doubtful,
 }
 
@@ -97,8 +99,11 @@ impl Act<'_> {
                 && touch.expiry == Some(Expiry::Never)
                 && parse_integer(self.step.offered_text(touch)).is_some()
         };
+        let ignores_others = touch.form == Form::Hash
+            && !touch.probed
+            && touch.named.is_some_and(|named| Some(named) == touch.offered_id());
         match (looked, self.follows_miss && touch.form != Form::Members) {
-            (true, _) if stores_number() => Some(Taking::Doubtful),
+            (true, _) if ignores_others || stores_number() => Some(Taking::Doubtful),
             (true, _) => Some(Taking::Exclusive),
             (false, true) if self.watched_since.is_some() => Some(Taking::Exclusive),
             (false, true) => Some(Taking::Doubtful),
@@ -205,15 +210,6 @@ impl Judge<'_> {
 
     fn saw(&mut self, seen: Seen) {
         self.pattern_mut().seen |= seen;
-    }
-
-    /// The step is known to be this holder's, so another connection than its own shows a pool.
-    fn note_token_of(&mut self, index: usize) {
-        let (hold, connection) = (&self.lock.holds[index], self.act.connection);
-        let is_elsewhere = hold.seat(self.node).is_some_and(|seat| seat.connection != connection);
-        if is_elsewhere && !hold.is_anonymous() {
-            self.saw(Seen::POOLED);
-        }
     }
 
     fn quorum(&self) -> usize {

@@ -4,7 +4,6 @@ use super::Judge;
 use crate::audit::breach::{Proviso, Why};
 use crate::audit::hold::{Cause, Hold, SeatState, State, Successor};
 use crate::audit::ids::EventId;
-use crate::audit::naming::Look;
 use crate::audit::op::Condition;
 use crate::audit::pattern::Seen;
 use crate::audit::report::{Action, Form, ShownBy};
@@ -29,7 +28,7 @@ impl Judge<'_> {
         }
     }
 
-    fn releases(&self) -> bool {
+    pub(super) fn releases(&self) -> bool {
         matches!(self.act.touch.write, Write::Delete | Write::Leave)
     }
 
@@ -236,22 +235,6 @@ impl Judge<'_> {
         }
     }
 
-    fn note_atomic_check(&mut self, target: usize) {
-        let hold = &self.lock.holds[target];
-        let watched = self.act.watched_since.is_some() && !self.act.touch.checked;
-        // Sets and watched values are checked and changed all day by code that locks nothing.
-        let telling = hold.form != Form::Members && (!watched || hold.look == Look::Random);
-        if telling
-            && !self.pattern().has(Seen::ATOMIC_CHECK)
-            && (watched || self.presents_part_of(hold))
-        {
-            self.saw(Seen::ATOMIC_CHECK);
-        }
-        if watched {
-            self.saw(Seen::READS_FIRST);
-        }
-    }
-
     fn release(&mut self, target: usize, guarded: bool) -> bool {
         let (node, connection) = (self.node, self.act.connection);
         let hold = &self.lock.holds[target];
@@ -268,15 +251,10 @@ impl Judge<'_> {
         if guarded {
             self.note_atomic_check(target);
         } else {
-            let leased = hold.seat(node).is_some_and(|seat| seat.deadline_ms < i64::MAX);
-            if read == Some(self.lock.last_event)
-                && hold.reads == 1
-                && hold.look == Look::Random
-                && leased
-            {
-                self.saw(Seen::SEPARATE_CHECK);
-            }
             self.charge_unguarded(target, read);
+        }
+        if read == Some(self.lock.last_event) {
+            self.note_separate_check(target);
         }
         // Had the refused one been the holder, retrying, it would be the one to release.
         if let Some(twin) = twin.filter(|twin| own_connection && twin.connection != connection) {
@@ -287,6 +265,9 @@ impl Judge<'_> {
             self.note_token_of(target);
         } else if !own_connection && !by_waiter {
             self.pattern_mut().note_stranger(connection);
+        }
+        if self.lock.holds[target].won_by_retry {
+            self.saw(Seen::RETRY);
         }
         if won {
             self.saw(Seen::RELEASED);
@@ -347,6 +328,8 @@ impl Judge<'_> {
             }
         }
         let hold = &mut self.lock.holds[target];
+        // A leader that is refused its own lock goes on to renew it.
+        hold.twin.take_if(|twin| guarded && twin.event == self.lock.last_event);
         // Its check is spent, and a later bare delete cannot lean on it.
         if !touch.checked {
             hold.read = None;

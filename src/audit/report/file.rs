@@ -51,7 +51,10 @@ impl Destination {
             return Err(cannot_write(&path, "it is not a regular file"));
         }
         let destination = Self { path, format };
-        destination.draft().map_err(|error| cannot_write(&destination.path, error.kind()))?;
+        destination.draft().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => cannot_write(&destination.path, "its folder does not exist"),
+            kind => cannot_write(&destination.path, kind),
+        })?;
         Ok(destination)
     }
 

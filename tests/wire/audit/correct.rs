@@ -53,6 +53,7 @@ fn a_holder_may_meet_its_own_lock() {
             "test YARD.FAULT ADD AFTER SET DISCONNECT; a SET lock $A NX PX 3000; a SET lock $A NX PX 3000; b RELEASE! lock $A",
             "a SET lock $A NX PX 3000; b SET lock $A NX PX 3000; b GET lock; a RELEASE! lock $A",
             "a SET lock $A NX PX 3000; a SET lock $A NX PX 3000; a RELEASE! lock $A",
+            "a SET lock $A NX PX 3000; b SET lock $A NX PX 3000; b RENEW! lock $A; a RELEASE! lock $A",
             "a ENTER! lock $A; b ENTER! lock $A; c ENTER! lock $B; a LEAVE! lock $A; c LEAVE! lock $A; c HEXISTS lock $A",
         ],
     );
@@ -81,6 +82,14 @@ fn helper_keys_are_not_locks() {
            a EVAL "if not redis.call('get',KEYS[2]) and redis.call('get',KEYS[1])==ARGV[1] then redis.call('del',KEYS[1]) redis.call('set',KEYS[2],1,'px',50) end" 2 lock gone:{lock} $A
            a DEL gone:{lock}"#,
     ]);
+}
+
+#[test]
+fn each_key_may_count_its_own_fences() {
+    let holds = "a SET lock:1 1 NX PX 3000; b SET lock:2 1 NX PX 3000; a RELEASE! lock:1 1";
+    for count in ["a INCR fence:1", "a HINCRBY fences 1 1"] {
+        assert_draw("", &[&format!("{count}; {holds}")]);
+    }
 }
 
 #[test]

@@ -30,6 +30,13 @@ fn a_token_must_tell_holders_apart() {
             "a SET lock:stock stock NX PX 3000; a RELEASE! lock:stock stock",
             "a SET lock 111 NX PX 3000; a RELEASE! lock 111; b SET lock 111 NX PX 3000; b RELEASE! lock 111",
             "a SET lock:1 locked NX PX 3000; b SET lock:2 locked NX PX 3000; a RELEASE! lock:1 locked",
+            "a SET app:order_lock:7 order_lock:7 NX PX 3000; a RELEASE! app:order_lock:7 order_lock:7",
+            r#"a SET lock '"111"' NX PX 3000; a RELEASE! lock '"111"'; b SET lock '"111"' NX PX 3000"#,
+            r#"a SET lock "\xac\xed\x00\x05t\x00\x04lock" NX PX 3000"#,
+            "a SET lock:1 111 NX PX 3000; a INCR stock; b SET lock:2 111 NX PX 3000; a RELEASE! lock:1 111",
+            r#"a SET lock 111 NX PX 3000
+               b EVAL "if redis.call('exists',KEYS[1])==0 then redis.call('set',KEYS[1],ARGV[1],'px',ARGV[2]) end" 1 lock 111 3000
+               a RELEASE! lock 111"#,
             "a SET lock 1 NX PX 3000; a SET lock 1 NX PX 3000; a RELEASE! lock 1",
             "a SET lock $A NX PX 3000; b SET lock $A NX PX 3000; a RELEASE! lock $A",
             "a CLIENT SETNAME east; b CLIENT SETNAME west

@@ -14,6 +14,16 @@ fn other_uses_of_set_nx_are_no_locks() {
         "a SET ping:7 1 NX PX 50; a SET ping:7 1 NX PX 50; wait 50; a SET ping:7 1 NX PX 50; a DEL ping:7",
         "a GET account:locked:7; a SET account:locked:7 1 EX 900; a DEL account:locked:7",
         "a SETNX block:7 1; a DEL block:7",
+        "a SETNX geoblock:7 1; a SETNX stock:locked:7 1; a SETNX semaphore:7:limit 5; a SETNX cache:7:leader ada",
+        "a SET product:7 widget NX EX 9; b SET product:7 widget NX EX 9; a DEL product:7; b SET product:7 widget NX EX 9; b DEL product:7",
+        "a SETNX like:7 1; b SETNX like:7 1; a DEL like:7; b SETNX like:7 1",
+        "a SETNX name:7 $A; b SETNX name:7 $B; a DEL name:7; b SETNX name:7 $B",
+        "a SET short:7 https://example.com/some/page NX EX 9; a GET short:7; a DEL short:7",
+        r#"a SET page:7 "\x80\x04\x95{name:widget,price:12}" NX EX 9; a GET page:7; a DEL page:7"#,
+        "a SET signup:7 $A NX EX 900; a GET signup:7; a DEL signup:7",
+        "a SET otp:7 482913 NX EX 60; a RELEASE! otp:7 482913",
+        r#"a EVAL "if redis.call('hexists',KEYS[1],ARGV[1])==0 then redis.call('hset',KEYS[1],ARGV[1],1) end" 1 votes:7 $A; a HDEL votes:7 $A"#,
+        "a SET user:7 {} NX EX 9; a RENEW! user:7 {}; a DEL user:7",
     ] {
         let report = Story::told(steps).report();
         assert_eq!(
@@ -35,6 +45,19 @@ fn an_owner_check_or_a_retry_shows_a_lock_whatever_its_name() {
         "blind-release",
         &[
             "a SET order:1 $A NX PX 3000; b SET order:1 $B NX PX 3000; a DEL order:1; b SET order:1 $B NX PX 3000",
+        ],
+    );
+    assert_draw(
+        "blind-release shared-token",
+        &[
+            "a SET order:1 1 NX PX 3000; b SET order:1 1 NX PX 3000; a DEL order:1; b SET order:1 1 NX PX 3000; b DEL order:1",
+        ],
+    );
+    assert_draw(
+        "lease-overrun",
+        &[
+            "a SET order:1 $A NX PX 3000; wait 7000; a RELEASE! order:1 $A",
+            "a ENTER! order:1 $A; wait 7000; a HEXISTS order:1 $A",
         ],
     );
     assert_draw(

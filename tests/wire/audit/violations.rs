@@ -11,6 +11,7 @@ fn a_holder_that_comes_back_late_has_overrun() {
             "a SET lock $A NX PX 3000; wait 7000; b RELEASE! lock $A",
             "a SET lock $A NX PX 3000; wait 7000; a RENEW! lock $A; a RELEASE! lock $A",
             "a SET lock $A NX PX 3000; test YARD.EXPIRE lock; a DELEX lock IFEQ $A",
+            "a SET lock $A NX PX 3000; wait 7000; a WATCH lock; a GET lock; a UNWATCH",
             "a ENTER! lock $A; wait 7000; b HEXISTS lock $A",
             "a ENTER! lock $A; wait 7000; a ENTER! lock $A; a LEAVE! lock $A; a LEAVE! lock $A",
             "a READ! lock $A; wait 7000; b READ! lock $B; a LEAVE! lock $A; b LEAVE! lock $B",
@@ -117,6 +118,7 @@ fn two_who_saw_it_free_both_hold_it() {
         "double-hold",
         &[
             "a GET lock; b GET lock; a SET lock $A PX 3000; b SET lock $B PX 3000; b RELEASE! lock $B",
+            "a EXISTS lock; b EXISTS lock; a SET lock $A PX 3000; b SET lock $B PX 3000",
         ],
     );
 }
