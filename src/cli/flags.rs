@@ -37,9 +37,15 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
             b"version" => return Ok(Request::Print(help::version())),
             _ => {}
         }
-        // A value that must be there may look like a flag, as a password might.
-        if values.is_empty() && Directive::find(name).is_some_and(|row| row.values == Values::One) {
-            values.extend(arguments.next().map(Vec::from));
+        // A value that must be there may look like a flag, but only a password may be one.
+        let is_flag = |next: &&[u8]| {
+            split_flag(next).is_some_and(|(name, _)| Directive::find(name).is_some())
+        };
+        if values.is_empty()
+            && let Some(row) = Directive::find(name).filter(|row| row.values == Values::One)
+        {
+            let is_password = matches!(row.name, "requirepass" | "masterauth");
+            values.extend(arguments.next_if(|next| is_password || !is_flag(next)).map(Vec::from));
         }
         while let Some(value) = arguments.next_if(|next| !next.starts_with(b"--")) {
             values.push(value.into());
@@ -90,6 +96,15 @@ mod tests {
         let config = read(&["--cluster", "--save", "--requirepass", "--help", "--audit"]).unwrap();
         assert_eq!(config.password, b"--help");
         assert!(config.cluster && config.audit.enabled);
+        assert!(read(&["--sentinel", "--audit"]).unwrap_err().ends_with("takes one value, not 0"));
+    }
+
+    #[test]
+    fn an_option_of_the_audit_turns_it_on() {
+        for option in ["--audit-keys=a", "--audit-allow=no-expiry", "--audit-fail-on=never"] {
+            assert!(read(&[option]).unwrap().audit.enabled, "{option}");
+            assert!(!read(&[option, "--audit=no"]).unwrap().audit.enabled, "{option}");
+        }
     }
 
     #[test]

@@ -64,7 +64,8 @@ fn environment(yard: &Yard, config: &Config) -> Result<Vec<Variable>, &'static s
     let first = reachable(*addresses.first().ok_or("'run' needs TCP, but 'bind' is empty")?);
     let (host, port) = (Some(first.ip().to_string()), Some(first.port().to_string()));
     let password = Some(&config.password).filter(|password| !password.is_empty());
-    let login = password.map(|text| format!(":{}@", percent_encode(text, NON_ALPHANUMERIC)));
+    // redis-cli takes a missing user name for an empty one.
+    let login = password.map(|text| format!("default:{}@", percent_encode(text, NON_ALPHANUMERIC)));
     let url = Some(format!("redis://{}{first}", login.unwrap_or_default()));
     let (nodes, sentinels) = (list(&addresses), list(&yard.sentinel_addresses()));
     let standalone = !config.cluster && config.sentinel.is_none();

@@ -12,6 +12,7 @@ const KEPT_BYTES: usize = 64 * 1024;
 pub struct Input {
     bytes: Vec<u8>,
     consumed: usize,
+    dropped: u64,
     pub ended: bool,
 }
 
@@ -19,6 +20,12 @@ impl Input {
     #[inline]
     pub fn unread(&self) -> &[u8] {
         &self.bytes[self.consumed..]
+    }
+
+    /// All the bytes that it has consumed.
+    #[inline]
+    pub fn position(&self) -> u64 {
+        self.dropped + self.consumed as u64
     }
 
     #[inline]
@@ -36,6 +43,7 @@ impl Input {
             READ_BYTES / 2
         };
         if self.consumed > self.unread().len() {
+            self.dropped += self.consumed as u64;
             self.bytes.drain(..std::mem::take(&mut self.consumed));
             self.bytes.shrink_to(2 * KEPT_BYTES.max(self.bytes.len()));
         }

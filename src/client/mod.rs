@@ -6,6 +6,7 @@
 
 mod buffers;
 mod greeting;
+mod leftovers;
 mod limits;
 mod request;
 
@@ -62,6 +63,7 @@ enum State {
     },
     /// A fault rule has the next request, which is this long.
     AwaitingRequest {
+        row: &'static Row,
         wire_bytes: usize,
     },
     /// The yard will give the reply, or a fault rule has it.
@@ -72,6 +74,7 @@ enum State {
 pub struct Client {
     parser: Parser,
     input: Input,
+    leftovers: leftovers::Leftovers,
     core: Core,
 }
 
@@ -98,7 +101,12 @@ impl Client {
             activity: Activity::default(),
             pressure: Default::default(),
         };
-        Self { parser: Parser::default(), input: Input::default(), core }
+        Self {
+            parser: Parser::default(),
+            input: Input::default(),
+            leftovers: Default::default(),
+            core,
+        }
     }
 
     pub fn node(&self) -> &Arc<Node> {
@@ -143,6 +151,7 @@ impl Client {
 
     pub fn run(&mut self, now: Instant) -> Step {
         self.core.activity.is_delayed = false;
+        self.notice_reset(now);
         let step = self.run_batch(now);
         let core = &mut self.core;
         core.activity = Activity {
@@ -152,7 +161,8 @@ impl Client {
             ..core.session.activity(core.activity)
         };
         core.session.peer.details.lock().activity = core.activity;
-        core.enforce_limits(step, self.input.unread().len() + self.parser.heap_bytes(), now)
+        self.note_held_up_input();
+        self.core.enforce_limits(step, self.input.unread().len() + self.parser.heap_bytes(), now)
     }
 
     fn run_batch(&mut self, now: Instant) -> Step {
@@ -183,7 +193,12 @@ impl Client {
             };
             core.activity.last_active = Some(now);
             let wire_bytes = request.wire_bytes;
-            let progress = core.handle(request.args, wire_bytes, now);
+            let progress = if self.input.position() < self.leftovers.refused_to {
+                core.refuse_leftover(request.args);
+                request::Progress::Done(None)
+            } else {
+                core.handle(request.args, wire_bytes, now)
+            };
             match progress {
                 request::Progress::Done(pending) => {
                     self.input.consume(wire_bytes);
@@ -205,13 +220,9 @@ impl Client {
             (Verdict::Proceed, State::AwaitingRequest { .. }) => core.state = State::Cleared,
             (Verdict::Proceed, _) => core.release_reply(),
             (Verdict::Answer(answer), state) => {
-                if let State::AwaitingRequest { wire_bytes } = state {
+                if let State::AwaitingRequest { row, wire_bytes } = state {
                     self.input.consume(wire_bytes);
-                    // As with any refused command: the transaction must not commit without it.
-                    core.session
-                        .transaction
-                        .iter_mut()
-                        .for_each(|transaction| transaction.spoiled = true);
+                    core.session.note_refused(&core.node, Some(row));
                 }
                 core.output.drop_withheld();
                 core.output.withhold();

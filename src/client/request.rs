@@ -66,7 +66,7 @@ impl Core {
             && !matches!(self.state, State::Cleared)
             && let Some(pending) = self.consult_faults(Moment::Before, row, &keys.args(), script)
         {
-            self.state = State::AwaitingRequest { wire_bytes };
+            self.state = State::AwaitingRequest { row, wire_bytes };
             return Progress::Intercepted(pending);
         }
         self.output.reply.bytes_max = self.reply_bytes_max();

@@ -156,24 +156,19 @@ fn check_control(session: &Session) -> Result<(), Error> {
 }
 
 #[cold]
-fn refuse(
+pub fn refuse(
     node: &Node,
     session: &mut Session,
     row: Option<&Row>,
     mut error: Error,
     reply: &mut Reply,
 ) -> Admission {
-    if let Some(transaction) = &mut session.transaction {
-        transaction.spoiled = true;
-    }
+    session.note_refused(node, row);
     if let Some(row) = row {
         node.stats.commands[row.id].rejected.add(1);
-        if row.flags.contains(Flags::EXEC) {
-            session.discard(node);
-            if !routing::is_redirection(&error) {
-                let reason = error.as_ref().strip_prefix(b"ERR ").unwrap_or(error.as_ref());
-                error = [b"EXECABORT Transaction discarded because of: ", reason].concat().into();
-            }
+        if row.flags.contains(Flags::EXEC) && !routing::is_redirection(&error) {
+            let reason = error.as_ref().strip_prefix(b"ERR ").unwrap_or(error.as_ref());
+            error = [b"EXECABORT Transaction discarded because of: ", reason].concat().into();
         }
     }
     node.stats.count_error(error.as_ref());

@@ -64,7 +64,7 @@ fn release(call: &mut Call, args: &[&[u8]]) -> Outcome {
     Ok(())
 }
 
-/// A lock taken by `SET NX` has no fence, and may have no lease.
+/// A lock taken by `SET NX` has a fence only if its value is a number, and may have no lease.
 fn info(call: &mut Call, args: &[&[u8]]) -> Outcome {
     let key = args[1];
     let Some(token) = call.keys.string(key)? else {

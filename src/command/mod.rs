@@ -42,7 +42,7 @@ mod subsequence;
 mod transactions;
 mod unsupported;
 
-pub use admission::{Admission, Admitted, admit, resolve};
+pub use admission::{Admission, Admitted, admit, refuse, resolve};
 pub use call::run;
 pub use error::Error;
 

@@ -27,6 +27,8 @@ pub fn check(
     args: &[&[u8]],
 ) -> Result<(), Error> {
     let slot = match session.queued_for(row) {
+        // A client may leave any channel, on any node.
+        [] if row.name == "sunsubscribe" => None,
         [] => common_slot(row.keys.of(args))?,
         _ => common_slot(session.keys_of(row, args))?,
     };

@@ -76,6 +76,7 @@ fn write_master(call: &mut Call) {
     let flags =
         if group.is_up.load(SeqCst) { "master" } else { "s_down,o_down,master,disconnected" };
     let more = [
+        ("runid", call.node.run_id.as_str()),
         ("role-reported", "master"),
         ("config-epoch", &group.failovers.load(SeqCst).to_string()),
         ("num-slaves", "1"),

@@ -177,6 +177,15 @@ impl Session {
         self.peer.watch_broken.store(false, Ordering::SeqCst);
     }
 
+    /// A transaction must not commit without a refused command, and ends with a refused `EXEC`.
+    pub fn note_refused(&mut self, node: &Node, row: Option<&Row>) {
+        if row.is_some_and(|row| row.flags.contains(Flags::EXEC)) {
+            self.discard(node);
+        } else if let Some(transaction) = &mut self.transaction {
+            transaction.spoiled = true;
+        }
+    }
+
     pub fn discard(&mut self, node: &Node) {
         self.transaction = None;
         self.unwatch(node);

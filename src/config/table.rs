@@ -67,6 +67,9 @@ const LISTENING: &[Directive] = &[
 
 const BIND: Effect = Effect::Works {
     parse: |config, words| {
+        if words.iter().any(|word| word.starts_with(b"#")) {
+            return Err("no address starts with '#'".into());
+        }
         config.bind = words.iter().map(|word| Word.parse(word)).collect::<Result<_, _>>()?;
         Ok(())
     },

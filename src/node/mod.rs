@@ -61,6 +61,8 @@ pub struct Node {
     pub monitors: monitors::Monitors,
     pub gate: Arc<gate::Gate>,
     pub stats: stats::Stats,
+    /// How many tests `YARD.RESET` has ended.
+    pub resets: stats::Counter,
     pub fences: Arc<Fences>,
     pub lend_worker: fn(),
     /// Set once its ports are known, before any client connects.
@@ -95,6 +97,7 @@ impl Node {
             gate,
             interests,
             stats: stats::Stats::new(setting.command_count),
+            resets: Default::default(),
             fences: setting.fences,
             lend_worker: setting.lend_worker,
             topology: OnceLock::new(),

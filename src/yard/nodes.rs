@@ -86,6 +86,13 @@ impl Group {
     /// Connections stay, but nothing that the last test left waiting may act in the next.
     pub async fn reset(&self, test: Option<&[u8]>) -> Result<(), Error> {
         let mut listeners = self.listeners.lock().await;
+        for node in &self.nodes {
+            node.resets.add(1);
+            let delayed = node.peers.all().into_iter();
+            delayed
+                .filter(|peer| peer.details.lock().activity.is_delayed)
+                .for_each(|peer| peer.wake());
+        }
         self.faults.clear();
         halting(&self.nodes, |nodes| {
             let real_micros = self.family.real_time.micros();

@@ -71,6 +71,33 @@ fn the_lease_is_renewed_for_as_long_as_the_command_runs() {
 }
 
 #[test]
+fn a_release_is_tried_again_and_needs_no_second_connection() {
+    for options in [
+        ["--fault", "BEFORE LOCK.RELEASE DISCONNECT"],
+        ["--fault", "AFTER LOCK.RELEASE DISCONNECT"],
+        ["--fault", "BEFORE LOCK.RELEASE ERROR 'BUSY now'"],
+        ["--maxclients", "2"],
+    ] {
+        let server = Server::start(&options);
+        let mut observer = server.client();
+        let finished = lock(&server.url(), &[], "true").finish();
+        let holder: Option<String> = observer.ask("GET job");
+        assert_eq!((finished.status, finished.errors.len(), holder), (Some(0), 0, None));
+    }
+}
+
+#[test]
+fn a_late_grant_is_kept_or_given_back_if_its_first_renewal_fails() {
+    for (action, status) in [("DISCONNECT", 0), ("ERROR ERR", 125)] {
+        let renewal = format!("BEFORE LOCK.EXTEND {action}");
+        let late = "AFTER LOCK.ACQUIRE DELAY 600";
+        let server = Server::start(&["--clock", "frozen", "--fault", late, "--fault", &renewal]);
+        let finished = lock(&server.url(), &["--ttl", "5s"], "true").finish();
+        assert_eq!((finished.status, holder(&server)), (Some(status), None));
+    }
+}
+
+#[test]
 fn a_lock_that_is_not_had_in_time_has_its_own_status() {
     let server = Server::start(&[]);
     server.client().expect_ok("SET job ada");

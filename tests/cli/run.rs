@@ -81,6 +81,16 @@ fn its_own_failures_have_the_statuses_of_env() {
 }
 
 #[test]
+fn a_script_needs_no_shebang() {
+    let folder = tempfile::tempdir().unwrap();
+    let write_and_run =
+        r#"echo 'echo "$1"' >plain; chmod +x plain; exec "$0" run -- ./plain 'a b'"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", write_and_run, env!("CARGO_BIN_EXE_lockyard")]).current_dir(&folder);
+    Finished::of(&mut shell).assert_printed(0, &["a b"]);
+}
+
+#[test]
 fn signals_are_passed_on_and_the_server_stays_up_for_the_teardown() {
     let signals = [(Signal::TERM, "TERM"), (Signal::INT, "INT"), (Signal::USR1, "USR1")];
     for (signal, name) in signals {

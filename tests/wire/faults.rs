@@ -1,6 +1,8 @@
 //! Fault rules.
 
-use crate::rig::{CLOSED, NIL, OK, RELEASE, Wire, bulk, frozen, start, start_with};
+use crate::rig::{
+    CLOSED, NIL, OK, RELEASE, Wire, bulk, bulks, eventually, frozen, start, start_with,
+};
 
 fn add(wire: &mut Wire, rule: &str) -> i64 {
     wire.integer(&format!("YARD.FAULT ADD {rule}"))
@@ -115,6 +117,41 @@ fn after_a_blocking_command_means_after_its_wait() {
     control.expect("DEL job", ":1\r\n");
     assert_eq!(waiter.read(), CLOSED);
     control.expect("PTTL job", ":500\r\n");
+}
+
+#[test]
+fn an_exec_that_a_rule_fails_ends_its_transaction() {
+    let (_yard, mut wire) = start();
+    add(&mut wire, "BEFORE EXEC ERROR OOM");
+    wire.expect("MULTI", OK);
+    wire.expect("SET job ada", "+QUEUED\r\n");
+    wire.expect_error("EXEC", "OOM");
+    wire.expect("SET job bob NX", OK);
+}
+
+#[test]
+fn what_waits_its_turn_at_a_reset_does_not_run_in_the_next_test() {
+    for (setup, obstacle, its_reply) in [
+        ("YARD.FAULT ADD BEFORE SETNX HOLD", "SETNX job ada", "-ERR the request was held"),
+        ("YARD.FAULT ADD AFTER SETNX HOLD", "SETNX job ada", ":1"),
+        ("CLIENT PAUSE 90000 WRITE", "SETNX job ada", "-ERR the request was still waiting"),
+        ("SET job bob", "LOCK.ACQUIRE job 500 WAIT 9000", "$-1"),
+        ("PING", "WAIT 1 90000", ":0"),
+    ] {
+        let (yard, mut control) = start();
+        control.ask(setup);
+        let mut client = Wire::to(&yard);
+        client.send_raw(format!("{obstacle}\r\nSET late ada\r\n"));
+        eventually(|| {
+            let list = control.ask("CLIENT LIST");
+            list.matches(" qbuf=0 ").count() == 1 && list.matches(" qbuf=").count() == 2
+        });
+        control.send_raw("YARD.RESET\r\nSET next bob\r\n");
+        assert_eq!([control.read(), control.read()], [OK; 2]);
+        assert!(client.read().starts_with(its_reply), "{obstacle}");
+        assert!(client.read().starts_with("-ERR the request was still waiting"), "{obstacle}");
+        client.expect("KEYS *", bulks(&["next"]));
+    }
 }
 
 #[test]

@@ -72,6 +72,7 @@ fn a_cluster_sends_each_key_to_its_slots_node() {
     first.expect("CLUSTER KEYSLOT foo", ":12182\r\n");
     first.expect("SET foo ada", format!("-MOVED 12182 {address}\r\n"));
     first.expect_error("MGET foo bar", "CROSSSLOT");
+    assert!(first.ask("SUNSUBSCRIBE foo").contains("sunsubscribe"));
     first.expect_error(
         "EVAL \"return redis.call('get', 'foo')\" 0",
         "ERR Script attempted to access a non local key",

@@ -83,7 +83,7 @@ fn drop_connections(address: SocketAddr) {
 fn never_read(address: SocketAddr) {
     let [mut getter, mut subscriber, mut other] = [(); 3].map(|()| Wire::at(address));
     let closed_before: usize = closed_for_output(&mut other);
-    insist(&mut subscriber, "SUBSCRIBE flood");
+    eventually(|| !insist(&mut subscriber, "SUBSCRIBE flood").starts_with("-OOM"));
     // A `BUSY` is too short to fill a buffer, so each turn asks again.
     eventually(|| {
         getter.send_raw("GET big\r\n".repeat(20));

@@ -1,16 +1,18 @@
 //! The process between lockyard and the command.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Duration;
 
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::SIGCHLD;
 use signal_hook::iterator::Signals;
@@ -57,15 +59,14 @@ pub fn keep(command: &[OsString]) -> Outcome {
     // as the shell set them up. Elsewhere it has its own, so that no signal reaches it twice.
     let at_terminal = File::open("/dev/tty").is_ok();
     let joined = if at_terminal { process_group } else { 0 };
-    let child =
-        match Command::new(program).args(arguments).stdin(input).process_group(joined).spawn() {
-            Ok(child) => Pid::from_child(&child),
-            Err(error) => {
-                say(format_args!("cannot run {}: {error}", quoted(program.as_bytes())));
-                let missing = error.kind() == io::ErrorKind::NotFound;
-                return Ok(if missing { status::NOT_FOUND } else { status::CANNOT_EXECUTE });
-            }
-        };
+    let child = match spawn(program, arguments, input, joined) {
+        Ok(child) => Pid::from_child(&child),
+        Err(error) => {
+            say(format_args!("cannot run {}: {error}", quoted(program.as_bytes())));
+            let missing = error.kind() == io::ErrorKind::NotFound;
+            return Ok(if missing { status::NOT_FOUND } else { status::CANNOT_EXECUTE });
+        }
+    };
     let group = (!at_terminal).then_some(child);
     let mut keeper =
         Keeper { command: child, group, events, deadline, status: None, overdue: false };
@@ -75,6 +76,19 @@ pub fn keep(command: &[OsString]) -> Outcome {
         let _ = (&socket).write_all(link::OVERDUE);
     }
     Ok(keeper.status.unwrap_or(status::SIGNALLED + Signal::KILL.as_raw() as u8))
+}
+
+/// As with `env`, an executable file that is no program is a shell script.
+fn spawn(program: &OsStr, arguments: &[OsString], input: OwnedFd, group: i32) -> io::Result<Child> {
+    let start = |command: &mut Command| {
+        command.args(arguments).stdin(input.try_clone()?).process_group(group).spawn()
+    };
+    match start(&mut Command::new(program)) {
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::NOEXEC) => {
+            start(Command::new("/bin/sh").args(["-c", r#"exec "$0" "$@""#]).arg(program))
+        }
+        started => started,
+    }
 }
 
 fn listen(socket: UnixStream) -> io::Result<Receiver<Event>> {

@@ -91,8 +91,21 @@ impl Lease {
         let mut lease = Self { key: key.into(), ttl, proof, began };
         // A late grant may have been made at any time since we asked, and may be over already.
         // Only a renewal says when the lease began.
-        let held = lease.is_fresh() || lease.extend(client, now() + ANSWER_TIME)?;
-        Ok((held && lease.is_usable()).then_some(lease))
+        let until = now() + ANSWER_TIME;
+        let held = if lease.is_fresh() {
+            Ok(true)
+        } else {
+            persist(until, |_| lease.extend(client, until))
+        };
+        match held {
+            Ok(true) if lease.is_usable() => Ok(Some(lease)),
+            Ok(false) => Ok(None),
+            held => {
+                // Rivals should not wait out a lease that nobody uses.
+                let _ = lease.release(client, now() + ANSWER_TIME.min(ttl / 10));
+                held.map(|_| None)
+            }
+        }
     }
 
     fn is_fresh(&self) -> bool {
@@ -124,8 +137,27 @@ impl Lease {
             Proof::Fence(fence) => &[b"LOCK.RELEASE", &self.key, fence.as_bytes()],
             Proof::Token(token) => &[b"EVAL", RELEASE, b"1", &self.key, token.as_bytes()],
         };
-        was_ours(client.call(request, until)?)
+        // A try whose answer was lost may have released it.
+        persist(until, |may_have_run| Ok(was_ours(client.call(request, until)?)? || may_have_run))
     }
+}
+
+/// Tries a few times while the failure is one that passes. `attempt` is told whether an earlier
+/// one may have run.
+fn persist(
+    until: Duration,
+    mut attempt: impl FnMut(bool) -> Result<bool, Failure>,
+) -> Result<bool, Failure> {
+    let mut may_have_run = false;
+    for _ in 0..BREAKS_MAX {
+        match attempt(may_have_run) {
+            Err(Failure::Broken(_)) if now() < until => may_have_run = true,
+            Err(Failure::Refused(error)) if is_passing(&error) && now() < until => {}
+            outcome => return outcome,
+        }
+        thread::sleep(Duration::from_millis(POLL_MS.start));
+    }
+    attempt(may_have_run)
 }
 
 fn was_ours(answer: Answer) -> Result<bool, Failure> {

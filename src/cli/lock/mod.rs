@@ -95,11 +95,12 @@ fn hold(name: &str, lease: Lease, client: Client, url: Url, command: &[OsString]
         Proof::Fence(fence) => Some(fence.into()),
         Proof::Token(_) => None,
     };
-    let trouble = Arc::new(Mutex::new(None));
+    let (trouble, client) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(client)));
     let job = Job::start(command, &[("LOCKYARD_FENCE", fence)], Some(deadline(&lease)));
     let ended = job.and_then(|job| {
         let (lease, orders, trouble) = (lease.clone(), job.orders(), trouble.clone());
-        thread::spawn(move || renew(lease, client, &orders, &trouble));
+        let client = client.clone();
+        thread::spawn(move || renew(lease, &client, &orders, &trouble));
         job.wait()
     });
     let overdue = ended.as_ref().is_ok_and(|ended| ended.overdue);
@@ -107,9 +108,10 @@ fn hold(name: &str, lease: Lease, client: Client, url: Url, command: &[OsString]
         let cause = trouble.lock().take().unwrap_or_else(|| "it was not renewed in time".into());
         say(format_args!("lost the lock {name}, and stopped the command: {cause}"));
     }
-    // On a connection of its own, since a renewal may be stuck on the other.
     let patience = if overdue { ANSWER_TIME.min(lease.ttl / 10) } else { ANSWER_TIME };
-    match lease.release(&mut Client::new(url), now() + patience) {
+    // On a connection of its own if a renewal is stuck on the other.
+    let (mut free, mut spare) = (client.try_lock(), Client::new(url));
+    match lease.release(free.as_deref_mut().unwrap_or(&mut spare), now() + patience) {
         _ if overdue => return Ok(status::LOCK_LOST),
         Ok(true) => {}
         Ok(false) => {
@@ -130,11 +132,17 @@ fn deadline(lease: &Lease) -> Deadline {
 }
 
 /// Each renewal moves the command's deadline. Failing, or hanging, simply leaves it where it is.
-fn renew(mut lease: Lease, mut client: Client, orders: &Orders, trouble: &Mutex<Option<String>>) {
+fn renew(
+    mut lease: Lease,
+    client: &Mutex<Client>,
+    orders: &Orders,
+    trouble: &Mutex<Option<String>>,
+) {
     loop {
         let due = lease.began + lease.ttl / 3;
         thread::sleep(due.saturating_sub(now()));
-        match lease.extend(&mut client, now() + lease.ttl / 4) {
+        let renewed = lease.extend(&mut client.lock(), now() + lease.ttl / 4);
+        match renewed {
             Ok(true) => {
                 *trouble.lock() = None;
                 orders.move_deadline(deadline(&lease));

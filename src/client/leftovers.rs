@@ -1,0 +1,57 @@
+//! Requests that were waiting their turn when `YARD.RESET` ended their test. They must not run in
+//! the next one.
+
+use std::time::Instant;
+
+use super::{Client, Core, State};
+use crate::command::{self, Error};
+
+const LEFT_OVER: Error =
+    Error::new("ERR the request was still waiting its turn at YARD.RESET, and has not run");
+
+/// Positions count the bytes that the client has sent.
+#[derive(Default)]
+pub struct Leftovers {
+    resets_seen: u64,
+    /// The end of the input that was held up when the client last ran; else 0.
+    held_up_to: u64,
+    pub refused_to: u64,
+}
+
+impl Client {
+    #[inline]
+    pub(super) fn notice_reset(&mut self, now: Instant) {
+        let (resets, leftovers) = (self.core.node.resets.get(), &mut self.leftovers);
+        if std::mem::replace(&mut leftovers.resets_seen, resets) != resets {
+            leftovers.refused_to = leftovers.refused_to.max(leftovers.held_up_to);
+            if let State::Delayed { until, .. } = &mut self.core.state {
+                *until = Some(now);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_held_up_input(&mut self) {
+        let is_held_up = match self.core.state {
+            State::Blocked { .. } | State::AwaitingRequest { .. } => true,
+            // Without a reply it waits on its own order, which may be the reset.
+            State::AwaitingReply => self.core.output.withheld_bytes() > 0,
+            _ => self.core.activity.is_delayed,
+        };
+        let end = self.input.position() + self.input.unread().len() as u64;
+        self.leftovers.held_up_to = if is_held_up { end } else { 0 };
+    }
+}
+
+impl Core {
+    #[cold]
+    pub(super) fn refuse_leftover(&mut self, args: &[&[u8]]) {
+        if !args.is_empty() {
+            self.output.withhold();
+            let row = command::resolve(args).ok();
+            command::refuse(&self.node, &mut self.session, row, LEFT_OVER, &mut self.output.reply);
+            self.state = State::Ready;
+            self.release_reply();
+        }
+    }
+}
