@@ -97,11 +97,10 @@ impl Core {
             now,
             limit.soft_period,
         );
-        let may_idle = config.idle_timeout.is_zero()
-            || is_pushed_to
-            || unsent > 0
-            || !matches!(self.state, State::Ready);
-        let last_active = self.activity.last_active.unwrap_or(self.session.peer.connected);
+        let may_idle =
+            config.idle_timeout.is_zero() || is_pushed_to || !matches!(self.state, State::Ready);
+        let last_request = self.activity.last_active.unwrap_or(self.session.peer.connected);
+        let last_active = if unsent > 0 { now } else { last_request };
         let idle = if may_idle { None } else { last_active.checked_add(config.idle_timeout) };
         if [hard, soft].into_iter().flatten().any(|due| due <= now) {
             self.close_for_output();

@@ -141,6 +141,11 @@ impl Client {
         self.core.pressure.relieve()
     }
 
+    /// Whether it has stopped at a limit on its output.
+    pub fn is_waiting_to_be_read(&self) -> bool {
+        self.core.is_over_output_limit()
+    }
+
     pub fn commands_run(&self) -> u64 {
         self.core.activity.commands
     }

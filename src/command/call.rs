@@ -116,7 +116,7 @@ impl Call<'_, '_> {
         }
         let start = self.reply.len();
         let stats = &self.node.stats.commands[self.row.id];
-        let timed = if self.context.woken { None } else { stats.start() };
+        let timed = if self.context.woken { None } else { stats.start(self.keys) };
         if let Err(error) = (self.row.handler)(self, self.request) {
             self.reply.error(error);
         }

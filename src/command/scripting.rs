@@ -90,8 +90,8 @@ fn eval(call: &mut Call, args: &[&[u8]]) -> Outcome {
     // A script's SELECT lasts only as long as it does.
     call.keys.db = db;
     match path {
-        Path::Plan => call.node.stats.script_runs_plan.add(1),
-        Path::Vm => call.node.stats.script_runs_vm.add(1),
+        Path::Plan => call.node.stats.script_runs_plan.count(call.keys),
+        Path::Vm => call.node.stats.script_runs_vm.count(call.keys),
     };
     Ok(())
 }

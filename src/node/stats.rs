@@ -6,6 +6,8 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use crate::store::{Keyspace, SHARDS};
+
 /// Scripts can invent error codes, so only this many are told apart.
 const ERROR_CODES_MAX: usize = 128;
 const ERROR_CODE_BYTES_MAX: usize = 32;
@@ -30,9 +32,36 @@ impl Counter {
     }
 }
 
+/// A count in one part for each shard. Only a shard's holder adds to its part, which spares the
+/// locked instruction that would cost as much as a lookup.
+#[derive(Default)]
+pub struct Tally {
+    by_shard: [Counter; SHARDS],
+    with_no_shard: Counter,
+}
+
+impl Tally {
+    /// Gives what the part had before.
+    #[inline]
+    pub fn count(&self, keys: &Keyspace<'_>) -> u64 {
+        let Some(shard) = keys.first_shard() else { return self.with_no_shard.add(1) };
+        let before = self.by_shard[shard].get();
+        self.by_shard[shard].0.store(before + 1, Relaxed);
+        before
+    }
+
+    pub fn get(&self) -> u64 {
+        self.parts().map(Counter::get).sum()
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Counter> {
+        self.by_shard.iter().chain([&self.with_no_shard])
+    }
+}
+
 #[derive(Default)]
 pub struct CommandStats {
-    pub calls: Counter,
+    pub calls: Tally,
     pub rejected: Counter,
     pub failed: Counter,
     timed_nanos: Counter,
@@ -41,8 +70,8 @@ pub struct CommandStats {
 impl CommandStats {
     /// Counts a call. If it is one to time, hand the result to `finish`.
     #[inline]
-    pub fn start(&self) -> Option<Instant> {
-        self.calls.add(1).is_multiple_of(TIMED_EVERY).then(Instant::now)
+    pub fn start(&self, keys: &Keyspace<'_>) -> Option<Instant> {
+        self.calls.count(keys).is_multiple_of(TIMED_EVERY).then(Instant::now)
     }
 
     pub fn finish(&self, started: Instant) {
@@ -50,9 +79,8 @@ impl CommandStats {
     }
 
     pub fn micros_per_call(&self) -> f64 {
-        self.timed_nanos.get() as f64
-            / 1000.0
-            / self.calls.get().div_ceil(TIMED_EVERY).max(1) as f64
+        let timed: u64 = self.calls.parts().map(|part| part.get().div_ceil(TIMED_EVERY)).sum();
+        self.timed_nanos.get() as f64 / 1000.0 / timed.max(1) as f64
     }
 }
 
@@ -64,8 +92,8 @@ pub struct Stats {
     pub rejected_connections: Counter,
     pub input_limit_disconnections: Counter,
     pub output_limit_disconnections: Counter,
-    pub script_runs_plan: Counter,
-    pub script_runs_vm: Counter,
+    pub script_runs_plan: Tally,
+    pub script_runs_vm: Tally,
     pub error_replies: Counter,
     error_codes: Mutex<BTreeMap<String, u64>>,
 }
@@ -98,20 +126,18 @@ impl Stats {
     }
 
     pub fn reset(&self) {
-        let commands = self
-            .commands
-            .iter()
-            .flat_map(|row| [&row.calls, &row.rejected, &row.failed, &row.timed_nanos]);
+        let commands = self.commands.iter().flat_map(|row| {
+            row.calls.parts().chain([&row.rejected, &row.failed, &row.timed_nanos])
+        });
         let totals = [
             &self.connections,
             &self.rejected_connections,
             &self.input_limit_disconnections,
             &self.output_limit_disconnections,
-            &self.script_runs_plan,
-            &self.script_runs_vm,
             &self.error_replies,
         ];
-        commands.chain(totals).for_each(Counter::reset);
+        let runs = self.script_runs_plan.parts().chain(self.script_runs_vm.parts());
+        commands.chain(totals).chain(runs).for_each(Counter::reset);
         self.error_codes.lock().clear();
     }
 }

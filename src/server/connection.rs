@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
@@ -12,6 +12,7 @@ use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
+use super::outbox::{Courier, Posted};
 use crate::client::{Client, Step};
 use crate::node::Node;
 use crate::node::control::Pending;
@@ -26,13 +27,16 @@ pub trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin {}
 impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for S {}
 
 struct Connection<S> {
+    /// First, so that it is dropped before the stream.
+    courier: Courier,
     stream: S,
     client: Client,
     pending: Option<Pending>,
 }
 
 pub async fn serve(stream: impl Stream, client: Client) {
-    let mut connection = Connection { stream, client, pending: None };
+    let courier = Courier::new(stream.as_fd().as_raw_fd(), client.peer().clone());
+    let mut connection = Connection { courier, stream, client, pending: None };
     let node = connection.client.node().clone();
     let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     connection.client.peer().set_waker(waker);
@@ -56,14 +60,13 @@ pub async fn serve(stream: impl Stream, client: Client) {
 impl<S: Stream> Connection<S> {
     async fn run(&mut self, node: &Node) -> io::Result<()> {
         loop {
-            let commands_before = self.client.commands_run();
+            self.collect();
+            let (commands_before, was_clear) =
+                (self.client.commands_run(), self.client.output().is_empty());
             let step = self.client.run(Instant::now());
-            // A write goes deep into the kernel and often switches to the reader, emptying the
-            // caches. So the pipelines that are ready all run before any is answered.
-            if self.client.commands_run() - commands_before >= PIPELINE_COMMANDS_MIN
-                && matches!(step, Step::Wait { .. })
-            {
+            if matches!(step, Step::Wait { .. }) && was_clear && self.post(commands_before) {
                 tokio::task::yield_now().await;
+                self.collect();
             }
             let has_waited = match step {
                 Step::Close => return Ok(()),
@@ -82,6 +85,23 @@ impl<S: Stream> Connection<S> {
             if !has_waited {
                 tokio::task::yield_now().await;
             }
+        }
+    }
+
+    /// Hands the output to the outbox if that will have it. Says whether to let others run first.
+    fn post(&mut self, commands_before: u64) -> bool {
+        let is_plain = self.pending.is_none() && !self.client.is_waiting_to_be_read();
+        match if is_plain { self.courier.post(self.client.output()) } else { Posted::No } {
+            Posted::First => true,
+            Posted::Joined => false,
+            // Even so, the pipelines that are ready all run before any is answered.
+            Posted::No => self.client.commands_run() - commands_before >= PIPELINE_COMMANDS_MIN,
+        }
+    }
+
+    fn collect(&mut self) {
+        if let Some(sent) = self.courier.collect() {
+            self.client.mark_sent(sent);
         }
     }
 
@@ -141,7 +161,8 @@ impl<S: Stream> Connection<S> {
     /// Writes what the socket takes. Says whether the client was waiting for that.
     fn send(&mut self, context: &mut Context<'_>) -> io::Result<bool> {
         let mut relieved = false;
-        while !self.client.output().is_empty()
+        while !self.courier.has_letter()
+            && !self.client.output().is_empty()
             && let Poll::Ready(sent) =
                 Pin::new(&mut self.stream).poll_write(context, self.client.output())?
         {

@@ -5,6 +5,7 @@
 mod connection;
 mod expiry;
 mod listener;
+mod outbox;
 mod socket;
 
 use std::io;

@@ -61,6 +61,11 @@ impl<'s> Keyspace<'s> {
     }
 
     #[inline]
+    pub fn first_shard(&self) -> Option<usize> {
+        self.held.iter().next()
+    }
+
+    #[inline]
     pub fn value(&self, key: &[u8]) -> Option<ValueRef<'_>> {
         self.live(key).map(|(table, id)| table.record(id).value())
     }

@@ -130,7 +130,9 @@ fn an_idle_client_is_closed_but_not_one_that_waits() {
     let mut idle = Wire::to(&yard);
     idle.await_blocked(1);
     idle.expect("CONFIG SET timeout 1", OK);
-    assert_eq!(idle.read(), CLOSED);
+    let mut answered = Wire::to(&yard);
+    answered.expect("PING", "+PONG\r\n");
+    assert_eq!([idle.read(), answered.read()], [CLOSED; 2]);
     assert!(yard.expire("job").unwrap());
     assert!(waiter.read_integer() > 0);
 }
