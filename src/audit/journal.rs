@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use prefetch_index::prefetch_index;
+
 use super::ids::{Connection, EventId, KeyId, TokenId};
 use super::pattern::PatternId;
 use super::report::{Action, Form};
@@ -172,6 +174,10 @@ impl Journal {
         }
         ends[5] = (bytes.len() - start) as u16;
         self.open.slots.push(Slot { event, start: start as u32, ends });
+        // Pages are cold when they come round again, and the unlock would wait for each write.
+        let Page { bytes, slots, .. } = &self.open;
+        (start..bytes.len()).step_by(64).for_each(|at| prefetch_index(bytes, at + 1024));
+        prefetch_index(slots, slots.len() + 4);
     }
 
     #[inline]

@@ -1,16 +1,17 @@
 //! Finds locking bugs in what a yard's clients do.
 //!
-//! A command falls through these in order. `op` says what it did to each key; `step` sums up a
-//! script or transaction; `tracker` finds each key's holders, and `judge` applies the rules to
+//! A command falls through these in order. `op` says what it did to each key; `gather` and `step` sum
+//! up a script or transaction; `tracker` finds each key's holders, and `judge` applies the rules to
 //! them. `journal` keeps the event, `ledger` folds the breaches, and `pattern` gathers the evidence
 //! that decides, when a `report` is built, which keys were locks at all.
 //!
-//! All of it is behind one mutex, which is taken with shards held and never the other way round.
+//! From `tracker` on it is behind one mutex, which is taken with shards held and never the other way round.
 //! A correct lock cycle allocates and formats nothing.
 
 mod breach;
 mod control;
 mod engine;
+mod gather;
 #[cfg(test)]
 mod generated;
 mod hold;
@@ -64,7 +65,7 @@ impl Auditor {
         let scene = engine.books.open_scene(test, independent_nodes);
         let yard = scene.epoch;
         engine.yards.insert(yard, Tracker::new(scene));
-        Arc::new(Watch { engine: self.engine.clone(), yard })
+        Arc::new(Watch { engine: self.engine.clone(), ids: engine.books.ids.clone(), yard })
     }
 
     /// The report as at the end of the run, when a lock that is still held has leaked.
@@ -84,6 +85,7 @@ impl Auditor {
 /// The witness of all the nodes of one yard.
 pub struct Watch {
     engine: Arc<Mutex<Engine>>,
+    ids: ids::Ids,
     yard: u64,
 }
 
@@ -116,11 +118,11 @@ impl Watch {
 
 impl Witness for Watch {
     fn executed(&self, command: &Executed<'_>) {
-        if let Some(role) = op::role(command.name) {
-            self.engine
-                .lock()
-                .track(self.yard, |tracker, books| tracker.executed(books, command, role));
-        }
+        let Some(role) = op::role(command.name) else { return };
+        gather::gather(&self.ids, self.yard, command, role, |step| {
+            let mut engine = self.engine.lock();
+            engine.track(self.yard, |tracker, books| tracker.executed(books, command, role, step));
+        });
     }
 
     fn expired(&self, node: usize, db: usize, key: &[u8], deadline_ms: i64) {

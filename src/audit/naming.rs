@@ -154,6 +154,13 @@ pub fn write_shape(key: &[u8], shape: &mut Vec<u8>) {
     shape.extend_from_slice(&key[copied..]);
 }
 
+/// If so, they have one shape.
+#[inline]
+pub fn differ_only_in_digits(key: &[u8], other: &[u8]) -> bool {
+    let alike = |(a, b): (&u8, &u8)| (a == b) | (a.is_ascii_digit() & b.is_ascii_digit());
+    key.len() == other.len() && key.iter().zip(other).fold(true, |all, pair| all & alike(pair))
+}
+
 /// What is kept of a word with digits in it: `order` of `order17`, nothing of a random string.
 fn stem(word: &[u8]) -> &[u8] {
     let (letters, rest) =

@@ -159,6 +159,9 @@ pub struct Patterns {
     siblings: HashMap<Vec<u8>, usize>,
     pub declarations: Vec<Declaration>,
     shape: Vec<u8>,
+    /// Keys come in runs of one pattern, and comparing costs far less than shaping.
+    last_key: Vec<u8>,
+    last_placed: Option<PatternId>,
 }
 
 impl Patterns {
@@ -184,11 +187,15 @@ impl Patterns {
             declared |= matched;
         }
         let key = clip(key, NAME_BYTES_MAX);
-        naming::write_shape(key, &mut self.shape);
-        match self.index[usize::from(declared)].get(&self.shape) {
-            Some(id) => *id,
-            None => self.place_new(key, declared, is_held),
+        if let Some(id) = self.last_placed.filter(|id| self[*id].declared == declared)
+            && naming::differ_only_in_digits(key, &self.last_key)
+        {
+            return id;
         }
+        naming::write_shape(key, &mut self.shape);
+        self.last_placed = self.index[usize::from(declared)].get(&self.shape).copied();
+        key.clone_into(&mut self.last_key);
+        self.last_placed.unwrap_or_else(|| self.place_new(key, declared, is_held))
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::ids::{Connection, Ids, KeyId, TokenId};
+use super::ids::{Ids, KeyId, TokenId};
 use super::naming::{self, is_owner_field};
 use super::op::{Condition, Expiry, Op};
 use super::report::Form;
@@ -71,8 +71,6 @@ pub struct Touch {
 
 #[derive(Default)]
 pub struct Step {
-    /// `None` while this is a spare buffer.
-    pub connection: Option<Connection>,
     pub touches: Vec<Touch>,
     /// Once there are too many touches, the keys that were written to.
     pub overflow: Option<Vec<KeyId>>,
@@ -85,7 +83,6 @@ pub struct Step {
 
 impl Step {
     pub fn clear(&mut self) {
-        self.connection = None;
         self.touches.clear();
         (self.overflow, self.total) = (None, None);
         self.calls.clear();
@@ -214,6 +211,11 @@ impl Step {
     fn touch(&mut self, ids: &Ids, db: usize, name: &[u8]) -> Option<usize> {
         if self.overflow.is_some() {
             return None;
+        }
+        if self.touches.last().is_some_and(|last| last.db == db && self.name(last) == name)
+            && name.len() < KEY_BYTES_MAX
+        {
+            return Some(self.touches.len() - 1);
         }
         let key = ids.key(db, name);
         if let Some(index) = self.touches.iter().rposition(|touch| touch.key == key) {

@@ -1,4 +1,4 @@
-//! Follows one yard: gathers its commands into steps, and hands each key of a step to the judge.
+//! Follows one yard: hands each key of each step to the judge.
 
 use foldhash::HashMap;
 
@@ -7,7 +7,7 @@ use super::hold::Lock;
 use super::ids::{Connection, EventId, KeyId};
 use super::judge::{self, Act};
 use super::naming;
-use super::op::{Call, Role};
+use super::op::Role;
 use super::pattern::Seen;
 use super::report::Form;
 use super::scene::Scene;
@@ -30,8 +30,6 @@ pub struct Tracker {
     /// locks scattered through a large table.
     #[expect(clippy::vec_box)]
     spare_locks: Vec<Box<Lock>>,
-    /// The scripts and transactions that are running, one a thread at most, and spare buffers.
-    steps: Vec<Step>,
     /// Each watched key, with the first event after its `WATCH`.
     watches: HashMap<Connection, HashMap<KeyId, EventId>>,
     /// The lock that each connection last found free.
@@ -59,34 +57,25 @@ impl Tracker {
         }
     }
 
+    /// `step` is the one that this command has ended, if it touched any key.
     #[inline]
-    pub fn executed(&mut self, books: &mut Books, command: &Executed<'_>, role: Role) {
+    pub fn executed(
+        &mut self,
+        books: &mut Books,
+        command: &Executed<'_>,
+        role: Role,
+        step: Option<&Step>,
+    ) {
         let connection = Connection::new(command.node, command.client_id);
         let succeeded = command.reply.first() != Some(&b'-');
         self.scene.now_ms = self.scene.yard_time(command.node, command.now_ms);
+        if let Some(step) = step {
+            let arguments = matches!(role, Role::Script).then(|| Act::script_arguments(command));
+            self.finish(books, step, command, arguments);
+        }
         match role {
-            Role::Keys(decode) => {
-                let Some(call) = Call::new(command) else { return };
-                let index = self.step_of(connection).unwrap_or_else(|| self.open_step(connection));
-                let step = &mut self.steps[index];
-                decode(&call, &mut |key, op| step.note(&books.ids, command, key, op));
-                if command.in_script || command.in_transaction {
-                    step.trace(command);
-                } else {
-                    self.finish(books, index, command, None);
-                }
-            }
-            Role::Script => {
-                if let Some(index) = self.step_of(connection) {
-                    self.finish(books, index, command, Some(Act::script_arguments(command)));
-                }
-            }
-            Role::Exec => {
-                if let Some(index) = self.step_of(connection) {
-                    self.finish(books, index, command, None);
-                }
-                self.unwatch(connection);
-            }
+            Role::Keys(_) | Role::Script => {}
+            Role::Exec => self.unwatch(connection),
             _ if !succeeded => {}
             Role::Watch => self.watch(books, connection, command),
             // Inside a transaction it comes too late to take the guard away.
@@ -116,31 +105,15 @@ impl Tracker {
         }
     }
 
-    #[inline]
-    fn step_of(&self, connection: Connection) -> Option<usize> {
-        self.steps.iter().position(|step| step.connection == Some(connection))
-    }
-
-    #[inline]
-    fn open_step(&mut self, connection: Connection) -> usize {
-        let index =
-            self.steps.iter().position(|step| step.connection.is_none()).unwrap_or_else(|| {
-                self.steps.push(Step::default());
-                self.steps.len() - 1
-            });
-        self.steps[index].connection = Some(connection);
-        index
-    }
-
     fn finish(
         &mut self,
         books: &mut Books,
-        index: usize,
+        step: &Step,
         command: &Executed<'_>,
         arguments: Option<&[&[u8]]>,
     ) {
-        let Self { scene, locks, spare_locks, steps, watches, misses, dbs, .. } = self;
-        let (step, connection) = (&steps[index], Connection::new(command.node, command.client_id));
+        let Self { scene, locks, spare_locks, watches, misses, dbs, .. } = self;
+        let connection = Connection::new(command.node, command.client_id);
         let in_transaction = command.in_transaction || command.name == "exec";
         let watched = watches.get(&connection);
         let (is_watching, watched) = (watched.is_some(), watched.filter(|_| in_transaction));
@@ -207,6 +180,5 @@ impl Tracker {
         for key in step.overflow.iter().flatten() {
             books.dropped_holders += locks.remove(key).map_or(0, |lock| lock.holds.len() as u64);
         }
-        steps[index].clear();
     }
 }

@@ -1,5 +1,6 @@
 //! One request, from its admission through the fault rules to its reply.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Core, State};
@@ -55,7 +56,7 @@ impl Core {
                     return Progress::Done(None);
                 }
             };
-        let (row, script) = (admitted.row, admitted.script.as_deref());
+        let (row, script) = (admitted.row, admitted.script.as_deref().map(Arc::as_ref));
         // EXEC's keys are gone once it has run, so both moments are judged by those seen here.
         let fault_keys = self
             .node

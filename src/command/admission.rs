@@ -1,6 +1,5 @@
 //! Whether a request may run. The checks come in Redis's order, since that decides the error.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::error::{QUOTED_BYTES_MAX, cut};
@@ -12,7 +11,7 @@ use crate::node::Node;
 use crate::node::interest::Interest;
 use crate::node::topology::{Door, Topology};
 use crate::resp::Reply;
-use crate::script::Script;
+use crate::script::Found;
 
 pub enum Admission {
     Admitted(Admitted),
@@ -25,7 +24,7 @@ pub enum Admission {
 pub struct Admitted {
     pub row: &'static Row,
     /// The script that it names, if that is known and compiles.
-    pub script: Option<Arc<Script>>,
+    pub script: Option<Found>,
 }
 
 #[inline]

@@ -1,7 +1,5 @@
 //! Running a command: taking its shards, calling its handler, and serving whom it woke.
 
-use std::sync::Arc;
-
 use super::session::{Effect, Session};
 use super::table::{Flags, Row};
 use super::{Admitted, Error, listeners, script_shards, wake};
@@ -9,7 +7,7 @@ use crate::node::Node;
 use crate::node::topology::{Door, Topology};
 use crate::node::waiters::{Waiter, Wants};
 use crate::resp::{OwnedArgs, Reply};
-use crate::script::Script;
+use crate::script::Found;
 use crate::store::{Keyspace, ShardSet};
 
 /// How a command came to run. Only one that a client sent by itself can block.
@@ -37,7 +35,7 @@ pub struct Call<'a, 's> {
     pub request: &'a [&'a [u8]],
     pub context: Context,
     /// The script that the request names, if admission has found it already.
-    pub script: Option<&'a Arc<Script>>,
+    pub script: Option<&'a Found>,
 }
 
 /// Runs or queues a request. False if its shards are held by a long script: nothing has happened,

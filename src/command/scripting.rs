@@ -1,13 +1,11 @@
 //! `EVAL`, `EVALSHA` and `SCRIPT`.
 
-use std::sync::Arc;
-
 use super::script_host::ScriptHost;
 use super::table::Row;
 use super::{Call, Command, Error, Flags, Keys, Outcome, args};
 use crate::node::Node;
 use crate::node::running::KillRefusal;
-use crate::script::{self, Invocation, Origin, Path, Script};
+use crate::script::{self, Found, Invocation, Origin, Path};
 
 const RUN: Flags = Flags::NOSCRIPT.union(Flags::SKIP_MONITOR);
 const BY_TEXT: Flags = RUN.union(Flags::SCRIPT_TEXT);
@@ -51,7 +49,7 @@ const SHA_DIGITS: usize = 40;
 
 /// The script that a row's first argument gives or names.
 #[inline]
-pub fn find(node: &Node, row: &Row, arg: &[u8]) -> Result<Arc<Script>, Error> {
+pub fn find(node: &Node, row: &Row, arg: &[u8]) -> Result<Found, Error> {
     if row.flags.contains(Flags::SCRIPT_SHA) {
         node.scripts.get(arg).ok_or(NO_SCRIPT)
     } else {

@@ -1,7 +1,11 @@
 //! The scripts that one node knows, by digest and by text.
 
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use hashbrown::HashMap;
 use parking_lot::RwLock;
@@ -11,6 +15,11 @@ use super::Script;
 /// Programs that paste values into their scripts would fill memory. Past this many, the script
 /// sent by `EVAL` that ran longest ago is forgotten, as in Redis.
 const EVAL_SCRIPTS_MAX: usize = 500;
+const RECENT_MAX: usize = 64;
+/// A thread keeps its recent scripts past a flush, so they must be small.
+const RECENT_BYTES_MAX: usize = 16 * 1024;
+/// The `cache_id` of an entry that has been evicted or flushed.
+const FORGOTTEN: u64 = 0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -19,10 +28,43 @@ pub enum Origin {
     Load,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Cache {
+    id: u64,
     index: RwLock<Index>,
     uses: AtomicU64,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self { id: fastrand::u64(FORGOTTEN + 1..), index: RwLock::default(), uses: 0.into() }
+    }
+}
+
+/// A script for one thread's use, so that sharing it takes no locked instruction.
+#[derive(Clone, Debug)]
+#[expect(clippy::redundant_allocation)]
+pub struct Found(Rc<Arc<Entry>>);
+
+impl Found {
+    fn new(entry: &Arc<Entry>) -> Self {
+        Self(Rc::new(entry.clone()))
+    }
+}
+
+impl Deref for Found {
+    type Target = Arc<Script>;
+
+    #[inline]
+    fn deref(&self) -> &Arc<Script> {
+        &self.0.script
+    }
+}
+
+thread_local! {
+    /// The scripts that this thread has lately found by digest, in any cache.
+    static RECENT: RefCell<[Option<Found>; RECENT_MAX]> =
+        const { RefCell::new([const { None }; RECENT_MAX]) };
 }
 
 #[derive(Debug, Default)]
@@ -39,35 +81,59 @@ struct Entry {
     script: Arc<Script>,
     origin: Origin,
     last_use: AtomicU64,
+    cache_id: AtomicU64,
 }
 
 impl Cache {
-    pub fn load(&self, source: &[u8], origin: Origin) -> Result<Arc<Script>, Vec<u8>> {
-        let known = self.index.read().by_source.get(source).map(|e| (self.touch(e), e.origin));
+    pub fn load(&self, source: &[u8], origin: Origin) -> Result<Found, Vec<u8>> {
+        let known = self.index.read().by_source.get(source).map(Found::new);
         let script = match known {
-            Some((script, Origin::Eval)) if origin == Origin::Load => script,
-            Some((script, _)) => return Ok(script),
+            Some(found) if origin == Origin::Load && found.0.origin == Origin::Eval => {
+                Arc::clone(&found)
+            }
+            Some(found) => {
+                self.touch(&found.0);
+                return Ok(found);
+            }
             None => Script::compile(source)?,
         };
-        let entry = Entry { script, origin, last_use: AtomicU64::new(0) };
-        let script = self.touch(&entry);
-        self.index.write().insert(Arc::new(entry));
-        Ok(script)
+        let entry =
+            Arc::new(Entry { script, origin, last_use: 0.into(), cache_id: self.id.into() });
+        self.touch(&entry);
+        let found = Found::new(&entry);
+        self.index.write().insert(entry);
+        Ok(found)
     }
 
     /// Finds a script by its digest, in any letter case.
-    pub fn get(&self, sha: &[u8]) -> Option<Arc<Script>> {
-        let mut sha: [u8; 40] = sha.try_into().ok()?;
-        let index = self.index.read();
-        let entry = index.by_sha.get(&sha).or_else(|| {
-            sha.make_ascii_lowercase();
-            index.by_sha.get(&sha)
-        });
-        entry.map(|entry| self.touch(entry))
+    #[inline]
+    pub fn get(&self, sha: &[u8]) -> Option<Found> {
+        let sha: &[u8; 40] = sha.try_into().ok()?;
+        RECENT.with_borrow_mut(|recent| {
+            let slot = &mut recent[usize::from(sha[0].wrapping_mul(11) ^ sha[1]) % RECENT_MAX];
+            let is_current = |found: &&Found| {
+                found.0.cache_id.load(Acquire) == self.id && found.0.script.sha == *sha
+            };
+            let found = slot.as_ref().filter(is_current).cloned().or_else(|| {
+                let found = self.look_up(*sha)?;
+                *slot = Some(found.clone()).filter(|found| found.source.len() <= RECENT_BYTES_MAX);
+                Some(found)
+            })?;
+            self.touch(&found.0);
+            Some(found)
+        })
+    }
+
+    #[inline(never)]
+    fn look_up(&self, mut sha: [u8; 40]) -> Option<Found> {
+        sha.make_ascii_lowercase();
+        self.index.read().by_sha.get(&sha).map(Found::new)
     }
 
     pub fn flush(&self) {
-        *self.index.write() = Index::default();
+        let mut index = self.index.write();
+        index.by_sha.values().for_each(|entry| entry.cache_id.store(FORGOTTEN, Release));
+        *index = Index::default();
     }
 
     pub fn len(&self) -> usize {
@@ -78,14 +144,14 @@ impl Cache {
         self.index.read().heap_bytes
     }
 
-    fn touch(&self, entry: &Entry) -> Arc<Script> {
+    #[inline]
+    fn touch(&self, entry: &Entry) {
         if entry.origin == Origin::Eval {
             // A count lost to a race only blurs the order of eviction.
             let now = self.uses.load(Relaxed) + 1;
             self.uses.store(now, Relaxed);
             entry.last_use.store(now, Relaxed);
         }
-        Arc::clone(&entry.script)
     }
 }
 
@@ -109,6 +175,7 @@ impl Index {
     }
 
     fn evict(&mut self, entry: &Arc<Entry>) {
+        entry.cache_id.store(FORGOTTEN, Release);
         self.evictable.retain(|other| !Arc::ptr_eq(other, entry));
         self.by_sha.remove(&entry.script.sha);
         self.by_source.remove(&entry.script.source);

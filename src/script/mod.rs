@@ -25,7 +25,7 @@ use std::sync::{Arc, OnceLock};
 use crate::resp::Reply;
 use plan::Analysis;
 
-pub use cache::{Cache, Origin};
+pub use cache::{Cache, Found, Origin};
 #[cfg(any(test, fuzzing))]
 pub use fuzz::fuzz_libraries;
 #[cfg(any(test, fuzzing))]
