@@ -4,15 +4,21 @@ use std::cell::RefCell;
 
 use super::ids::{Connection, Ids};
 use super::op::{Call, Role};
-use super::step::Step;
+use super::step::{Notes, Step};
 use crate::node::witness::Executed;
 
-/// A yard's number, and a connection to it.
-type Sender = (u64, Connection);
+#[derive(Default)]
+struct Steps {
+    /// The script or transaction under way.
+    open: Step,
+    /// Its yard and connection. Only a panic leaves another's step open.
+    opened_by: (u64, Connection),
+    /// For a command that is a step by itself, as a waiter's is even inside another's script.
+    lone: Step,
+}
 
 thread_local! {
-    /// Spare buffers, and the steps under way: a waiter's may be served inside another's.
-    static STEPS: RefCell<Vec<(Option<Sender>, Step)>> = const { RefCell::new(Vec::new()) };
+    static STEPS: RefCell<Steps> = RefCell::default();
 }
 
 /// Calls `pass_on` unless the command is only a part of a step, and gives it the step that ended.
@@ -24,35 +30,27 @@ pub fn gather(
     role: Role,
     pass_on: impl FnOnce(Option<&Step>),
 ) {
-    let sender = Some((yard, Connection::new(command.node, command.client_id)));
-    STEPS.with_borrow_mut(|steps| {
-        let open = steps.iter().position(|(by, _)| *by == sender);
-        let index = match (role, open) {
-            (Role::Keys(decode), _) => {
+    let sender = (yard, Connection::new(command.node, command.client_id));
+    STEPS.with_borrow_mut(|Steps { open, opened_by, lone }| {
+        let ended = match role {
+            Role::Keys(decode) => {
                 let Some(call) = Call::new(command) else { return };
-                let index = open.unwrap_or_else(|| spare(steps));
-                let (by, step) = &mut steps[index];
-                *by = sender;
-                decode(&call, &mut |key, op| step.note(ids, command, key, op));
                 if command.in_script || command.in_transaction {
-                    return step.trace(command);
+                    if std::mem::replace(opened_by, sender) != sender {
+                        open.clear();
+                    }
+                    decode(&call, &mut Notes::new(open, ids, command));
+                    return open.trace(command);
                 }
-                index
+                decode(&call, &mut Notes::new(lone, ids, command));
+                Some(lone)
             }
-            (Role::Script | Role::Exec, Some(index)) => index,
-            _ => return pass_on(None),
+            Role::Script | Role::Exec if *opened_by == sender && !open.is_empty() => Some(open),
+            _ => None,
         };
-        let (by, step) = &mut steps[index];
-        pass_on(Some(step));
-        *by = None;
-        step.clear();
-    })
-}
-
-#[inline]
-fn spare(steps: &mut Vec<(Option<Sender>, Step)>) -> usize {
-    steps.iter().position(|(by, _)| by.is_none()).unwrap_or_else(|| {
-        steps.push(Default::default());
-        steps.len() - 1
+        pass_on(ended.as_deref());
+        if let Some(step) = ended {
+            step.clear();
+        }
     })
 }

@@ -14,7 +14,7 @@ pub struct Lock {
     pub pattern: PatternId,
     pub db: usize,
     /// Oldest first.
-    pub holds: SmallVec<[Hold; 1]>,
+    pub holds: Vec<Hold>,
     pub last_event: EventId,
     /// The latest read of the owner in a step of its own, which `WATCH` may guard.
     pub last_read: EventId,
@@ -222,7 +222,7 @@ impl Hold {
     pub fn is_over(&self) -> bool {
         match self.state {
             State::Lost(_) => self.seats.iter().all(|seat| seat.state == SeatState::Yielded),
-            _ => self.live_seats() == 0,
+            _ => self.seats.iter().all(|seat| seat.state != SeatState::Live),
         }
     }
 

@@ -1,6 +1,5 @@
 //! Keys, tokens and connections as numbers, so that following them copies and allocates nothing.
 
-use std::hash::{BuildHasher, Hasher};
 use std::num::NonZeroU64;
 
 /// The id of an event in the journal. They start at 1, so 0 is before all.
@@ -48,15 +47,21 @@ impl Connections {
 }
 
 /// Seeded at random, and 64 bits wide: two of the names in use at once do not collide.
-#[derive(Clone, Default)]
-pub struct Ids(foldhash::quality::RandomState);
+#[derive(Clone)]
+pub struct Ids {
+    seed: u64,
+}
+
+impl Default for Ids {
+    fn default() -> Self {
+        Self { seed: fastrand::u64(..) }
+    }
+}
 
 impl Ids {
     #[inline]
     fn hash(&self, bytes: &[u8]) -> u64 {
-        let mut hasher = self.0.build_hasher();
-        hasher.write(bytes);
-        hasher.finish()
+        xxhash_rust::xxh3::xxh3_64_with_seed(bytes, self.seed)
     }
 
     #[inline]

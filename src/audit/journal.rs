@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use prefetch_index::prefetch_index;
+use prefetch_index::prefetch_index_nta;
 
 use super::ids::{Connection, EventId, KeyId, TokenId};
 use super::pattern::PatternId;
 use super::report::{Action, Form};
+use super::tape::{Head, Tape};
 use super::text::{NAME_BYTES_MAX, clip};
 use super::trace;
 use crate::node::witness::Executed;
@@ -48,6 +49,26 @@ pub struct Texts<'a> {
     pub token: &'a [u8],
     pub calls: &'a [u8],
     pub command: Option<&'a Executed<'a>>,
+}
+
+impl Texts<'_> {
+    #[inline(always)]
+    fn pack(self, head: &mut Head<'_>) -> [u16; 6] {
+        let mut put = |text: &[u8]| {
+            if !text.is_empty() {
+                head.put(text);
+            }
+            head.written() as u16
+        };
+        let key = put(clip(self.key, NAME_BYTES_MAX));
+        let Some(command) = self.command else { return [key; 6] };
+        let token = put(clip(self.token, NAME_BYTES_MAX));
+        let name = put(clip(command.client_name, NAME_BYTES_MAX));
+        let address = put(clip(command.client_address.as_bytes(), NAME_BYTES_MAX));
+        let calls = put(self.calls);
+        trace::pack_request(head, command);
+        [key, token, name, address, calls, head.written() as u16]
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -122,13 +143,18 @@ impl Kept {
 struct Page {
     first: EventId,
     slots: Vec<Slot>,
-    bytes: Vec<u8>,
+    bytes: Tape,
 }
 
 impl Page {
     fn entry(&self, index: usize) -> Entry<'_> {
         let Slot { event, start, ends } = &self.slots[index];
-        Entry { id: self.first + index as u64, event, ends, bytes: &self.bytes[*start as usize..] }
+        Entry {
+            id: self.first + index as u64,
+            event,
+            ends,
+            bytes: &self.bytes.bytes()[*start as usize..],
+        }
     }
 }
 
@@ -155,29 +181,14 @@ impl Journal {
 
     #[inline]
     pub fn record(&mut self, event: Event, texts: Texts<'_>) {
-        let bytes = &mut self.open.bytes;
-        let start = bytes.len();
-        let (name, address) = texts
-            .command
-            .map_or((&[][..], ""), |command| (command.client_name, command.client_address));
-        let mut ends = [0; 6];
-        for (end, text) in ends.iter_mut().zip([texts.key, texts.token, name, address.as_bytes()]) {
-            if !text.is_empty() {
-                bytes.extend_from_slice(clip(text, NAME_BYTES_MAX));
-            }
-            *end = (bytes.len() - start) as u16;
-        }
-        bytes.extend_from_slice(texts.calls);
-        ends[4] = (bytes.len() - start) as u16;
-        if let Some(command) = texts.command {
-            trace::append_whole(bytes, command);
-        }
-        ends[5] = (bytes.len() - start) as u16;
-        self.open.slots.push(Slot { event, start: start as u32, ends });
+        let Page { bytes, slots, .. } = &mut self.open;
+        let start = bytes.len() as u32;
+        let bytes_max = 4 * NAME_BYTES_MAX + texts.calls.len() + trace::COMMAND_BYTES_MAX;
+        let ends = bytes.append(bytes_max, |head| texts.pack(head));
+        slots.push(Slot { event, start, ends });
         // Pages are cold when they come round again, and the unlock would wait for each write.
-        let Page { bytes, slots, .. } = &self.open;
-        (start..bytes.len()).step_by(64).for_each(|at| prefetch_index(bytes, at + 1024));
-        prefetch_index(slots, slots.len() + 4);
+        bytes.prefetch(4);
+        prefetch_index_nta(&slots, slots.len() + 4);
     }
 
     #[inline]

@@ -26,6 +26,7 @@ pub mod report;
 mod rule;
 mod scene;
 mod step;
+mod tape;
 mod text;
 mod trace;
 mod tracker;

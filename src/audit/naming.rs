@@ -158,7 +158,16 @@ pub fn write_shape(key: &[u8], shape: &mut Vec<u8>) {
 #[inline]
 pub fn differ_only_in_digits(key: &[u8], other: &[u8]) -> bool {
     let alike = |(a, b): (&u8, &u8)| (a == b) | (a.is_ascii_digit() & b.is_ascii_digit());
-    key.len() == other.len() && key.iter().zip(other).fold(true, |all, pair| all & alike(pair))
+    // Without a branch and of a fixed length, a block is compared in a few instructions.
+    let block =
+        |(a, b): (&[u8; 16], &[u8; 16])| a.iter().zip(b).fold(true, |all, pair| all & alike(pair));
+    key.len() == other.len()
+        && match key.last_chunk().zip(other.last_chunk()) {
+            Some(last) => {
+                block(last) && key.as_chunks().0.iter().zip(other.as_chunks().0).all(block)
+            }
+            None => key.iter().zip(other).all(alike),
+        }
 }
 
 /// What is kept of a word with digits in it: `order` of `order17`, nothing of a random string.

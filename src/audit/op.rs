@@ -1,6 +1,7 @@
 //! What a command did to each of its keys, in the few terms that matter to a lock.
 
 use super::report::Form;
+use super::step::Notes;
 use crate::node::witness::Executed;
 use crate::resp::{Token, parse_integer};
 
@@ -73,7 +74,7 @@ pub enum Op<'a> {
     Form(Form),
 }
 
-type Decoder = for<'a> fn(&Call<'a>, &mut dyn FnMut(&'a [u8], Op<'a>)) -> Option<()>;
+type Decoder = fn(&Call<'_>, &mut Notes<'_>) -> Option<()>;
 
 /// What a command is to the auditor.
 #[derive(Clone, Copy)]
@@ -158,9 +159,16 @@ impl<'a> Call<'a> {
         Token::take(&mut { self.reply })
     }
 
+    /// The reply, if it is one string.
+    #[inline]
+    fn string(&self) -> Option<&'a [u8]> {
+        let [b'$', b'0'..=b'9', rest @ .., b'\r', b'\n'] = self.reply else { return None };
+        rest.get(rest.iter().position(|byte| *byte == b'\n')? + 1..)
+    }
+
     #[inline]
     fn read(&self) -> Op<'a> {
-        Op::Read { found: self.affirmed(), value: self.answer().and_then(bulk) }
+        Op::Read { found: self.affirmed(), value: self.string() }
     }
 
     /// For `unit`, one of `EX`, `PX`, `EXAT` and `PXAT`.
@@ -179,9 +187,7 @@ fn is(word: &[u8], option: &str) -> bool {
     word.eq_ignore_ascii_case(option.as_bytes())
 }
 
-type Emit<'e, 'a> = &'e mut dyn FnMut(&'a [u8], Op<'a>);
-
-fn set<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn set(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let mut words = call.rest.iter().copied();
     let value = words.next()?;
     let (mut condition, mut expiry) = (Condition::Always, Some(Expiry::Never));
@@ -203,26 +209,26 @@ fn set<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
         _ if !gets => call.affirmed(),
         Condition::Always => true,
         Condition::Absent => !call.affirmed(),
-        Condition::Compared if expected.is_some() => call.answer().and_then(bulk) == expected,
+        Condition::Compared if expected.is_some() => call.string() == expected,
         Condition::Present | Condition::Compared => call.affirmed(),
     };
     if condition == Condition::Compared {
-        emit(call.key, Op::Compare);
+        notes.add(call.key, Op::Compare);
     }
     if let Some(expected) = expected {
-        emit(call.key, Op::Name(expected));
+        notes.add(call.key, Op::Name(expected));
     }
-    emit(call.key, Op::Set { value, condition, done });
+    notes.add(call.key, Op::Set { value, condition, done });
     if gets && !done {
-        emit(call.key, call.read());
+        notes.add(call.key, call.read());
     }
     if done {
-        emit(call.key, Op::Expire { expiry: expiry?, done });
+        notes.add(call.key, Op::Expire { expiry: expiry?, done });
     }
     None
 }
 
-fn old_set<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn old_set(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let (condition, expiry) = match call.name {
         "setnx" => (Condition::Absent, Expiry::Never),
         "setex" => (Condition::Always, call.expiry(b"ex", call.rest.first()?)?),
@@ -230,43 +236,43 @@ fn old_set<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
         _ => (Condition::Always, Expiry::Never),
     };
     let done = condition == Condition::Always || call.affirmed();
-    emit(call.key, Op::Set { value: call.rest.last()?, condition, done });
-    done.then(|| emit(call.key, Op::Expire { expiry, done }))
+    notes.add(call.key, Op::Set { value: call.rest.last()?, condition, done });
+    done.then(|| notes.add(call.key, Op::Expire { expiry, done }))
 }
 
-fn set_many<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn set_many(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let condition = if call.name == "msetnx" { Condition::Absent } else { Condition::Always };
     let done = call.affirmed();
     for [key, value] in call.all.as_chunks().0 {
-        emit(key, Op::Set { value, condition, done });
+        notes.add(key, Op::Set { value, condition, done });
         if done {
-            emit(key, Op::Expire { expiry: Expiry::Never, done });
+            notes.add(key, Op::Expire { expiry: Expiry::Never, done });
         }
     }
     None
 }
 
-fn read<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn read(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let op = match call.name {
         "get" => call.read(),
         _ => Op::Read { found: call.affirmed() && call.reply != b"$0\r\n\r\n", value: None },
     };
-    emit(call.key, op);
+    notes.add(call.key, op);
     None
 }
 
-fn read_many<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn read_many(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let mut reply = call.reply;
     Token::take(&mut reply)?;
     for key in call.all {
         let value = bulk(Token::take(&mut reply)?);
-        emit(key, Op::Read { found: value.is_some(), value });
+        notes.add(key, Op::Read { found: value.is_some(), value });
     }
     None
 }
 
 /// The write does not wait for the caller to look at the value, so the read is no check.
-fn read_and_write<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn read_and_write(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let done = call.affirmed();
     let op = match call.rest {
         _ if call.name == "getdel" => Op::Delete { done },
@@ -274,37 +280,37 @@ fn read_and_write<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
         [_] => Op::Expire { expiry: Expiry::Never, done },
         [unit, amount, ..] => Op::Expire { expiry: call.expiry(unit, amount)?, done },
     };
-    emit(call.key, op);
+    notes.add(call.key, op);
     None
 }
 
-fn probe<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn probe(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let found = match call.name {
         "type" => call.reply != b"+none\r\n",
         "ttl" | "pttl" | "expiretime" | "pexpiretime" => call.reply != b":-2\r\n",
         _ => call.affirmed(),
     };
     let keys = if call.name == "exists" { call.all } else { &call.all[..1] };
-    keys.iter().for_each(|key| emit(key, Op::Probe { found }));
+    keys.iter().for_each(|key| notes.add(key, Op::Probe { found }));
     None
 }
 
-fn delete<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
-    call.all.iter().for_each(|key| emit(key, Op::Delete { done: call.affirmed() }));
+fn delete(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    call.all.iter().for_each(|key| notes.add(key, Op::Delete { done: call.affirmed() }));
     None
 }
 
-fn delete_if<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn delete_if(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     if let [option, value] = call.rest {
-        emit(call.key, Op::Compare);
+        notes.add(call.key, Op::Compare);
         if is(option, "ifeq") {
-            emit(call.key, Op::Name(value));
+            notes.add(call.key, Op::Name(value));
         }
     }
-    delete(&Call { all: &call.all[..1], ..*call }, emit)
+    delete(&Call { all: &call.all[..1], ..*call }, notes)
 }
 
-fn expire<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn expire(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let expiry = match call.name {
         "expire" => call.expiry(b"ex", call.rest.first()?)?,
         "pexpire" => call.expiry(b"px", call.rest.first()?)?,
@@ -314,73 +320,73 @@ fn expire<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
     };
     let done = call.affirmed();
     let deletes = matches!(expiry, Expiry::At(deadline_ms) if deadline_ms <= call.now_ms);
-    emit(call.key, if deletes { Op::Delete { done } } else { Op::Expire { expiry, done } });
+    notes.add(call.key, if deletes { Op::Delete { done } } else { Op::Expire { expiry, done } });
     None
 }
 
-fn ask<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
-    emit(call.key, Op::Name(call.rest.first()?));
+fn ask(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    notes.add(call.key, Op::Name(call.rest.first()?));
     let found = call.affirmed() || (call.name == "zrank" && call.reply.first() == Some(&b':'));
-    emit(call.key, Op::Read { found, value: call.answer().and_then(bulk) });
+    notes.add(call.key, Op::Read { found, value: call.string() });
     None
 }
 
-fn put_fields<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn put_fields(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let if_absent = call.name == "hsetnx";
     let done = !if_absent || call.affirmed();
     for [field, value] in call.rest.as_chunks().0 {
-        emit(call.key, Op::Put { field, value: Some(value), if_absent, done });
+        notes.add(call.key, Op::Put { field, value: Some(value), if_absent, done });
     }
     None
 }
 
-fn put_member<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn put_member(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let (field, done) = (call.rest.last()?, call.affirmed());
-    emit(call.key, Op::Put { field, value: None, if_absent: false, done });
+    notes.add(call.key, Op::Put { field, value: None, if_absent: false, done });
     None
 }
 
-fn count<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn count(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     if let ([field, by], Token::Integer(total)) = (call.rest, call.answer()?) {
-        emit(call.key, Op::Count { field, by: parse_integer(by)?, total });
+        notes.add(call.key, Op::Count { field, by: parse_integer(by)?, total });
     }
     None
 }
 
-fn remove<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn remove(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let op = match call.rest {
         [field] => Op::Remove { field, done: call.affirmed() },
         _ => Op::Trim,
     };
-    emit(call.key, op);
+    notes.add(call.key, op);
     None
 }
 
-fn trim<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
-    call.affirmed().then(|| emit(call.key, Op::Trim))
+fn trim(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    call.affirmed().then(|| notes.add(call.key, Op::Trim))
 }
 
-fn mutate<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn mutate(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let total = if let Token::Integer(total) = call.answer()? { Some(total) } else { None };
-    emit(call.key, Op::Mutate { total });
+    notes.add(call.key, Op::Mutate { total });
     None
 }
 
-fn native<'a>(call: &Call<'a>, emit: Emit<'_, 'a>) -> Option<()> {
+fn native(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let done = call.affirmed();
-    emit(call.key, Op::Form(Form::Native));
+    notes.add(call.key, Op::Form(Form::Native));
     if call.name == "lock.acquire" {
         let fence = if done { call.reply.get(1..)?.trim_ascii_end() } else { &[] };
-        emit(call.key, Op::Set { value: fence, condition: Condition::Absent, done });
+        notes.add(call.key, Op::Set { value: fence, condition: Condition::Absent, done });
         let expiry = call.expiry(b"px", call.rest.first()?)?;
-        return done.then(|| emit(call.key, Op::Expire { expiry, done }));
+        return done.then(|| notes.add(call.key, Op::Expire { expiry, done }));
     }
-    emit(call.key, Op::Compare);
-    emit(call.key, Op::Name(call.rest.first()?));
+    notes.add(call.key, Op::Compare);
+    notes.add(call.key, Op::Name(call.rest.first()?));
     let op = match call.rest.get(1) {
         Some(ttl) => Op::Expire { expiry: call.expiry(b"px", ttl)?, done },
         None => Op::Delete { done },
     };
-    emit(call.key, op);
+    notes.add(call.key, op);
     None
 }

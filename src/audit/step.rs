@@ -6,6 +6,7 @@ use super::ids::{Ids, KeyId, TokenId};
 use super::naming::{self, is_owner_field};
 use super::op::{Condition, Expiry, Op};
 use super::report::Form;
+use super::tape::Tape;
 use super::text::{NAME_BYTES_MAX, clip};
 use super::trace;
 use crate::node::witness::Executed;
@@ -14,6 +15,8 @@ use crate::node::witness::Executed;
 const TOUCHES_MAX: usize = 1024;
 /// Globs and patterns see this much of a key.
 const KEY_BYTES_MAX: usize = 4096;
+/// A script's later calls are left out once its earlier ones fill this.
+const CALLS_BYTES_MAX: usize = 768;
 
 /// A token that a step wrote, or tried to.
 #[derive(Clone, Debug)]
@@ -75,7 +78,7 @@ pub struct Step {
     /// Once there are too many touches, the keys that were written to.
     pub overflow: Option<Vec<KeyId>>,
     /// The commands inside a script or transaction.
-    pub calls: Vec<u8>,
+    pub calls: Tape,
     /// What its last counting command came to.
     pub total: Option<i64>,
     texts: Vec<u8>,
@@ -87,6 +90,10 @@ impl Step {
         (self.overflow, self.total) = (None, None);
         self.calls.clear();
         self.texts.clear();
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.calls.len() == 0
     }
 
     pub fn name(&self, touch: &Touch) -> &[u8] {
@@ -102,7 +109,11 @@ impl Step {
     }
 
     pub fn trace(&mut self, command: &Executed<'_>) {
-        trace::append(&mut self.calls, command);
+        if self.calls.len() < CALLS_BYTES_MAX {
+            self.calls.append(trace::COMMAND_BYTES_MAX, |head| {
+                trace::pack(head, command.args, command.reply)
+            });
+        }
     }
 
     /// Whether the touched key serves another in this step: a marker, a queue or a timeout.
@@ -116,14 +127,8 @@ impl Step {
             })
     }
 
-    #[inline]
-    pub fn note(&mut self, ids: &Ids, command: &Executed<'_>, name: &[u8], op: Op<'_>) {
-        let Some(index) = self.touch(ids, command.db, name) else {
-            if !matches!(op, Op::Read { .. } | Op::Probe { .. } | Op::Name(_)) {
-                self.overflow.get_or_insert_default().push(ids.key(command.db, name));
-            }
-            return;
-        };
+    #[inline(always)]
+    fn note(&mut self, ids: &Ids, command: &Executed<'_>, index: usize, op: Op<'_>) {
         let (touch, texts) = (&mut self.touches[index], &mut self.texts);
         let mut offer = |value: &[u8]| {
             Some(Offered { id: ids.token(value), text: keep(texts, value, NAME_BYTES_MAX) })
@@ -207,7 +212,12 @@ impl Step {
         }
     }
 
-    #[inline]
+    #[cold]
+    fn overflow(&mut self, ids: &Ids, db: usize, name: &[u8]) {
+        self.overflow.get_or_insert_default().push(ids.key(db, name));
+    }
+
+    #[inline(never)]
     fn touch(&mut self, ids: &Ids, db: usize, name: &[u8]) -> Option<usize> {
         if self.overflow.is_some() {
             return None;
@@ -246,6 +256,35 @@ impl Step {
             shared_mode: None,
         });
         Some(self.touches.len() - 1)
+    }
+}
+
+/// Adds what one command did to its step.
+pub struct Notes<'a> {
+    step: &'a mut Step,
+    ids: &'a Ids,
+    command: &'a Executed<'a>,
+    /// The argument that named the last key, and that key's touch.
+    last: Option<(*const [u8], usize)>,
+}
+
+impl<'a> Notes<'a> {
+    pub fn new(step: &'a mut Step, ids: &'a Ids, command: &'a Executed<'a>) -> Self {
+        Self { step, ids, command, last: None }
+    }
+
+    /// Inlined, so that each caller keeps only the code for its own kind of `op`.
+    #[inline(always)]
+    pub fn add(&mut self, name: &[u8], op: Op<'_>) {
+        let Self { step, ids, command, last } = self;
+        let known = last.filter(|(last_name, _)| std::ptr::eq(*last_name, name));
+        let index = known.map(|(_, index)| index).or_else(|| step.touch(ids, command.db, name));
+        *last = index.map(|index| (name as *const [u8], index));
+        match (index, op) {
+            (Some(index), _) => step.note(ids, command, index, op),
+            (None, Op::Read { .. } | Op::Probe { .. } | Op::Name(_)) => {}
+            (None, _) => step.overflow(ids, command.db, name),
+        }
     }
 }
 

@@ -1,46 +1,63 @@
 //! Commands packed small when they run, and spelt out only if a report shows them.
 //!
 //! A command is its words and then its reply, each behind a length byte; `END` parts the two.
+//! Or else it is `WIRE`, the request as it came, and its reply.
 
+use super::tape::{Head, Tape};
 use super::text::{clip, printable, word};
 use crate::node::witness::Executed;
-use crate::resp::Token;
+use crate::resp::{Parser, RequestLimits, Token, Words};
 
 const WORD_BYTES_MAX: usize = 120;
 const WORDS_MAX: usize = 12;
-/// A script's later calls are left out once its earlier ones fill this.
-const TRACE_BYTES_MAX: usize = 768;
+/// With the mark for further words, the reply and `END`.
+pub const COMMAND_BYTES_MAX: usize = (WORDS_MAX + 2) * (1 + WORD_BYTES_MAX) + 1;
+const WIRE_BYTES_MAX: usize = 320;
 const END: u8 = u8::MAX;
+const WIRE: u8 = END - 1;
 
-#[inline]
-pub fn append(trace: &mut Vec<u8>, command: &Executed<'_>) {
-    if trace.len() < TRACE_BYTES_MAX {
-        append_whole(trace, command);
+/// As [`pack`], but a short request is kept as it came, in one copy.
+#[inline(always)]
+pub fn pack_request(head: &mut Head<'_>, command: &Executed<'_>) {
+    if command.wire.len() <= WIRE_BYTES_MAX && command.wire.starts_with(b"*") {
+        head.put(&[WIRE]);
+        head.put(command.wire);
+        head.put(clip(command.reply, WORD_BYTES_MAX));
+    } else {
+        pack(head, command.args, command.reply);
     }
 }
 
-#[inline]
-pub fn append_whole(trace: &mut Vec<u8>, command: &Executed<'_>) {
-    for word in command.args.iter().take(WORDS_MAX) {
-        push(trace, word);
+#[inline(always)]
+pub fn pack(head: &mut Head<'_>, args: &[&[u8]], reply: &[u8]) {
+    for word in &args[..args.len().min(WORDS_MAX)] {
+        pack_word(head, word);
     }
-    if command.args.len() > WORDS_MAX {
-        push(trace, "…".as_bytes());
+    if args.len() > WORDS_MAX {
+        pack_word(head, "…".as_bytes());
     }
-    trace.push(END);
-    push(trace, command.reply);
+    head.put(&[END]);
+    pack_word(head, reply);
 }
 
-#[inline]
-fn push(trace: &mut Vec<u8>, word: &[u8]) {
-    let word = clip(word, WORD_BYTES_MAX);
-    trace.push(word.len() as u8);
-    trace.extend_from_slice(word);
+#[inline(always)]
+fn pack_word(head: &mut Head<'_>, word: &[u8]) {
+    head.put_counted(clip(word, WORD_BYTES_MAX));
 }
 
 fn take<'a>(trace: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = trace.split_off_first().filter(|length| **length != END)?;
     trace.split_off(..usize::from(*length))
+}
+
+/// What [`pack_request`] kept, with its reply.
+pub fn spell_request(trace: &[u8]) -> Option<(String, String)> {
+    let [WIRE, wire @ ..] = trace else { return spell(trace).next() };
+    let limits = RequestLimits { argument_bytes: WIRE_BYTES_MAX, authenticated: true };
+    let (mut parser, mut words, mut tape) = (Parser::default(), Words::default(), Tape::default());
+    let request = parser.parse(wire, limits, &mut words).ok()??;
+    tape.append(COMMAND_BYTES_MAX, |head| pack(head, request.args, &wire[request.wire_bytes..]));
+    spell(tape.bytes()).next()
 }
 
 /// Each command with its reply.

@@ -115,7 +115,7 @@ impl Tracker {
         let Self { scene, locks, spare_locks, watches, misses, dbs, .. } = self;
         let connection = Connection::new(command.node, command.client_id);
         let in_transaction = command.in_transaction || command.name == "exec";
-        let watched = watches.get(&connection);
+        let watched = if watches.is_empty() { None } else { watches.get(&connection) };
         let (is_watching, watched) = (watched.is_some(), watched.filter(|_| in_transaction));
         if let Some(total @ 0..1000) = step.total {
             scene.totals.insert(total);
@@ -163,7 +163,9 @@ impl Tracker {
                     if !dbs.contains(&touch.db) {
                         dbs.push(touch.db);
                     }
-                    let mut lock = spare_locks.pop().unwrap_or_default();
+                    let mut lock = spare_locks.pop().unwrap_or_else(|| {
+                        Box::new(Lock { holds: Vec::with_capacity(1), ..Lock::default() })
+                    });
                     (lock.pattern, lock.db) = (pattern, touch.db);
                     (lock.last_read, lock.last_refused) = (0, None);
                     locks.entry(touch.key).or_insert(lock)

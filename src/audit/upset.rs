@@ -224,7 +224,7 @@ fn flush_lock(books: &mut Books, scene: &mut Scene, key: KeyId, lock: &mut Lock,
     let blank = Event { ends: true, ..scene.event(key, lock, Action::Flushed) };
     let pattern = lock.pattern;
     lock.awaited = None;
-    lock.holds.retain(|hold| {
+    lock.holds.retain_mut(|hold| {
         if hold.loss().is_some_and(|loss| loss.cause == Cause::Flushed) {
             // It stays through the flushes of the other nodes, and goes once a test has run.
             return !test_ran;

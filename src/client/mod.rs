@@ -202,7 +202,7 @@ impl Client {
                 core.refuse_leftover(request.args);
                 request::Progress::Done(None)
             } else {
-                core.handle(request.args, wire_bytes, now)
+                core.handle(request.args, &self.input.unread()[..wire_bytes], now)
             };
             match progress {
                 request::Progress::Done(pending) => {

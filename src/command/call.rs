@@ -33,6 +33,8 @@ pub struct Call<'a, 's> {
     pub reply: &'a mut Reply,
     pub row: &'static Row,
     pub request: &'a [&'a [u8]],
+    /// The request as it came, if it runs straight from the input; else empty.
+    pub wire: &'a [u8],
     pub context: Context,
     /// The script that the request names, if admission has found it already.
     pub script: Option<&'a Found>,
@@ -46,6 +48,7 @@ pub fn run(
     session: &mut Session,
     admitted: &Admitted,
     request: &[&[u8]],
+    wire: &[u8],
     reply: &mut Reply,
 ) -> bool {
     let row = admitted.row;
@@ -71,7 +74,7 @@ pub fn run(
     }
     (keys.db, keys.client_id) = (session.db, Some(session.peer.id));
     let (context, script) = (Context::default(), admitted.script.as_ref());
-    Call { node, keys: &mut keys, session, reply, row, request, context, script }.execute();
+    Call { node, keys: &mut keys, session, reply, row, request, wire, context, script }.execute();
     session.db = keys.db;
     if session.caching_given && session.transaction.is_none() && row.first_word() != "client" {
         session.caching_given = false;
@@ -108,8 +111,8 @@ impl Call<'_, '_> {
     /// Calls the handler, whose arity has been checked, and writes its error if it has one.
     #[inline(always)]
     pub fn execute(&mut self) {
-        let is_observed = self.node.interests.any(listeners::INTERESTS);
-        if is_observed {
+        let interests = self.node.interests.get();
+        if interests.intersects(listeners::BEFORE) {
             listeners::before(self);
         }
         let start = self.reply.len();
@@ -128,7 +131,7 @@ impl Call<'_, '_> {
                 self.node.stats.count_error(error);
             }
         }
-        if is_observed {
+        if interests.intersects(listeners::AFTER) {
             listeners::after(self, start);
         }
     }

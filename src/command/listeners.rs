@@ -9,8 +9,8 @@ use crate::store::Event;
 
 const CARE_ABOUT_EXPIRY: Interest =
     Interest::WAITERS.union(Interest::NOTIFY).union(Interest::TRACKING);
-pub const INTERESTS: Interest =
-    CARE_ABOUT_EXPIRY.union(Interest::MONITORS).union(Interest::WITNESS);
+pub const BEFORE: Interest = CARE_ABOUT_EXPIRY.union(Interest::MONITORS);
+pub const AFTER: Interest = Interest::TRACKING.union(Interest::MONITORS).union(Interest::WITNESS);
 
 #[inline(never)]
 pub fn before(call: &mut Call) {
@@ -38,6 +38,29 @@ pub fn before(call: &mut Call) {
 
 #[inline(never)]
 pub fn after(call: &mut Call, reply_start: usize) {
+    if call.node.interests.any(Interest::TRACKING.union(Interest::MONITORS)) {
+        tell_clients(call);
+    }
+    if let Some(witness) = &call.node.witness {
+        witness.executed(&Executed {
+            node: call.node.number,
+            db: call.keys.db,
+            now_ms: call.keys.now.ms,
+            client_id: call.session.peer.id,
+            client_name: &call.session.name,
+            client_address: &call.session.peer.origin.address,
+            name: call.row.name,
+            args: call.request,
+            wire: call.wire,
+            reply: &call.reply.bytes()[reply_start..],
+            in_script: call.context.in_script,
+            in_transaction: call.context.in_transaction,
+        });
+    }
+}
+
+#[inline(never)]
+fn tell_clients(call: &Call) {
     let is_script = call.row.flags.intersects(Flags::SCRIPT);
     if call.node.interests.any(Interest::MONITORS) && !is_script && !call.context.woken {
         feed_monitors(call);
@@ -53,21 +76,6 @@ pub fn after(call: &mut Call, reply_start: usize) {
             .keys
             .of(call.request)
             .for_each(|key| call.node.tracking.remember(key, call.session.peer.id));
-    }
-    if let Some(witness) = &call.node.witness {
-        witness.executed(&Executed {
-            node: call.node.number,
-            db: call.keys.db,
-            now_ms: call.keys.now.ms,
-            client_id: call.session.peer.id,
-            client_name: &call.session.name,
-            client_address: &call.session.peer.origin.address,
-            name: call.row.name,
-            args: call.request,
-            reply: &call.reply.bytes()[reply_start..],
-            in_script: call.context.in_script,
-            in_transaction: call.context.in_transaction,
-        });
     }
 }
 

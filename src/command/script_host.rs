@@ -157,6 +157,7 @@ impl Host for ScriptHost<'_, '_> {
             reply,
             row,
             request,
+            wire: &[],
             context,
             script: None,
         }

@@ -62,6 +62,7 @@ fn exec(call: &mut Call, _: &[&[u8]]) -> Outcome {
             reply: call.reply,
             row,
             request,
+            wire: &[],
             context,
             script: None,
         }

@@ -103,6 +103,7 @@ fn on_behalf(
             reply,
             row,
             request,
+            wire: &[],
             context,
             script: None,
         });

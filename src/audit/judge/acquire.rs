@@ -146,6 +146,7 @@ impl Judge<'_> {
 
     /// A cache that two clients race to fill is won on a second try too, but with the same content
     /// as before, and is then left standing.
+    #[inline(never)]
     fn note_retry(&mut self, index: usize, Awaited { refusals, taker, token }: Awaited) {
         let (hold, connection) = (&mut self.lock.holds[index], self.act.connection);
         let is_content =
@@ -161,6 +162,7 @@ impl Judge<'_> {
 
     /// One process may use one token again and again, over any of its connections. So holders
     /// who never met are rivals only if the token names no one, or their clients' names differ.
+    #[inline(never)]
     fn compare_with_last_grant(&mut self, index: usize) {
         let (hold, name) = (&self.lock.holds[index], self.act.command.client_name);
         let look = hold.look;
@@ -200,6 +202,7 @@ impl Judge<'_> {
     }
 
     /// Tells those who lost the lock that this hold has it now.
+    #[inline(never)]
     fn succeed(&mut self, index: usize) {
         let Hold { id, token, shared, form, .. } = self.lock.holds[index];
         let (quorum, connection) = (self.quorum(), self.act.connection);
@@ -233,6 +236,7 @@ impl Judge<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn refuse(&mut self) -> bool {
         let (touch, connection) = (self.act.touch, self.act.connection);
         self.event.action = Action::Refused;

@@ -7,6 +7,7 @@ use crate::audit::report::{Form, ShownBy};
 use crate::resp::{Token, parse_integer};
 
 impl Judge<'_> {
+    #[inline(never)]
     pub(super) fn inspect(&mut self) -> bool {
         let (touch, node) = (self.act.touch, self.node);
         if self.act.arguments.is_none() {

@@ -162,8 +162,12 @@ impl Judge<'_> {
             self.event.quorum = self.quorum() as u16;
             let token =
                 if self.event.action == Action::Acquired { step.offered_text(touch) } else { &[] };
-            let texts =
-                Texts { key: step.name(touch), token, calls: &step.calls, command: Some(command) };
+            let texts = Texts {
+                key: step.name(touch),
+                token,
+                calls: step.calls.bytes(),
+                command: Some(command),
+            };
             self.books.journal.record(self.event, texts);
             self.lock.last_event = self.id;
         }
@@ -174,7 +178,9 @@ impl Judge<'_> {
         while let Some(breach) = self.breaches.pop() {
             ledger.file(&mut self.scene.case, journal, breach);
         }
-        self.lock.holds.retain(|hold| !hold.is_over());
+        if self.lock.holds.iter().any(Hold::is_over) {
+            self.lock.holds.retain(|hold| !hold.is_over());
+        }
         if self.lock.holds.len() > LOST_HOLDS_MAX {
             self.forget_oldest_loss();
         }
@@ -255,6 +261,7 @@ impl Judge<'_> {
     }
 
     /// Charges a hold with a breach that this step and the `earlier` events show.
+    #[inline(never)]
     fn charge(&mut self, hold: usize, why: Why, earlier: &[EventId], shown_by: Option<ShownBy>) {
         let hold = &mut self.lock.holds[hold];
         let bit = 1 << why.rule() as u16;

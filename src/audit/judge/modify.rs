@@ -100,6 +100,7 @@ impl Judge<'_> {
         (!pooled && !saw_own && !is_shared).then_some((lost, ShownBy::Connection))
     }
 
+    #[inline(never)]
     fn intrude(&mut self, lost: usize, target: usize, shown_by: ShownBy, guarded: bool) -> bool {
         let Hold { id: victim, token, .. } = self.lock.holds[target];
         let same_token = self.lock.holds[lost].token == token;
@@ -136,6 +137,7 @@ impl Judge<'_> {
     }
 
     /// The write found no lock, or not the one that it asked for.
+    #[inline(never)]
     fn miss(&mut self, guarded: bool) -> bool {
         let by_token = self.lost_by_token().map(|lost| (lost, ShownBy::Token));
         let found = by_token.or_else(|| (!guarded).then(|| self.lost_without_token()).flatten());
@@ -217,6 +219,7 @@ impl Judge<'_> {
         (read.connection == connection || !read.watched).then_some(read.event)
     }
 
+    #[inline(never)]
     fn charge_unguarded(&mut self, index: usize, read: Option<EventId>) {
         if !self.releases() {
             return self.charge(index, Why::BlindRenewal, read.as_slice(), None);
@@ -292,6 +295,7 @@ impl Judge<'_> {
         true
     }
 
+    #[inline(never)]
     fn renew(&mut self, target: usize, guarded: bool) -> bool {
         let (touch, connection) = (self.act.touch, self.act.connection);
         let hold = &self.lock.holds[target];

@@ -74,7 +74,7 @@ fn client(entry: &Entry<'_>) -> String {
 }
 
 pub fn event(entry: &Entry<'_>) -> Event {
-    let (command, reply) = trace::spell(entry.command()).next().unwrap_or_default();
+    let (command, reply) = trace::spell_request(entry.command()).unwrap_or_default();
     let calls = trace::spell(entry.calls()).map(|(command, reply)| format!("{command} -> {reply}"));
     Event {
         id: entry.id,
