@@ -57,6 +57,23 @@ fn a_whole_pipeline_may_be_sent_before_any_reply_is_read() {
     assert_eq!(wire.read(), CLOSED);
 }
 
+/// Their replies leave in waves, until their sockets fill and take only a part of one.
+#[test]
+fn clients_that_are_answered_together_and_read_late_get_every_byte_in_order() {
+    let (yard, mut pacer) = start_with(frozen().threads(1));
+    let mut clients: Vec<Wire> = (0..4).map(|_| Wire::to(&yard)).collect();
+    let text = |client: usize, round: usize| format!("{client}:{round:.>3500}");
+    for round in 0..2000 {
+        for (client, wire) in clients.iter_mut().enumerate() {
+            wire.send_words(&["ECHO", &text(client, round)]);
+        }
+        pacer.expect("PING", "+PONG\r\n");
+    }
+    for (client, wire) in clients.iter_mut().enumerate() {
+        (0..2000).for_each(|round| assert_eq!(wire.read(), bulk(&text(client, round))));
+    }
+}
+
 #[test]
 fn a_clients_text_in_an_error_cannot_pass_for_a_reply() {
     let (_yard, mut wire) = start();

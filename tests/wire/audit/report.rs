@@ -124,3 +124,23 @@ fn past_the_limit_on_holders_unplaced_keys_go_before_locks() {
     // Had the first job been followed still, its owner check would have made locks of them all.
     assert_eq!(story.rules(), "lease-overrun");
 }
+
+#[test]
+fn a_command_is_spelt_the_same_however_it_was_sent() {
+    let yard = frozen().option("audit", ["yes"]).start().unwrap();
+    let mut wire = Wire::to(&yard);
+    // Short requests are kept as they came, and long ones word by word.
+    for (length, shown) in
+        [(36, "t".repeat(36)), (150, "t".repeat(120) + "…"), (999, "t".repeat(120) + "…")]
+    {
+        let line = format!("set lock {} nx px 3000", "t".repeat(length));
+        wire.ask("FLUSHALL");
+        wire.ask("YARD.AUDIT RESET");
+        wire.ask_words(&line.split(' ').collect::<Vec<_>>());
+        wire.ask(&line);
+        wire.ask_words(&line.split(' ').collect::<Vec<_>>());
+        let events = &super::report(&mut wire)["locks"][0]["events"];
+        assert_eq!(column(events, "command"), [format!("SET lock {shown} nx px 3000").as_str(); 3]);
+        assert_eq!(column(events, "reply"), ["OK", "nil", "nil"]);
+    }
+}
