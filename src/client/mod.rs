@@ -146,10 +146,6 @@ impl Client {
         self.core.is_over_output_limit()
     }
 
-    pub fn commands_run(&self) -> u64 {
-        self.core.activity.commands
-    }
-
     pub fn is_blocked(&self) -> bool {
         matches!(self.core.state, State::Blocked { .. })
     }

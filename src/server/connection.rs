@@ -12,16 +12,13 @@ use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::outbox::{Courier, Posted};
+use super::outbox::Courier;
 use crate::client::{Client, Step};
 use crate::node::Node;
 use crate::node::control::Pending;
 
 /// How long a closing connection waits for its peer to read more, or to stop sending.
 const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
-
-/// Below this a batch is answered at once: its client is waiting on each reply.
-const PIPELINE_COMMANDS_MIN: u64 = 4;
 
 pub trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin {}
 impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for S {}
@@ -61,10 +58,9 @@ impl<S: Stream> Connection<S> {
     async fn run(&mut self, node: &Node) -> io::Result<()> {
         loop {
             self.collect();
-            let (commands_before, was_clear) =
-                (self.client.commands_run(), self.client.output().is_empty());
+            let was_clear = self.client.output().is_empty();
             let step = self.client.run(Instant::now());
-            if matches!(step, Step::Wait { .. }) && was_clear && self.post(commands_before) {
+            if matches!(step, Step::Wait { .. }) && was_clear && self.post() {
                 tokio::task::yield_now().await;
                 self.collect();
             }
@@ -89,14 +85,10 @@ impl<S: Stream> Connection<S> {
     }
 
     /// Hands the output to the outbox if that will have it. Says whether to let others run first.
-    fn post(&mut self, commands_before: u64) -> bool {
-        let is_plain = self.pending.is_none() && !self.client.is_waiting_to_be_read();
-        match if is_plain { self.courier.post(self.client.output()) } else { Posted::No } {
-            Posted::First => true,
-            Posted::Joined => false,
-            // Even so, the pipelines that are ready all run before any is answered.
-            Posted::No => self.client.commands_run() - commands_before >= PIPELINE_COMMANDS_MIN,
-        }
+    fn post(&mut self) -> bool {
+        self.pending.is_none()
+            && !self.client.is_waiting_to_be_read()
+            && self.courier.post(self.client.output())
     }
 
     fn collect(&mut self) {

@@ -42,7 +42,7 @@ impl Rig {
 
 /// One connection. Dropping it hangs up.
 pub struct Line {
-    client: Client,
+    pub client: Client,
     pending: Option<Pending>,
     pub is_closed: bool,
 }

@@ -9,7 +9,7 @@ mod ring;
 
 use std::cell::OnceCell;
 use std::ops::Range;
-use std::os::fd::RawFd;
+use std::os::fd::{BorrowedFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -35,7 +35,7 @@ struct Wave {
     letters: Vec<Letter>,
     bytes: Vec<u8>,
     solo_replies: u32,
-    /// Opened when first needed. Without one there are no waves.
+    /// Opened when first needed. Without one, a wave is one write after another.
     ring: OnceCell<Option<Ring>>,
 }
 
@@ -59,6 +59,13 @@ impl Receipt {
 }
 
 impl Letter {
+    #[allow(unsafe_code)]
+    fn send_alone(&self, bytes: &[u8]) {
+        // SAFETY: the socket stays open until its letter is signed.
+        let socket = unsafe { BorrowedFd::borrow_raw(self.socket) };
+        self.sign(rustix::net::send(socket, &bytes[self.bytes.clone()], ring::FLAGS).unwrap_or(0));
+    }
+
     /// What is left, be it for a full socket or a broken one, is the connection's own to deal with.
     fn sign(&self, sent: usize) {
         self.receipt.sent.store(sent, Ordering::Release);
@@ -75,30 +82,27 @@ impl Wave {
         }
         let is_solo = self.solo_replies < SOLO_REPLIES;
         self.solo_replies += u32::from(is_solo);
-        !is_solo && self.ring.get_or_init(|| Ring::open().ok()).is_some()
+        !is_solo
     }
 
     fn send(&mut self) {
         if self.letters.len() == 1 {
             self.solo_replies = 0;
         }
-        let Some(ring) = self.ring.get_mut() else { return };
-        if ring.as_mut().is_some_and(|ring| ring.send(&self.letters, &self.bytes).is_err()) {
-            *ring = None;
-            let unsent = self.letters.iter().filter(|letter| letter.receipt.is_in_flight());
-            unsent.for_each(|letter| letter.sign(0));
+        self.ring.get_or_init(|| Ring::open().ok());
+        let ring = self.ring.get_mut().and_then(Option::as_mut);
+        match ring.map(|ring| ring.send(&self.letters, &self.bytes)) {
+            Some(Ok(())) => {}
+            Some(Err(_)) => {
+                self.ring = OnceCell::from(None);
+                let unsent = self.letters.iter().filter(|letter| letter.receipt.is_in_flight());
+                unsent.for_each(|letter| letter.sign(0));
+            }
+            None => self.letters.iter().for_each(|letter| letter.send_alone(&self.bytes)),
         }
         self.letters.clear();
         self.bytes.clear();
     }
-}
-
-pub enum Posted {
-    /// The caller must send it.
-    No,
-    /// It began a wave. The caller must let other tasks run, and then call [`Courier::collect`].
-    First,
-    Joined,
 }
 
 /// One connection's way to the outboxes. It must be dropped before that connection's socket.
@@ -119,21 +123,23 @@ impl Courier {
         self.outbox.is_some()
     }
 
-    pub fn post(&mut self, reply: &[u8]) -> Posted {
+    /// True if it began a wave: the caller must let other tasks run, and then [`Self::collect`].
+    /// A reply that the outbox will not have is left for the caller to send.
+    pub fn post(&mut self, reply: &[u8]) -> bool {
         if reply.is_empty() || reply.len() > LETTER_BYTES_MAX {
-            return Posted::No;
+            return false;
         }
         OUTBOX.with(|outbox| {
             let mut wave = outbox.lock();
             if !wave.takes_letter() {
-                return Posted::No;
+                return false;
             }
             self.receipt.sent.store(IN_FLIGHT, Ordering::Relaxed);
             self.outbox = Some(outbox.clone());
             let bytes = wave.bytes.len()..wave.bytes.len() + reply.len();
             wave.bytes.extend_from_slice(reply);
             wave.letters.push(Letter { socket: self.socket, bytes, receipt: self.receipt.clone() });
-            if wave.letters.len() == 1 { Posted::First } else { Posted::Joined }
+            wave.letters.len() == 1
         })
     }
 
@@ -150,5 +156,32 @@ impl Courier {
 impl Drop for Courier {
     fn drop(&mut self) {
         self.collect();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::net::UnixStream;
+
+    use super::*;
+    use crate::testing::Rig;
+
+    #[test]
+    fn without_a_ring_a_wave_still_goes_and_a_closed_socket_takes_nothing() {
+        let wave = Wave { ring: None.into(), solo_replies: SOLO_REPLIES, ..Wave::default() };
+        OUTBOX.with(|outbox| *outbox.lock() = wave);
+        let rig = Rig::new(|_| {});
+        let [(open, mut reader), (closed, _)] = [(); 2].map(|()| UnixStream::pair().unwrap());
+        closed.shutdown(std::net::Shutdown::Write).unwrap();
+        let [mut first, mut second] = [&open, &closed]
+            .map(|socket| Courier::new(socket.as_raw_fd(), rig.connect(0).client.peer().clone()));
+
+        assert_eq!([first.post(b"+OK\r\n"), second.post(b":1\r\n")], [true, false]);
+        assert_eq!([first.collect(), second.collect()], [Some(5), Some(0)]);
+        let mut reply = [0; 5];
+        reader.read_exact(&mut reply).unwrap();
+        assert_eq!(&reply, b"+OK\r\n");
     }
 }

@@ -2,7 +2,11 @@
 
 use std::io;
 
+use rustix::net::SendFlags;
+
 use super::Letter;
+
+pub const FLAGS: SendFlags = SendFlags::DONTWAIT;
 
 pub enum Ring {}
 

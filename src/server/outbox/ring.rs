@@ -9,7 +9,7 @@ use rustix::net::SendFlags;
 use super::{Letter, WAVE_LETTERS_MAX};
 
 /// A send that would wait fails instead, so each is over when the system call returns.
-const FLAGS: SendFlags = SendFlags::DONTWAIT.union(SendFlags::NOSIGNAL);
+pub const FLAGS: SendFlags = SendFlags::DONTWAIT.union(SendFlags::NOSIGNAL);
 
 pub struct Ring(IoUring);
 
