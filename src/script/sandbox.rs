@@ -26,7 +26,6 @@ const BASE: &[(&str, Native)] = &[
     ("unpack", unpack),
     ("collectgarbage", collectgarbage),
 ];
-const TABLE: &[(&str, Native)] = &[("insert", write_guard), ("foreach", read_guard)];
 const COROUTINE: &[(&str, Native)] = &[("create", new_coroutine), ("wrap", new_coroutine)];
 
 /// Builds the environment in a new VM, and answers the real table of globals.
@@ -45,7 +44,6 @@ pub fn build(stack: &mut Stack<'_>) -> Stored {
         stack.push_field(globals, "next");
         stack.push_closure(pairs);
     });
-    stack.extend_library(globals, "table", TABLE);
     stack.extend_library(globals, "coroutine", COROUTINE);
     stack.set_field(globals, "redis", redis::push_library);
     library::install(stack, globals);
@@ -124,11 +122,17 @@ pub fn see_through(stack: &mut Stack<'_>, slot: Slot) {
     }
 }
 
-fn write_guard(stack: &mut Stack<'_>) -> Outcome {
+/// Fails if the first argument is a proxy.
+pub fn check_writable(stack: &mut Stack<'_>) -> Outcome<()> {
     if push_hidden(stack, 1) {
         stack.push_string(READ_ONLY);
         return Err(Exit::Raise);
     }
+    Ok(())
+}
+
+fn write_guard(stack: &mut Stack<'_>) -> Outcome {
+    check_writable(stack)?;
     Err(Exit::Delegate)
 }
 

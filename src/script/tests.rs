@@ -67,6 +67,10 @@ fn a_killed_script_ends_whatever_it_catches_and_calls_nothing_more() {
         "load(spin)",
         "string.find(('a'):rep(1e4), '.-.-.-.-.-b')",
         "table.sort({1, 2}, spin)",
+        "for i = 1, 9 do table.insert({}, -1e5, 1) end",
+        "local t = {} for i = 1, 1e4 do t[i] = 1 end for i = 1, 99 do table.remove(t, 1) end",
+        "local t = {} for i = 1, 1e4 do t[i] = 1 end for i = 1, 99 do table.sort(t) end",
+        "local t = {} for i = 1, 1e4 do t[-i] = 1 end for i = 1, 99 do table.maxn(t) end",
     ] {
         let mut host = Echo { calls: 0, checks_until_kill: Some(3) };
         let source = format!("local function spin() while true do end end {body} redis.call('x')");
@@ -75,6 +79,26 @@ fn a_killed_script_ends_whatever_it_catches_and_calls_nothing_more() {
         assert_eq!(host.calls, 0, "{body}");
         assert_eq!(eval("for i = 1, 5000 do end return 1"), ":1\r\n");
     }
+}
+
+#[test]
+fn a_walk_over_billions_of_empty_positions_is_refused() {
+    // In one constructor these stay out of the array part, and so `#` is 2^29.
+    let items: String = (0..30).map(|power| format!("[{}] = 1, ", 1 << power)).collect();
+    for call in [
+        "table.insert({}, -2e9, 1)",
+        "table.insert({}, 1522941712082, 1)",
+        "table.insert(sparse, 1, 1)",
+        "table.remove(sparse, 1)",
+        "table.foreachi(sparse, math.randomseed)",
+        "table.sort(sparse, rawequal)",
+    ] {
+        let reply = eval(&format!("local sparse = {{{items}}} {call}"));
+        assert!(reply.contains("too many positions to go through"), "{call}: {reply}");
+    }
+    let near =
+        "local t = {1, 2} table.insert(t, -1, 0) table.insert(t, 2e9, 7) return {t[-1], t[2e9]}";
+    assert_eq!(eval(near), "*2\r\n:0\r\n:7\r\n");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod pattern;
 mod random;
 mod string;
 mod structs;
+mod table;
 
 use super::lua::{Slot, Stack};
 
@@ -22,6 +23,7 @@ pub fn install(stack: &mut Stack<'_>, globals: Slot) {
     stack.set_field(globals, "cmsgpack", cmsgpack::push_library);
     stack.extend_library(globals, "math", random::FUNCTIONS);
     stack.extend_library(globals, "string", string::FUNCTIONS);
+    stack.extend_library(globals, "table", table::FUNCTIONS);
 
     stack.push_field(globals, "string");
     let string = stack.top();

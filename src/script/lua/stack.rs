@@ -109,6 +109,10 @@ impl<'a> Stack<'a> {
         if wanted <= self.shared.heap.bytes_max.get() { Ok(()) } else { Err(Exit::Abort) }
     }
 
+    pub fn memory_bytes_max(&self) -> usize {
+        self.shared.heap.bytes_max.get()
+    }
+
     /// Counts a native's own buffer as the script's memory, until `let_go` or the native's end.
     pub fn hold(&mut self, bytes: usize) -> Outcome<()> {
         self.check_memory(bytes)?;
