@@ -194,6 +194,11 @@ impl Hold {
         if let State::Lost(loss) = &mut self.state { Some(loss) } else { None }
     }
 
+    /// It lost the lock to a deletion from another connection, which may have been its own pool's.
+    pub fn was_deleted(&self) -> bool {
+        self.loss().is_some_and(|loss| matches!(loss.cause, Cause::Deleted { .. }))
+    }
+
     /// Whether anyone else could be expected to present the same token.
     pub fn is_anonymous(&self) -> bool {
         matches!(self.look, Look::Constant | Look::SmallNumber)
@@ -222,7 +227,7 @@ impl Hold {
     pub fn is_over(&self) -> bool {
         match self.state {
             State::Lost(_) => self.seats.iter().all(|seat| seat.state == SeatState::Yielded),
-            _ => self.seats.iter().all(|seat| seat.state != SeatState::Live),
+            _ => self.live_seats() == 0,
         }
     }
 

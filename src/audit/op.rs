@@ -162,8 +162,7 @@ impl<'a> Call<'a> {
     /// The reply, if it is one string.
     #[inline]
     fn string(&self) -> Option<&'a [u8]> {
-        let [b'$', b'0'..=b'9', rest @ .., b'\r', b'\n'] = self.reply else { return None };
-        rest.get(rest.iter().position(|byte| *byte == b'\n')? + 1..)
+        self.answer().and_then(bulk)
     }
 
     #[inline]

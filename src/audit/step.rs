@@ -264,23 +264,18 @@ pub struct Notes<'a> {
     step: &'a mut Step,
     ids: &'a Ids,
     command: &'a Executed<'a>,
-    /// The argument that named the last key, and that key's touch.
-    last: Option<(*const [u8], usize)>,
 }
 
 impl<'a> Notes<'a> {
     pub fn new(step: &'a mut Step, ids: &'a Ids, command: &'a Executed<'a>) -> Self {
-        Self { step, ids, command, last: None }
+        Self { step, ids, command }
     }
 
     /// Inlined, so that each caller keeps only the code for its own kind of `op`.
     #[inline(always)]
     pub fn add(&mut self, name: &[u8], op: Op<'_>) {
-        let Self { step, ids, command, last } = self;
-        let known = last.filter(|(last_name, _)| std::ptr::eq(*last_name, name));
-        let index = known.map(|(_, index)| index).or_else(|| step.touch(ids, command.db, name));
-        *last = index.map(|index| (name as *const [u8], index));
-        match (index, op) {
+        let Self { step, ids, command } = self;
+        match (step.touch(ids, command.db, name), op) {
             (Some(index), _) => step.note(ids, command, index, op),
             (None, Op::Read { .. } | Op::Probe { .. } | Op::Name(_)) => {}
             (None, _) => step.overflow(ids, command.db, name),

@@ -115,7 +115,7 @@ impl Tracker {
         let Self { scene, locks, spare_locks, watches, misses, dbs, .. } = self;
         let connection = Connection::new(command.node, command.client_id);
         let in_transaction = command.in_transaction || command.name == "exec";
-        let watched = if watches.is_empty() { None } else { watches.get(&connection) };
+        let watched = watches.get(&connection);
         let (is_watching, watched) = (watched.is_some(), watched.filter(|_| in_transaction));
         if let Some(total @ 0..1000) = step.total {
             scene.totals.insert(total);

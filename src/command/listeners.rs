@@ -10,7 +10,8 @@ use crate::store::Event;
 const CARE_ABOUT_EXPIRY: Interest =
     Interest::WAITERS.union(Interest::NOTIFY).union(Interest::TRACKING);
 pub const BEFORE: Interest = CARE_ABOUT_EXPIRY.union(Interest::MONITORS);
-pub const AFTER: Interest = Interest::TRACKING.union(Interest::MONITORS).union(Interest::WITNESS);
+const FOLLOWING_CLIENTS: Interest = Interest::TRACKING.union(Interest::MONITORS);
+pub const AFTER: Interest = FOLLOWING_CLIENTS.union(Interest::WITNESS);
 
 #[inline(never)]
 pub fn before(call: &mut Call) {
@@ -38,7 +39,7 @@ pub fn before(call: &mut Call) {
 
 #[inline(never)]
 pub fn after(call: &mut Call, reply_start: usize) {
-    if call.node.interests.any(Interest::TRACKING.union(Interest::MONITORS)) {
+    if call.node.interests.any(FOLLOWING_CLIENTS) {
         tell_clients(call);
     }
     if let Some(witness) = &call.node.witness {

@@ -275,10 +275,7 @@ impl Judge<'_> {
     fn note_refused_connection(&mut self, token: Option<TokenId>) {
         let connection = self.act.connection;
         // It asks again, so it was the one that deleted its lock, or knows that it has gone.
-        self.lock.holds.retain(|hold| {
-            !hold.came_by(connection)
-                || !hold.loss().is_some_and(|loss| matches!(loss.cause, Cause::Deleted { .. }))
-        });
+        self.lock.holds.retain(|hold| !(hold.came_by(connection) && hold.was_deleted()));
         let last = std::mem::replace(&mut self.lock.last_refused, token.zip(Some(connection)));
         let has_moved = last.is_some_and(|(last_token, by)| {
             Some(last_token) == token && by != connection && by.node() == self.node

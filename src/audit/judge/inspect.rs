@@ -1,7 +1,7 @@
 //! Steps that wrote nothing: a look at the owner, or a script that found it was not the owner.
 
 use super::Judge;
-use crate::audit::hold::{Cause, Hold, Sighting};
+use crate::audit::hold::{Hold, Sighting};
 use crate::audit::pattern::Seen;
 use crate::audit::report::{Form, ShownBy};
 use crate::resp::{Token, parse_integer};
@@ -95,10 +95,7 @@ impl Judge<'_> {
                 return true;
             }
         }
-        let is_sure = |index: &usize| {
-            let cause = self.lock.holds[*index].loss().map(|loss| loss.cause);
-            !matches!(cause, Some(Cause::Deleted { .. }))
-        };
+        let is_sure = |index: &usize| !self.lock.holds[*index].was_deleted();
         if let Some(lost) = self.lost_by_token().filter(is_sure) {
             return self.come_back(lost, ShownBy::Token);
         }

@@ -178,9 +178,7 @@ impl Judge<'_> {
         while let Some(breach) = self.breaches.pop() {
             ledger.file(&mut self.scene.case, journal, breach);
         }
-        if self.lock.holds.iter().any(Hold::is_over) {
-            self.lock.holds.retain(|hold| !hold.is_over());
-        }
+        self.lock.holds.retain(|hold| !hold.is_over());
         if self.lock.holds.len() > LOST_HOLDS_MAX {
             self.forget_oldest_loss();
         }

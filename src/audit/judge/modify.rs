@@ -75,9 +75,7 @@ impl Judge<'_> {
             return None;
         }
         let pooled = self.pattern().has(Seen::POOLED);
-        let is_sure = |hold: &Hold| {
-            hold.loss().is_some_and(|loss| !matches!(loss.cause, Cause::Deleted { .. }))
-        };
+        let is_sure = |hold: &Hold| hold.loss().is_some() && !hold.was_deleted();
         let read_here =
             |hold: &Hold| hold.read.is_some_and(|read| pooled || read.connection == connection);
         if !guarded
