@@ -31,7 +31,7 @@ pub const COMMANDS: &[Command] = &[
         unsubscribe(call, args, Topic::Pattern)
     })
     .doc("[pattern ...]", "Stops listening to patterns."),
-    Command::new("sunsubscribe", -1, LEAVE, Keys::ALL, |call, args| {
+    Command::new("sunsubscribe", -1, LEAVE.union(Flags::ANY_NODE), Keys::ALL, |call, args| {
         unsubscribe(call, args, Topic::Shard)
     })
     .doc("[channel ...]", "Stops listening to shard channels."),

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::Error;
 use super::session::Session;
-use super::table::Row;
+use super::table::{Flags, Row};
 use crate::node::Node;
 use crate::node::topology::Cluster;
 use crate::store::slot_of;
@@ -27,8 +27,7 @@ pub fn check(
     args: &[&[u8]],
 ) -> Result<(), Error> {
     let slot = match session.queued_for(row) {
-        // A client may leave any channel, on any node.
-        [] if row.name == "sunsubscribe" => None,
+        [] if row.flags.contains(Flags::ANY_NODE) => None,
         [] => common_slot(row.keys.of(args))?,
         _ => common_slot(session.keys_of(row, args))?,
     };

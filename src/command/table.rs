@@ -43,6 +43,8 @@ bitflags::bitflags! {
         /// For the yard: no pause or fault rule touches it.
         const CONTROL = 1 << 22;
         const EXEC = 1 << 23;
+        /// Any node of a cluster takes it, whatever slots its keys are in.
+        const ANY_NODE = 1 << 24;
     }
 }
 
