@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use indexmap::IndexMap;
 
 use super::hold::Hold;
 use super::ids::{Ids, KeyId};
@@ -83,7 +83,8 @@ impl Books {
 
 pub struct Engine {
     pub books: Books,
-    pub yards: HashMap<u64, Tracker>,
+    /// Oldest first.
+    pub yards: IndexMap<u64, Tracker>,
     pub fail_on: FailOn,
     declared: Vec<Vec<u8>>,
 }
@@ -96,13 +97,18 @@ impl Engine {
         let ledger = Ledger { allowed, ..Ledger::default() };
         let books = Books { patterns: Patterns::new(&options.keys), ledger, ..Books::default() };
         let (fail_on, declared) = (options.fail_on, options.keys.clone());
-        Ok(Self { books, yards: HashMap::default(), fail_on, declared })
+        Ok(Self { books, yards: IndexMap::new(), fail_on, declared })
     }
 
     /// Lets `work` write to one yard's tracker, if the yard is still open.
     #[inline]
     pub fn track(&mut self, yard: u64, work: impl FnOnce(&mut Tracker, &mut Books)) {
-        if let Some(tracker) = self.yards.get_mut(&yard) {
+        // Most runs have only the one.
+        let tracker = match self.yards.first_mut() {
+            Some((first, tracker)) if *first == yard => Some(tracker),
+            _ => self.yards.get_mut(&yard),
+        };
+        if let Some(tracker) = tracker {
             work(tracker, &mut self.books);
         }
         if self.books.journal.page_is_full() {

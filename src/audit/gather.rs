@@ -39,10 +39,10 @@ pub fn gather(
                     if std::mem::replace(opened_by, sender) != sender {
                         open.clear();
                     }
-                    decode(&call, &mut Notes::new(open, ids, command));
+                    decode(call, &mut Notes::new(open, ids, command));
                     return open.trace(command);
                 }
-                decode(&call, &mut Notes::new(lone, ids, command));
+                decode(call, &mut Notes::new(lone, ids, command));
                 Some(lone)
             }
             Role::Script | Role::Exec if *opened_by == sender && !open.is_empty() => Some(open),

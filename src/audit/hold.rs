@@ -160,6 +160,31 @@ pub struct Successor {
 }
 
 impl Hold {
+    /// As its first seat is granted.
+    #[inline]
+    pub fn new(token: TokenId, look: Look, form: Form, seat: Seat) -> Self {
+        Self {
+            id: seat.granted,
+            token,
+            look,
+            form,
+            state: State::Holding,
+            seats: SmallVec::from_buf([seat]),
+            peak: 0,
+            counted: false,
+            shared: false,
+            winding_down: false,
+            won_by_retry: false,
+            leased: seat.granted,
+            read: None,
+            reads: 0,
+            twin: None,
+            refusals: Refusals::default(),
+            breached: 0,
+            induced_by: None,
+        }
+    }
+
     pub fn seat(&self, node: usize) -> Option<&Seat> {
         self.seats.iter().rfind(|seat| seat.connection.node() == node)
     }

@@ -51,23 +51,50 @@ pub struct Texts<'a> {
     pub command: Option<&'a Executed<'a>>,
 }
 
+/// Where an event's texts are among its bytes.
+#[derive(Clone, Copy, Debug, Default)]
+struct Layout {
+    /// The command, its calls, and the client's name and address, one after another.
+    ends: [u16; 4],
+    /// From and to: inside the command or, failing that, after the address.
+    key: [u16; 2],
+    token: [u16; 2],
+}
+
 impl Texts<'_> {
     #[inline(always)]
-    fn pack(self, head: &mut Head<'_>) -> [u16; 6] {
-        let mut put = |text: &[u8]| {
-            if !text.is_empty() {
-                head.put(text);
-            }
-            head.written() as u16
-        };
-        let key = put(clip(self.key, NAME_BYTES_MAX));
-        let Some(command) = self.command else { return [key; 6] };
-        let token = put(clip(self.token, NAME_BYTES_MAX));
-        let name = put(clip(command.client_name, NAME_BYTES_MAX));
-        let address = put(clip(command.client_address.as_bytes(), NAME_BYTES_MAX));
-        let calls = put(self.calls);
-        trace::pack_request(head, command);
-        [key, token, name, address, calls, head.written() as u16]
+    fn pack(self, head: &mut Head<'_>) -> Layout {
+        let (mut ends, mut wire) = ([0; 4], &[][..]);
+        if let Some(command) = self.command {
+            trace::pack_request(head, command);
+            ends[0] = head.written() as u16;
+            ends[1] = put(head, self.calls, usize::MAX);
+            ends[2] = put(head, command.client_name, NAME_BYTES_MAX);
+            ends[3] = put(head, command.client_address.as_bytes(), NAME_BYTES_MAX);
+            wire = trace::kept_wire(command);
+        }
+        Layout {
+            ends,
+            key: find_or_put(head, wire, self.key),
+            token: find_or_put(head, wire, self.token),
+        }
+    }
+}
+
+/// Says where the text ends.
+#[inline(always)]
+fn put(head: &mut Head<'_>, text: &[u8], length_max: usize) -> u16 {
+    if !text.is_empty() {
+        head.put_short(clip(text, length_max));
+    }
+    head.written() as u16
+}
+
+#[inline(always)]
+fn find_or_put(head: &mut Head<'_>, wire: &[u8], text: &[u8]) -> [u16; 2] {
+    match trace::place(wire, text) {
+        Some(from) => [from, from + text.len() as u16],
+        None => [head.written() as u16, put(head, text, NAME_BYTES_MAX)],
     }
 }
 
@@ -75,8 +102,7 @@ impl Texts<'_> {
 struct Slot {
     event: Event,
     start: u32,
-    /// Where the key, token, client name, address, calls and command end, from `start`.
-    ends: [u16; 6],
+    layout: Layout,
 }
 
 /// An event, wherever it is kept.
@@ -84,21 +110,33 @@ struct Slot {
 pub struct Entry<'a> {
     pub id: EventId,
     pub event: &'a Event,
-    ends: &'a [u16; 6],
+    layout: &'a Layout,
     bytes: &'a [u8],
 }
 
 impl<'a> Entry<'a> {
+    fn between(&self, [from, to]: [u16; 2]) -> &'a [u8] {
+        &self.bytes[from.into()..to.into()]
+    }
+
     fn part(&self, index: usize) -> &'a [u8] {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.bytes[start.into()..self.ends[index].into()]
+        let ends = self.layout.ends;
+        self.between([index.checked_sub(1).map_or(0, |before| ends[before]), ends[index]])
     }
 
     pub fn key(&self) -> &'a [u8] {
-        self.part(0)
+        self.between(self.layout.key)
     }
 
     pub fn token(&self) -> &'a [u8] {
+        self.between(self.layout.token)
+    }
+
+    pub fn command(&self) -> &'a [u8] {
+        self.part(0)
+    }
+
+    pub fn calls(&self) -> &'a [u8] {
         self.part(1)
     }
 
@@ -110,17 +148,10 @@ impl<'a> Entry<'a> {
         self.part(3)
     }
 
-    pub fn calls(&self) -> &'a [u8] {
-        self.part(4)
-    }
-
-    pub fn command(&self) -> &'a [u8] {
-        self.part(5)
-    }
-
     pub fn keep(&self) -> Kept {
-        let bytes = self.bytes[..self.ends[5].into()].into();
-        Kept { id: self.id, event: *self.event, ends: *self.ends, bytes }
+        let Layout { ends, key, token } = *self.layout;
+        let bytes = self.between([0, ends[3].max(key[1]).max(token[1])]).into();
+        Kept { id: self.id, event: *self.event, layout: *self.layout, bytes }
     }
 }
 
@@ -129,13 +160,13 @@ impl<'a> Entry<'a> {
 pub struct Kept {
     id: EventId,
     event: Event,
-    ends: [u16; 6],
+    layout: Layout,
     bytes: Box<[u8]>,
 }
 
 impl Kept {
     pub fn entry(&self) -> Entry<'_> {
-        Entry { id: self.id, event: &self.event, ends: &self.ends, bytes: &self.bytes }
+        Entry { id: self.id, event: &self.event, layout: &self.layout, bytes: &self.bytes }
     }
 }
 
@@ -148,11 +179,11 @@ struct Page {
 
 impl Page {
     fn entry(&self, index: usize) -> Entry<'_> {
-        let Slot { event, start, ends } = &self.slots[index];
+        let Slot { event, start, layout } = &self.slots[index];
         Entry {
             id: self.first + index as u64,
             event,
-            ends,
+            layout,
             bytes: &self.bytes.bytes()[*start as usize..],
         }
     }
@@ -179,13 +210,17 @@ impl Journal {
         self.open.first + self.open.slots.len() as u64
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, event: Event, texts: Texts<'_>) {
         let Page { bytes, slots, .. } = &mut self.open;
         let start = bytes.len() as u32;
         let bytes_max = 4 * NAME_BYTES_MAX + texts.calls.len() + trace::COMMAND_BYTES_MAX;
-        let ends = bytes.append(bytes_max, |head| texts.pack(head));
-        slots.push(Slot { event, start, ends });
+        let layout = bytes.append(
+            bytes_max,
+            #[inline(always)]
+            |head| texts.pack(head),
+        );
+        slots.push(Slot { event, start, layout });
         // Pages are cold when they come round again, and the unlock would wait for each write.
         bytes.prefetch(4);
         prefetch_index_nta(&slots, slots.len() + 4);

@@ -23,6 +23,7 @@ mod naming;
 mod op;
 mod pattern;
 pub mod report;
+mod routine;
 mod rule;
 mod scene;
 mod step;
@@ -99,7 +100,7 @@ impl Watch {
     /// `YARD.DROP`. Its findings stay, and whatever it is told from now on is ignored.
     pub fn close(&self) {
         let mut engine = self.engine.lock();
-        if let Some(tracker) = engine.yards.remove(&self.yard) {
+        if let Some(tracker) = engine.yards.shift_remove(&self.yard) {
             tracker.close(&mut engine.books);
         }
     }

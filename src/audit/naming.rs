@@ -155,7 +155,7 @@ pub fn write_shape(key: &[u8], shape: &mut Vec<u8>) {
 }
 
 /// If so, they have one shape.
-#[inline]
+#[inline(always)]
 pub fn differ_only_in_digits(key: &[u8], other: &[u8]) -> bool {
     let alike = |(a, b): (&u8, &u8)| (a == b) | (a.is_ascii_digit() & b.is_ascii_digit());
     // Without a branch and of a fixed length, a block is compared in a few instructions.
@@ -210,6 +210,7 @@ pub fn is_spelt_as_token(value: &[u8]) -> bool {
     unwrapped(value).iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_:.+/=@#".contains(byte))
 }
 
+#[inline(always)]
 pub fn look(value: &[u8]) -> Look {
     let value = unwrapped(value);
     let is_number = || value.iter().all(u8::is_ascii_digit);
@@ -237,9 +238,14 @@ fn is_constant_phrase(value: &[u8]) -> bool {
 }
 
 /// Whether the value is the key, or the key without a prefix: the word `lock`, or a client's own.
+#[inline(always)]
 pub fn repeats_key(value: &[u8], key: &[u8]) -> bool {
     let value = unwrapped(value);
-    unwrapped(key).strip_suffix(value).is_some_and(|prefix| match prefix {
+    unwrapped(key).strip_suffix(value).is_some_and(|prefix| is_only_prefixed(prefix, value))
+}
+
+fn is_only_prefixed(prefix: &[u8], value: &[u8]) -> bool {
+    match prefix {
         [] => true,
         [.., last] => {
             !is_word_byte(*last)
@@ -251,7 +257,7 @@ pub fn repeats_key(value: &[u8], key: &[u8]) -> bool {
                     .any(|word| is_lock_word(word))
                 && !value.iter().all(u8::is_ascii_digit)
         }
-    })
+    }
 }
 
 /// Whether `name` is made from `other`, as `queue:{lock:7}` is from `lock:7`.

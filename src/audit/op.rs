@@ -1,5 +1,7 @@
 //! What a command did to each of its keys, in the few terms that matter to a lock.
 
+use std::ops::Deref;
+
 use super::report::Form;
 use super::step::Notes;
 use crate::node::witness::Executed;
@@ -74,7 +76,7 @@ pub enum Op<'a> {
     Form(Form),
 }
 
-type Decoder = fn(&Call<'_>, &mut Notes<'_>) -> Option<()>;
+type Decoder = fn(Call<'_>, &mut Notes<'_>) -> Option<()>;
 
 /// What a command is to the auditor.
 #[derive(Clone, Copy)]
@@ -124,25 +126,36 @@ pub fn role(name: &str) -> Option<Role> {
     }))
 }
 
-/// A command that was not answered with an error.
-pub struct Call<'a> {
-    name: &'static str,
-    key: &'a [u8],
-    /// The arguments after the key.
-    rest: &'a [&'a [u8]],
-    /// The arguments after the command's name.
-    all: &'a [&'a [u8]],
-    reply: &'a [u8],
-    now_ms: i64,
+/// A command that has a key, and was not answered with an error.
+#[derive(Clone, Copy)]
+pub struct Call<'a>(&'a Executed<'a>);
+
+impl<'a> Deref for Call<'a> {
+    type Target = Executed<'a>;
+
+    fn deref(&self) -> &Executed<'a> {
+        self.0
+    }
 }
 
 impl<'a> Call<'a> {
     #[inline]
-    pub fn new(command: &Executed<'a>) -> Option<Self> {
-        let all = command.args.get(1..)?;
-        let (key, rest) = all.split_first()?;
-        let Executed { name, reply, now_ms, .. } = *command;
-        (reply.first() != Some(&b'-')).then_some(Self { name, key, rest, all, reply, now_ms })
+    pub fn new(command: &'a Executed<'a>) -> Option<Self> {
+        (command.args.len() > 1 && !command.reply.starts_with(b"-")).then_some(Self(command))
+    }
+
+    fn key(&self) -> &'a [u8] {
+        self.args[1]
+    }
+
+    /// The arguments after the key.
+    fn rest(&self) -> &'a [&'a [u8]] {
+        &self.args[2..]
+    }
+
+    /// The arguments after the command's name.
+    fn all(&self) -> &'a [&'a [u8]] {
+        &self.args[1..]
     }
 
     /// Whether the reply is anything but nil, zero or empty.
@@ -162,7 +175,8 @@ impl<'a> Call<'a> {
     /// The reply, if it is one string.
     #[inline]
     fn string(&self) -> Option<&'a [u8]> {
-        self.answer().and_then(bulk)
+        let [b'$', _, rest @ .., b'\r', b'\n'] = self.reply else { return None };
+        Some(&rest[1 + rest.iter().position(|byte| *byte == b'\n')?..])
     }
 
     #[inline]
@@ -186,8 +200,8 @@ fn is(word: &[u8], option: &str) -> bool {
     word.eq_ignore_ascii_case(option.as_bytes())
 }
 
-fn set(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
-    let mut words = call.rest.iter().copied();
+fn set(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    let mut words = call.rest().iter().copied();
     let value = words.next()?;
     let (mut condition, mut expiry) = (Condition::Always, Some(Expiry::Never));
     let (mut gets, mut expected) = (false, None);
@@ -212,37 +226,37 @@ fn set(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
         Condition::Present | Condition::Compared => call.affirmed(),
     };
     if condition == Condition::Compared {
-        notes.add(call.key, Op::Compare);
+        notes.add(call.key(), Op::Compare);
     }
     if let Some(expected) = expected {
-        notes.add(call.key, Op::Name(expected));
+        notes.add(call.key(), Op::Name(expected));
     }
-    notes.add(call.key, Op::Set { value, condition, done });
+    notes.add(call.key(), Op::Set { value, condition, done });
     if gets && !done {
-        notes.add(call.key, call.read());
+        notes.add(call.key(), call.read());
     }
     if done {
-        notes.add(call.key, Op::Expire { expiry: expiry?, done });
+        notes.add(call.key(), Op::Expire { expiry: expiry?, done });
     }
     None
 }
 
-fn old_set(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn old_set(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let (condition, expiry) = match call.name {
         "setnx" => (Condition::Absent, Expiry::Never),
-        "setex" => (Condition::Always, call.expiry(b"ex", call.rest.first()?)?),
-        "psetex" => (Condition::Always, call.expiry(b"px", call.rest.first()?)?),
+        "setex" => (Condition::Always, call.expiry(b"ex", call.rest().first()?)?),
+        "psetex" => (Condition::Always, call.expiry(b"px", call.rest().first()?)?),
         _ => (Condition::Always, Expiry::Never),
     };
     let done = condition == Condition::Always || call.affirmed();
-    notes.add(call.key, Op::Set { value: call.rest.last()?, condition, done });
-    done.then(|| notes.add(call.key, Op::Expire { expiry, done }))
+    notes.add(call.key(), Op::Set { value: call.rest().last()?, condition, done });
+    done.then(|| notes.add(call.key(), Op::Expire { expiry, done }))
 }
 
-fn set_many(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn set_many(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let condition = if call.name == "msetnx" { Condition::Absent } else { Condition::Always };
     let done = call.affirmed();
-    for [key, value] in call.all.as_chunks().0 {
+    for [key, value] in call.all().as_chunks().0 {
         notes.add(key, Op::Set { value, condition, done });
         if done {
             notes.add(key, Op::Expire { expiry: Expiry::Never, done });
@@ -251,19 +265,19 @@ fn set_many(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     None
 }
 
-fn read(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn read(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let op = match call.name {
         "get" => call.read(),
         _ => Op::Read { found: call.affirmed() && call.reply != b"$0\r\n\r\n", value: None },
     };
-    notes.add(call.key, op);
+    notes.add(call.key(), op);
     None
 }
 
-fn read_many(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn read_many(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let mut reply = call.reply;
     Token::take(&mut reply)?;
-    for key in call.all {
+    for key in call.all() {
         let value = bulk(Token::take(&mut reply)?);
         notes.add(key, Op::Read { found: value.is_some(), value });
     }
@@ -271,121 +285,122 @@ fn read_many(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
 }
 
 /// The write does not wait for the caller to look at the value, so the read is no check.
-fn read_and_write(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn read_and_write(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let done = call.affirmed();
-    let op = match call.rest {
+    let op = match call.rest() {
         _ if call.name == "getdel" => Op::Delete { done },
         [] => call.read(),
         [_] => Op::Expire { expiry: Expiry::Never, done },
         [unit, amount, ..] => Op::Expire { expiry: call.expiry(unit, amount)?, done },
     };
-    notes.add(call.key, op);
+    notes.add(call.key(), op);
     None
 }
 
-fn probe(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn probe(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let found = match call.name {
         "type" => call.reply != b"+none\r\n",
         "ttl" | "pttl" | "expiretime" | "pexpiretime" => call.reply != b":-2\r\n",
         _ => call.affirmed(),
     };
-    let keys = if call.name == "exists" { call.all } else { &call.all[..1] };
+    let keys = if call.name == "exists" { call.all() } else { &call.all()[..1] };
     keys.iter().for_each(|key| notes.add(key, Op::Probe { found }));
     None
 }
 
-fn delete(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
-    call.all.iter().for_each(|key| notes.add(key, Op::Delete { done: call.affirmed() }));
+fn delete(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    call.all().iter().for_each(|key| notes.add(key, Op::Delete { done: call.affirmed() }));
     None
 }
 
-fn delete_if(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
-    if let [option, value] = call.rest {
-        notes.add(call.key, Op::Compare);
+fn delete_if(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    if let [option, value] = call.rest() {
+        notes.add(call.key(), Op::Compare);
         if is(option, "ifeq") {
-            notes.add(call.key, Op::Name(value));
+            notes.add(call.key(), Op::Name(value));
         }
     }
-    delete(&Call { all: &call.all[..1], ..*call }, notes)
+    notes.add(call.key(), Op::Delete { done: call.affirmed() });
+    None
 }
 
-fn expire(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn expire(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let expiry = match call.name {
-        "expire" => call.expiry(b"ex", call.rest.first()?)?,
-        "pexpire" => call.expiry(b"px", call.rest.first()?)?,
-        "expireat" => call.expiry(b"exat", call.rest.first()?)?,
-        "pexpireat" => call.expiry(b"pxat", call.rest.first()?)?,
+        "expire" => call.expiry(b"ex", call.rest().first()?)?,
+        "pexpire" => call.expiry(b"px", call.rest().first()?)?,
+        "expireat" => call.expiry(b"exat", call.rest().first()?)?,
+        "pexpireat" => call.expiry(b"pxat", call.rest().first()?)?,
         _ => Expiry::Never,
     };
     let done = call.affirmed();
     let deletes = matches!(expiry, Expiry::At(deadline_ms) if deadline_ms <= call.now_ms);
-    notes.add(call.key, if deletes { Op::Delete { done } } else { Op::Expire { expiry, done } });
+    notes.add(call.key(), if deletes { Op::Delete { done } } else { Op::Expire { expiry, done } });
     None
 }
 
-fn ask(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
-    notes.add(call.key, Op::Name(call.rest.first()?));
+fn ask(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    notes.add(call.key(), Op::Name(call.rest().first()?));
     let found = call.affirmed() || (call.name == "zrank" && call.reply.first() == Some(&b':'));
-    notes.add(call.key, Op::Read { found, value: call.string() });
+    notes.add(call.key(), Op::Read { found, value: call.string() });
     None
 }
 
-fn put_fields(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn put_fields(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let if_absent = call.name == "hsetnx";
     let done = !if_absent || call.affirmed();
-    for [field, value] in call.rest.as_chunks().0 {
-        notes.add(call.key, Op::Put { field, value: Some(value), if_absent, done });
+    for [field, value] in call.rest().as_chunks().0 {
+        notes.add(call.key(), Op::Put { field, value: Some(value), if_absent, done });
     }
     None
 }
 
-fn put_member(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
-    let (field, done) = (call.rest.last()?, call.affirmed());
-    notes.add(call.key, Op::Put { field, value: None, if_absent: false, done });
+fn put_member(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    let (field, done) = (call.rest().last()?, call.affirmed());
+    notes.add(call.key(), Op::Put { field, value: None, if_absent: false, done });
     None
 }
 
-fn count(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
-    if let ([field, by], Token::Integer(total)) = (call.rest, call.answer()?) {
-        notes.add(call.key, Op::Count { field, by: parse_integer(by)?, total });
+fn count(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    if let ([field, by], Token::Integer(total)) = (call.rest(), call.answer()?) {
+        notes.add(call.key(), Op::Count { field, by: parse_integer(by)?, total });
     }
     None
 }
 
-fn remove(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
-    let op = match call.rest {
+fn remove(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    let op = match call.rest() {
         [field] => Op::Remove { field, done: call.affirmed() },
         _ => Op::Trim,
     };
-    notes.add(call.key, op);
+    notes.add(call.key(), op);
     None
 }
 
-fn trim(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
-    call.affirmed().then(|| notes.add(call.key, Op::Trim))
+fn trim(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+    call.affirmed().then(|| notes.add(call.key(), Op::Trim))
 }
 
-fn mutate(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn mutate(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let total = if let Token::Integer(total) = call.answer()? { Some(total) } else { None };
-    notes.add(call.key, Op::Mutate { total });
+    notes.add(call.key(), Op::Mutate { total });
     None
 }
 
-fn native(call: &Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
+fn native(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     let done = call.affirmed();
-    notes.add(call.key, Op::Form(Form::Native));
+    notes.add(call.key(), Op::Form(Form::Native));
     if call.name == "lock.acquire" {
         let fence = if done { call.reply.get(1..)?.trim_ascii_end() } else { &[] };
-        notes.add(call.key, Op::Set { value: fence, condition: Condition::Absent, done });
-        let expiry = call.expiry(b"px", call.rest.first()?)?;
-        return done.then(|| notes.add(call.key, Op::Expire { expiry, done }));
+        notes.add(call.key(), Op::Set { value: fence, condition: Condition::Absent, done });
+        let expiry = call.expiry(b"px", call.rest().first()?)?;
+        return done.then(|| notes.add(call.key(), Op::Expire { expiry, done }));
     }
-    notes.add(call.key, Op::Compare);
-    notes.add(call.key, Op::Name(call.rest.first()?));
-    let op = match call.rest.get(1) {
+    notes.add(call.key(), Op::Compare);
+    notes.add(call.key(), Op::Name(call.rest().first()?));
+    let op = match call.rest().get(1) {
         Some(ttl) => Op::Expire { expiry: call.expiry(b"px", ttl)?, done },
         None => Op::Delete { done },
     };
-    notes.add(call.key, op);
+    notes.add(call.key(), op);
     None
 }

@@ -179,6 +179,7 @@ impl Patterns {
     }
 
     /// The pattern of a key that has just been taken. `is_held` says whether some other key is.
+    #[inline(always)]
     pub fn place(&mut self, key: &[u8], is_held: impl Fn(&[u8]) -> bool) -> PatternId {
         let mut declared = false;
         for declaration in &mut self.declarations {
@@ -192,6 +193,16 @@ impl Patterns {
         {
             return id;
         }
+        self.place_by_shape(key, declared, is_held)
+    }
+
+    #[inline(never)]
+    fn place_by_shape(
+        &mut self,
+        key: &[u8],
+        declared: bool,
+        is_held: impl Fn(&[u8]) -> bool,
+    ) -> PatternId {
         naming::write_shape(key, &mut self.shape);
         self.last_placed = self.index[usize::from(declared)].get(&self.shape).copied();
         key.clone_into(&mut self.last_key);

@@ -8,6 +8,7 @@ use super::journal::Event;
 use super::ledger::Case;
 use super::pattern::{Pattern, Seen};
 use super::report::{Action, Form};
+use super::step::Touch;
 
 /// Something done to the yard, and the first event after it.
 #[derive(Clone)]
@@ -65,6 +66,18 @@ impl Scene {
     #[inline]
     pub fn quorum(&self, pattern: &Pattern) -> usize {
         if pattern.has(Seen::REDLOCK) { self.independent_nodes / 2 + 1 } else { 1 }
+    }
+
+    #[inline]
+    pub fn event_of(
+        &self,
+        touch: &Touch,
+        connection: Connection,
+        lock: &Lock,
+        action: Action,
+    ) -> Event {
+        let blank = self.event(touch.key, lock, action);
+        Event { connection, form: touch.form, token: touch.offered_id(), ..blank }
     }
 
     /// An event now, with nothing yet said of who or what.

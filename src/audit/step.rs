@@ -1,13 +1,12 @@
 //! One atomic step (a command, a script or a transaction), summed up key by key.
 
-use std::ops::Range;
-
 use super::ids::{Ids, KeyId, TokenId};
+use super::journal::Texts;
 use super::naming::{self, is_owner_field};
 use super::op::{Condition, Expiry, Op};
 use super::report::Form;
 use super::tape::Tape;
-use super::text::{NAME_BYTES_MAX, clip};
+use super::text::{NAME_BYTES_MAX, clip, offset_in};
 use super::trace;
 use crate::node::witness::Executed;
 
@@ -18,11 +17,19 @@ const KEY_BYTES_MAX: usize = 4096;
 /// A script's later calls are left out once its earlier ones fill this.
 const CALLS_BYTES_MAX: usize = 768;
 
+/// Where a text is: in the request, which outlives its step, or else among the step's copies.
+#[derive(Clone, Copy, Debug)]
+struct Text {
+    start: usize,
+    length: u16,
+    is_copy: bool,
+}
+
 /// A token that a step wrote, or tried to.
 #[derive(Clone, Debug)]
 pub struct Offered {
     pub id: TokenId,
-    text: Range<u32>,
+    text: Text,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,7 +55,7 @@ pub enum Write {
 pub struct Touch {
     pub key: KeyId,
     pub db: usize,
-    name: Range<u32>,
+    name: Text,
     pub form: Form,
     pub write: Write,
     /// Whether the write found what it needed, and so changed something.
@@ -81,7 +88,7 @@ pub struct Step {
     pub calls: Tape,
     /// What its last counting command came to.
     pub total: Option<i64>,
-    texts: Vec<u8>,
+    copies: Vec<u8>,
 }
 
 impl Step {
@@ -89,50 +96,59 @@ impl Step {
         self.touches.clear();
         (self.overflow, self.total) = (None, None);
         self.calls.clear();
-        self.texts.clear();
+        self.copies.clear();
     }
 
     pub fn is_empty(&self) -> bool {
         self.calls.len() == 0
     }
 
-    pub fn name(&self, touch: &Touch) -> &[u8] {
-        self.text(&touch.name)
+    #[inline(always)]
+    pub fn name<'a>(&'a self, touch: &Touch, command: &Executed<'a>) -> &'a [u8] {
+        self.text(touch.name, command)
     }
 
-    pub fn offered_text(&self, touch: &Touch) -> &[u8] {
-        touch.offered.as_ref().map_or(&[], |offered| self.text(&offered.text))
+    #[inline]
+    pub fn offered_text<'a>(&'a self, touch: &Touch, command: &Executed<'a>) -> &'a [u8] {
+        touch.offered.as_ref().map_or(&[], |offered| self.text(offered.text, command))
     }
 
-    fn text(&self, range: &Range<u32>) -> &[u8] {
-        &self.texts[range.start as usize..range.end as usize]
+    #[inline(always)]
+    fn text<'a>(&'a self, text: Text, command: &Executed<'a>) -> &'a [u8] {
+        let source = if text.is_copy { &self.copies } else { command.wire };
+        &source[text.start..][..text.length.into()]
+    }
+
+    #[inline]
+    pub fn texts<'a>(
+        &'a self,
+        key: &'a [u8],
+        token: &'a [u8],
+        command: &'a Executed<'a>,
+    ) -> Texts<'a> {
+        Texts { key, token, calls: self.calls.bytes(), command: Some(command) }
     }
 
     pub fn trace(&mut self, command: &Executed<'_>) {
         if self.calls.len() < CALLS_BYTES_MAX {
-            self.calls.append(trace::COMMAND_BYTES_MAX, |head| {
-                trace::pack(head, command.args, command.reply)
-            });
+            self.calls.append(trace::COMMAND_BYTES_MAX, |head| trace::pack_call(head, command));
         }
     }
 
     /// Whether the touched key serves another in this step: a marker, a queue or a timeout.
-    pub fn is_helper(&self, touch: &Touch) -> bool {
+    pub fn is_helper(&self, touch: &Touch, command: &Executed<'_>) -> bool {
         let offered =
             |touch: &Touch| touch.offered.as_ref().map(|offered| (offered.id, touch.form));
         self.touches.len() > 1
             && self.touches.iter().take(16).any(|other| {
                 offered(other) != offered(touch)
-                    && naming::is_derived(self.name(touch), self.name(other))
+                    && naming::is_derived(self.name(touch, command), self.name(other, command))
             })
     }
 
     #[inline(always)]
     fn note(&mut self, ids: &Ids, command: &Executed<'_>, index: usize, op: Op<'_>) {
-        let (touch, texts) = (&mut self.touches[index], &mut self.texts);
-        let mut offer = |value: &[u8]| {
-            Some(Offered { id: ids.token(value), text: keep(texts, value, NAME_BYTES_MAX) })
-        };
+        let (touch, copies) = (&mut self.touches[index], &mut self.copies);
         // A transaction cannot act on what it reads.
         let informs = command.in_script || !command.in_transaction;
         let unwritten = !touch.done;
@@ -157,7 +173,7 @@ impl Step {
             Op::Compare => touch.checked = true,
             Op::Form(form) => touch.form = form,
             Op::Set { value, condition, done } => {
-                touch.offered = offer(value);
+                touch.offered = Offered::new(ids, copies, command, value);
                 touch.if_absent |= condition == Condition::Absent && done;
                 touch.refused = condition == Condition::Absent && !done;
                 if !touch.refused {
@@ -165,7 +181,8 @@ impl Step {
                 }
             }
             Op::Put { field, value: Some(value), if_absent, done } if is_owner_field(field) => {
-                (touch.form, touch.offered, touch.refused) = (Form::Hash, offer(value), !done);
+                (touch.form, touch.offered, touch.refused) =
+                    (Form::Hash, Offered::new(ids, copies, command, value), !done);
                 touch.if_absent |= if_absent && done;
                 if done {
                     touch.wrote(Write::Join { by_owner_field: true }, true);
@@ -177,9 +194,11 @@ impl Step {
                 touch.shared_mode = Some(matches!(mode, b"read" | b"shared"));
             }
             Op::Put { field, value: Some(b"1"), done: true, .. }
-            | Op::Count { field, by: 1, total: 1 } => touch.join(Form::Hash, offer(field)),
+            | Op::Count { field, by: 1, total: 1 } => {
+                touch.join(Form::Hash, Offered::new(ids, copies, command, field))
+            }
             Op::Put { field, value: None, done: true, .. } => {
-                touch.join(Form::Members, offer(field))
+                touch.join(Form::Members, Offered::new(ids, copies, command, field))
             }
             Op::Put { .. } => {}
             Op::Count { field, total, .. } => {
@@ -217,17 +236,27 @@ impl Step {
         self.overflow.get_or_insert_default().push(ids.key(db, name));
     }
 
-    #[inline(never)]
-    fn touch(&mut self, ids: &Ids, db: usize, name: &[u8]) -> Option<usize> {
+    /// A script mostly passes the same one of its keys to call after call, and that needs no hash.
+    #[inline(always)]
+    fn touch(&mut self, ids: &Ids, command: &Executed<'_>, name: &[u8]) -> Option<usize> {
+        let is_same = |last: &Touch| {
+            !last.name.is_copy
+                && offset_in(command.wire, name) == Some(last.name.start)
+                && name.len() == usize::from(last.name.length)
+                && last.db == command.db
+        };
+        match self.touches.last() {
+            Some(last) if is_same(last) => Some(self.touches.len() - 1),
+            _ => self.touch_by_id(ids, command, name),
+        }
+    }
+
+    #[inline]
+    fn touch_by_id(&mut self, ids: &Ids, command: &Executed<'_>, name: &[u8]) -> Option<usize> {
         if self.overflow.is_some() {
             return None;
         }
-        if self.touches.last().is_some_and(|last| last.db == db && self.name(last) == name)
-            && name.len() < KEY_BYTES_MAX
-        {
-            return Some(self.touches.len() - 1);
-        }
-        let key = ids.key(db, name);
+        let (key, db) = (ids.key(command.db, name), command.db);
         if let Some(index) = self.touches.iter().rposition(|touch| touch.key == key) {
             return Some(index);
         }
@@ -239,7 +268,7 @@ impl Step {
         self.touches.push(Touch {
             key,
             db,
-            name: keep(&mut self.texts, name, KEY_BYTES_MAX),
+            name: keep(&mut self.copies, command, clip(name, KEY_BYTES_MAX)),
             form: Form::String,
             write: Write::Nothing,
             done: false,
@@ -275,11 +304,21 @@ impl<'a> Notes<'a> {
     #[inline(always)]
     pub fn add(&mut self, name: &[u8], op: Op<'_>) {
         let Self { step, ids, command } = self;
-        match (step.touch(ids, command.db, name), op) {
+        match (step.touch(ids, command, name), op) {
             (Some(index), _) => step.note(ids, command, index, op),
             (None, Op::Read { .. } | Op::Probe { .. } | Op::Name(_)) => {}
             (None, _) => step.overflow(ids, command.db, name),
         }
+    }
+}
+
+impl Offered {
+    #[inline(always)]
+    fn new(ids: &Ids, copies: &mut Vec<u8>, command: &Executed<'_>, value: &[u8]) -> Option<Self> {
+        Some(Self {
+            id: ids.token(value),
+            text: keep(copies, command, clip(value, NAME_BYTES_MAX)),
+        })
     }
 }
 
@@ -290,7 +329,8 @@ impl Touch {
 
     /// Of several fields that are set to 1, the longest is the holder and the others are counts.
     fn join(&mut self, form: Form, offered: Option<Offered>) {
-        let length = |offered: &Option<Offered>| offered.as_ref().map(|offered| offered.text.len());
+        let length =
+            |offered: &Option<Offered>| offered.as_ref().map(|offered| offered.text.length);
         let outranked = match self.write {
             Write::Join { by_owner_field } => {
                 by_owner_field || length(&self.offered) > length(&offered)
@@ -309,8 +349,12 @@ impl Touch {
 }
 
 #[inline]
-fn keep(texts: &mut Vec<u8>, text: &[u8], length_max: usize) -> Range<u32> {
-    let start = texts.len() as u32;
-    texts.extend_from_slice(clip(text, length_max));
-    start..texts.len() as u32
+fn keep(copies: &mut Vec<u8>, command: &Executed<'_>, text: &[u8]) -> Text {
+    let length = text.len() as u16;
+    if let Some(start) = offset_in(command.wire, text) {
+        return Text { start, length, is_copy: false };
+    }
+    let start = copies.len();
+    copies.extend_from_slice(text);
+    Text { start, length, is_copy: true }
 }

@@ -9,6 +9,13 @@ pub fn clip(bytes: &[u8], length: usize) -> &[u8] {
     &bytes[..bytes.len().min(length)]
 }
 
+/// Where `part` starts in `whole`, if it was borrowed from there and so needs no copy of its own.
+#[inline(always)]
+pub fn offset_in(whole: &[u8], part: &[u8]) -> Option<usize> {
+    let offset = part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
+    (offset < whole.len()).then_some(offset)
+}
+
 /// Spells out what is not UTF-8 (`\xff`), and what would move the cursor or turn the line round.
 pub fn printable(bytes: &[u8]) -> String {
     let mut text = String::new();

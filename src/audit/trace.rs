@@ -1,10 +1,11 @@
 //! Commands packed small when they run, and spelt out only if a report shows them.
 //!
-//! A command is its words and then its reply, each behind a length byte; `END` parts the two.
-//! Or else it is `WIRE`, the request as it came, and its reply.
+//! A command is its words and then its reply, each behind a length byte; `END` parts the two. A word
+//! that a script passed on from its request is only `QUOTE` and its place there. The request itself is
+//! mostly `WIRE`, its bytes as they came, and its reply.
 
 use super::tape::{Head, Tape};
-use super::text::{clip, printable, word};
+use super::text::{clip, offset_in, printable, word};
 use crate::node::witness::Executed;
 use crate::resp::{Parser, RequestLimits, Token, Words};
 
@@ -15,57 +16,82 @@ pub const COMMAND_BYTES_MAX: usize = (WORDS_MAX + 2) * (1 + WORD_BYTES_MAX) + 1;
 const WIRE_BYTES_MAX: usize = 320;
 const END: u8 = u8::MAX;
 const WIRE: u8 = END - 1;
+const QUOTE: u8 = END - 2;
 
-/// As [`pack`], but a short request is kept as it came, in one copy.
+/// The request, if it is short enough to be kept as it came; else nothing.
+#[inline(always)]
+pub fn kept_wire<'a>(command: &Executed<'a>) -> &'a [u8] {
+    if command.wire.len() <= WIRE_BYTES_MAX { command.wire } else { &[] }
+}
+
+/// Where a part of the [`kept_wire`] will be in what [`pack_request`] writes.
+#[inline(always)]
+pub fn place(wire: &[u8], part: &[u8]) -> Option<u16> {
+    offset_in(wire, part).map(|offset| 1 + offset as u16)
+}
+
 #[inline(always)]
 pub fn pack_request(head: &mut Head<'_>, command: &Executed<'_>) {
-    if command.wire.len() <= WIRE_BYTES_MAX && command.wire.starts_with(b"*") {
-        head.put(&[WIRE]);
-        head.put(command.wire);
-        head.put(clip(command.reply, WORD_BYTES_MAX));
-    } else {
-        pack(head, command.args, command.reply);
+    match kept_wire(command) {
+        [] => pack(head, command.args, command.reply, &[]),
+        wire => {
+            head.put(&[WIRE]);
+            head.put(wire);
+            head.put_short(clip(command.reply, WORD_BYTES_MAX));
+        }
     }
 }
 
+/// One of the commands inside a script or transaction.
 #[inline(always)]
-pub fn pack(head: &mut Head<'_>, args: &[&[u8]], reply: &[u8]) {
+pub fn pack_call(head: &mut Head<'_>, command: &Executed<'_>) {
+    pack(head, command.args, command.reply, kept_wire(command));
+}
+
+#[inline(always)]
+fn pack(head: &mut Head<'_>, args: &[&[u8]], reply: &[u8], wire: &[u8]) {
     for word in &args[..args.len().min(WORDS_MAX)] {
-        pack_word(head, word);
+        let word = clip(word, WORD_BYTES_MAX);
+        match place(wire, word).map(u16::to_le_bytes) {
+            Some([low, high]) => head.put(&[QUOTE, word.len() as u8, low, high]),
+            None => head.put_counted(word),
+        }
     }
     if args.len() > WORDS_MAX {
-        pack_word(head, "…".as_bytes());
+        head.put_counted("…".as_bytes());
     }
     head.put(&[END]);
-    pack_word(head, reply);
+    head.put_counted(clip(reply, WORD_BYTES_MAX));
 }
 
-#[inline(always)]
-fn pack_word(head: &mut Head<'_>, word: &[u8]) {
-    head.put_counted(clip(word, WORD_BYTES_MAX));
-}
-
-fn take<'a>(trace: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let length = trace.split_off_first().filter(|length| **length != END)?;
-    trace.split_off(..usize::from(*length))
+fn take<'a>(trace: &mut &'a [u8], request: &'a [u8]) -> Option<&'a [u8]> {
+    match *trace.split_off_first()? {
+        END => None,
+        QUOTE => {
+            let &[length, low, high] = trace.split_off(..3)? else { return None };
+            request.get(u16::from_le_bytes([low, high]).into()..)?.get(..length.into())
+        }
+        length => trace.split_off(..usize::from(length)),
+    }
 }
 
 /// What [`pack_request`] kept, with its reply.
 pub fn spell_request(trace: &[u8]) -> Option<(String, String)> {
-    let [WIRE, wire @ ..] = trace else { return spell(trace).next() };
+    let [WIRE, wire @ ..] = trace else { return spell(trace, &[]).next() };
     let limits = RequestLimits { argument_bytes: WIRE_BYTES_MAX, authenticated: true };
     let (mut parser, mut words, mut tape) = (Parser::default(), Words::default(), Tape::default());
     let request = parser.parse(wire, limits, &mut words).ok()??;
-    tape.append(COMMAND_BYTES_MAX, |head| pack(head, request.args, &wire[request.wire_bytes..]));
-    spell(tape.bytes()).next()
+    let reply = &wire[request.wire_bytes..];
+    tape.append(COMMAND_BYTES_MAX, |head| pack(head, request.args, reply, &[]));
+    spell(tape.bytes(), &[]).next()
 }
 
-/// Each command with its reply.
-pub fn spell(mut trace: &[u8]) -> impl Iterator<Item = (String, String)> {
+/// Each of the calls that a packed `request` made, with its reply.
+pub fn spell<'a>(mut trace: &'a [u8], request: &'a [u8]) -> impl Iterator<Item = (String, String)> {
     std::iter::from_fn(move || {
-        let name = printable(take(&mut trace)?).to_uppercase();
+        let name = printable(take(&mut trace, request)?).to_uppercase();
         let mut words = vec![name];
-        while let Some(argument) = take(&mut trace) {
+        while let Some(argument) = take(&mut trace, request) {
             words.push(match (words[0].as_str(), words.len()) {
                 ("EVAL" | "EVAL_RO", 1) => "(script)".into(),
                 ("EVALSHA" | "EVALSHA_RO", 1) => word(clip(argument, 8)) + "…",
@@ -73,7 +99,7 @@ pub fn spell(mut trace: &[u8]) -> impl Iterator<Item = (String, String)> {
                 _ => word(argument),
             });
         }
-        Some((words.join(" "), spell_reply(take(&mut trace)?)))
+        Some((words.join(" "), spell_reply(take(&mut trace, request)?)))
     })
 }
 

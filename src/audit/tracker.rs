@@ -11,7 +11,7 @@ use super::op::Role;
 use super::pattern::Seen;
 use super::report::Form;
 use super::scene::Scene;
-use super::step::{Step, Write};
+use super::step::{Step, Touch, Write};
 use crate::node::witness::Executed;
 
 /// We are not told when a connection closes. So what is kept for each is dropped all together,
@@ -66,13 +66,24 @@ impl Tracker {
         role: Role,
         step: Option<&Step>,
     ) {
-        let connection = Connection::new(command.node, command.client_id);
-        let succeeded = command.reply.first() != Some(&b'-');
         self.scene.now_ms = self.scene.yard_time(command.node, command.now_ms);
         if let Some(step) = step {
-            let arguments = matches!(role, Role::Script).then(|| Act::script_arguments(command));
-            self.finish(books, step, command, arguments);
+            if let Some(total @ 0..1000) = step.total {
+                self.scene.totals.insert(total);
+            }
+            if is_transaction(command, role) || self.book_routine(books, step, command).is_none() {
+                self.judge_each_key(books, step, command, role);
+            }
         }
+        if !matches!(role, Role::Keys(_) | Role::Script) {
+            self.follow_session(books, command, role);
+        }
+    }
+
+    #[inline(never)]
+    fn follow_session(&mut self, books: &mut Books, command: &Executed<'_>, role: Role) {
+        let connection = Connection::new(command.node, command.client_id);
+        let succeeded = command.reply.first() != Some(&b'-');
         match role {
             Role::Keys(_) | Role::Script => {}
             Role::Exec => self.unwatch(connection),
@@ -105,82 +116,110 @@ impl Tracker {
         }
     }
 
-    fn finish(
+    #[inline(never)]
+    fn judge_each_key(
         &mut self,
         books: &mut Books,
         step: &Step,
         command: &Executed<'_>,
-        arguments: Option<&[&[u8]]>,
+        role: Role,
     ) {
-        let Self { scene, locks, spare_locks, watches, misses, dbs, .. } = self;
         let connection = Connection::new(command.node, command.client_id);
-        let in_transaction = command.in_transaction || command.name == "exec";
-        let watched = watches.get(&connection);
-        let (is_watching, watched) = (watched.is_some(), watched.filter(|_| in_transaction));
-        if let Some(total @ 0..1000) = step.total {
-            scene.totals.insert(total);
-        }
+        let arguments = matches!(role, Role::Script).then(|| Act::script_arguments(command));
         for touch in &step.touches {
-            let name = step.name(touch);
-            let watched_since = watched.and_then(|keys| keys.get(&touch.key)).copied();
-            let writes = touch.offered.is_some() && !misses.is_empty();
-            let follows_miss = writes && misses.remove(&connection) == Some(touch.key);
+            let name = step.name(touch, command);
+            let watched = self.watches.get(&connection);
+            let guarded = watched.filter(|_| is_transaction(command, role));
+            let act = Act {
+                step,
+                touch,
+                name,
+                offered: step.offered_text(touch, command),
+                command,
+                connection,
+                arguments,
+                watched_since: guarded.and_then(|keys| keys.get(&touch.key)).copied(),
+                is_watching: watched.is_some(),
+                follows_miss: touch.offered.is_some()
+                    && self.take_miss(connection) == Some(touch.key),
+            };
             // A cache is filled after a miss too, so this is worth knowing only of likely locks.
             if touch.missed
                 && touch.write == Write::Nothing
                 && arguments.is_none()
                 && (naming::mentions_lock(name) || books.patterns.is_declared(name))
             {
-                if misses.len() >= CONNECTIONS_MAX {
-                    misses.clear();
+                if self.misses.len() >= CONNECTIONS_MAX {
+                    self.misses.clear();
                 }
-                misses.insert(connection, touch.key);
+                self.misses.insert(connection, touch.key);
             }
-            let act = Act {
-                step,
-                touch,
-                command,
-                connection,
-                arguments,
-                watched_since,
-                is_watching,
-                follows_miss,
-            };
             let taking = act.taking();
-            let lock = match locks.get_mut(&touch.key) {
+            let lock = match self.locks.get_mut(&touch.key) {
                 Some(lock) => lock,
                 None if taking.is_none() => continue,
                 None => {
-                    let Books { patterns, ids, .. } = books;
-                    let is_held = |other: &[u8]| locks.contains_key(&ids.key(touch.db, other));
-                    let pattern = patterns.place(name, is_held);
-                    if touch.form == Form::Native {
-                        patterns[pattern].seen |= Seen::NATIVE;
-                    }
-                    if !patterns[pattern].is_followed() {
-                        continue;
-                    }
-                    if !dbs.contains(&touch.db) {
-                        dbs.push(touch.db);
-                    }
-                    let mut lock = spare_locks.pop().unwrap_or_else(|| {
-                        Box::new(Lock { holds: Vec::with_capacity(1), ..Lock::default() })
-                    });
-                    (lock.pattern, lock.db) = (pattern, touch.db);
-                    (lock.last_read, lock.last_refused) = (0, None);
-                    locks.entry(touch.key).or_insert(lock)
+                    let Some(lock) = self.open_lock(books, touch, name) else { continue };
+                    self.locks.entry(touch.key).or_insert(lock)
                 }
             };
-            judge::judge(books, scene, lock, &act, taking);
+            judge::judge(books, &mut self.scene, lock, &act, taking);
             if lock.is_idle()
-                && let Some(lock) = locks.remove(&touch.key)
-                && spare_locks.len() < SPARE_LOCKS_MAX
+                && let Some(lock) = self.locks.remove(&touch.key)
             {
-                spare_locks.push(lock);
+                self.keep_spare(lock);
             }
         }
         for key in step.overflow.iter().flatten() {
-            books.dropped_holders += locks.remove(key).map_or(0, |lock| lock.holds.len() as u64);
+            books.dropped_holders +=
+                self.locks.remove(key).map_or(0, |lock| lock.holds.len() as u64);
         }
     }
+
+    /// The lock that this connection last found free, which counts for one write only.
+    #[inline]
+    pub fn take_miss(&mut self, connection: Connection) -> Option<KeyId> {
+        if self.misses.is_empty() { None } else { self.misses.remove(&connection) }
+    }
+
+    /// A lock with no holder yet, for a key that has just been taken, if such keys are followed.
+    #[inline(always)]
+    pub fn open_lock(
+        &mut self,
+        books: &mut Books,
+        touch: &Touch,
+        name: &[u8],
+    ) -> Option<Box<Lock>> {
+        let Books { patterns, ids, .. } = books;
+        let is_held = |other: &[u8]| self.locks.contains_key(&ids.key(touch.db, other));
+        let pattern = patterns.place(name, is_held);
+        if touch.form == Form::Native {
+            patterns[pattern].seen |= Seen::NATIVE;
+        }
+        if !patterns[pattern].is_followed() {
+            return None;
+        }
+        if self.dbs.last() != Some(&touch.db) && !self.dbs.contains(&touch.db) {
+            self.dbs.push(touch.db);
+        }
+        let mut lock = self
+            .spare_locks
+            .pop()
+            .unwrap_or_else(|| Box::new(Lock { holds: Vec::with_capacity(1), ..Lock::default() }));
+        (lock.pattern, lock.db) = (pattern, touch.db);
+        (lock.last_read, lock.last_refused) = (0, None);
+        Some(lock)
+    }
+
+    #[inline(always)]
+    pub fn keep_spare(&mut self, mut lock: Box<Lock>) {
+        if self.spare_locks.len() < SPARE_LOCKS_MAX {
+            lock.holds.clear();
+            self.spare_locks.push(lock);
+        }
+    }
+}
+
+fn is_transaction(command: &Executed<'_>, role: Role) -> bool {
+    command.in_transaction || matches!(role, Role::Exec)
 }

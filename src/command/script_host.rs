@@ -21,6 +21,7 @@ pub struct ScriptHost<'a, 's> {
     node: &'a Node,
     keys: &'a mut Keyspace<'s>,
     session: &'a mut Session,
+    wire: &'a [u8],
     context: Context,
     read_only: bool,
     /// Past `maxmemory` at the start, and not excused by a flag.
@@ -79,6 +80,7 @@ impl<'a, 's> ScriptHost<'a, 's> {
                 node,
                 keys,
                 session,
+                wire: call.wire,
                 context,
                 read_only,
                 full,
@@ -157,7 +159,7 @@ impl Host for ScriptHost<'_, '_> {
             reply,
             row,
             request,
-            wire: &[],
+            wire: self.wire,
             context,
             script: None,
         }

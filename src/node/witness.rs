@@ -23,7 +23,8 @@ pub struct Executed<'a> {
     /// The table's name for the command, in lower case.
     pub name: &'static str,
     pub args: &'a [&'a [u8]],
-    /// The request as it came, if it ran straight from the input; else empty.
+    /// The client's request as it came, if it ran straight from the input; else empty. For a
+    /// script's call, that is the script's.
     pub wire: &'a [u8],
     /// In either protocol; read it with [`Token`](crate::resp::Token).
     pub reply: &'a [u8],

@@ -1,12 +1,8 @@
 //! Taking a lock, and being refused it.
 
-use smallvec::SmallVec;
-
 use super::{HOLDS_MAX, Judge, Taking, unseat};
 use crate::audit::breach::{Proviso, Why};
-use crate::audit::hold::{
-    Awaited, Cause, Hold, Refusals, Seat, SeatState, Sighting, State, Successor,
-};
+use crate::audit::hold::{Awaited, Cause, Hold, Seat, SeatState, Sighting, Successor};
 use crate::audit::ids::TokenId;
 use crate::audit::naming::{self, Look, Naming};
 use crate::audit::pattern::{Grant, Seen};
@@ -103,34 +99,14 @@ impl Judge<'_> {
     }
 
     fn begin(&mut self, token: TokenId, seat: Seat, shared: bool) -> usize {
-        let (step, touch) = (self.act.step, self.act.touch);
-        let value = step.offered_text(touch);
-        let is_key = naming::repeats_key(value, step.name(touch));
+        let (touch, value) = (self.act.touch, self.act.offered);
+        let is_key = naming::repeats_key(value, self.act.name);
         let look = match touch.form {
             _ if is_key => Look::Constant,
             Form::Native => Look::Random,
             _ => naming::look(value),
         };
-        self.lock.holds.push(Hold {
-            id: self.id,
-            token,
-            look,
-            form: touch.form,
-            state: State::Holding,
-            seats: SmallVec::from_buf([seat]),
-            peak: 0,
-            counted: false,
-            shared,
-            winding_down: false,
-            won_by_retry: false,
-            leased: self.id,
-            read: None,
-            reads: 0,
-            twin: None,
-            refusals: Refusals::default(),
-            breached: 0,
-            induced_by: None,
-        });
+        self.lock.holds.push(Hold { shared, ..Hold::new(token, look, touch.form, seat) });
         let index = self.lock.holds.len() - 1;
         self.pattern_mut().note_taker(seat.connection);
         if is_key {
@@ -188,7 +164,7 @@ impl Judge<'_> {
         }
         let named_apart = last.client_name.zip(grant.client_name).is_some_and(|(a, b)| a != b);
         // Each key's own counter starts at the same number.
-        let number = parse_integer(self.act.step.offered_text(self.act.touch));
+        let number = parse_integer(self.act.offered);
         let may_be_fence = last.key != grant.key
             && number.is_some_and(|number| self.scene.totals.contains(&number));
         let why = match look {

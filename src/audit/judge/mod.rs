@@ -14,7 +14,7 @@ use super::breach::{Breach, Proviso, Why};
 use super::engine::Books;
 use super::hold::{Hold, Lock};
 use super::ids::{Connection, EventId, TokenId};
-use super::journal::{Event, Texts};
+use super::journal::Event;
 use super::op::{Condition, Expiry};
 use super::pattern::{Pattern, Seen};
 use super::report::{Action, Form, ShownBy};
@@ -34,6 +34,9 @@ const ARGUMENTS_MAX: usize = 1024;
 pub struct Act<'a> {
     pub step: &'a Step,
     pub touch: &'a Touch,
+    pub name: &'a [u8],
+    /// The token that the step wrote, or tried to; else empty.
+    pub offered: &'a [u8],
     pub command: &'a Executed<'a>,
     pub connection: Connection,
     /// A script's `ARGV`; `None` for any other step.
@@ -70,7 +73,7 @@ impl Act<'_> {
     fn attempted_token(&self) -> &[u8] {
         let arguments = self.arguments.filter(|_| self.touch.offered.is_none());
         let longest = arguments.and_then(|all| all.iter().max_by_key(|argument| argument.len()));
-        longest.map_or(self.step.offered_text(self.touch), |argument| argument)
+        longest.map_or(self.offered, |argument| argument)
     }
 
     #[inline]
@@ -83,7 +86,7 @@ impl Act<'_> {
                 touch.if_absent || touch.missed
             }
             Write::Join { by_owner_field: false } => match self.arguments {
-                Some(arguments) if !arguments.contains(&self.step.offered_text(touch)) => {
+                Some(arguments) if !arguments.contains(&self.offered) => {
                     return None;
                 }
                 Some(_) => touch.checked || touch.probed,
@@ -91,13 +94,13 @@ impl Act<'_> {
             },
             _ => return None,
         };
-        if self.step.is_helper(touch) {
+        if self.step.is_helper(touch, self.command) {
             return None;
         }
         let stores_number = || {
             !touch.if_absent
                 && touch.expiry == Some(Expiry::Never)
-                && parse_integer(self.step.offered_text(touch)).is_some()
+                && parse_integer(self.offered).is_some()
         };
         let ignores_others = touch.form == Form::Hash
             && !touch.probed
@@ -126,7 +129,6 @@ pub struct Judge<'a> {
     second_step_of: Option<EventId>,
 }
 
-#[inline]
 pub fn judge(
     books: &mut Books,
     scene: &mut Scene,
@@ -135,12 +137,7 @@ pub fn judge(
     taking: Option<Taking>,
 ) {
     let touch = act.touch;
-    let event = Event {
-        connection: act.connection,
-        form: touch.form,
-        token: touch.offered_id(),
-        ..scene.event(touch.key, lock, Action::Checked)
-    };
+    let event = scene.event_of(touch, act.connection, lock, Action::Checked);
     let (id, node) = (books.journal.next_id(), act.command.node);
     let breaches = Vec::new();
     let mut judge =
@@ -157,18 +154,11 @@ pub fn judge(
 
 impl Judge<'_> {
     fn conclude(&mut self, worth_recording: bool) {
-        let Act { step, touch, command, .. } = *self.act;
         if worth_recording {
             self.event.quorum = self.quorum() as u16;
-            let token =
-                if self.event.action == Action::Acquired { step.offered_text(touch) } else { &[] };
-            let texts = Texts {
-                key: step.name(touch),
-                token,
-                calls: step.calls.bytes(),
-                command: Some(command),
-            };
-            self.books.journal.record(self.event, texts);
+            let Act { step, name, offered, command, .. } = *self.act;
+            let token = if self.event.action == Action::Acquired { offered } else { &[] };
+            self.books.journal.record(self.event, step.texts(name, token, command));
             self.lock.last_event = self.id;
         }
         let Books { ledger, journal, .. } = self.books;

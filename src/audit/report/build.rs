@@ -1,7 +1,5 @@
 //! From what the engine knows to a [`Report`]. It changes nothing, so a run can go on afterwards.
 
-use std::collections::BTreeMap;
-
 use indexmap::{IndexMap, IndexSet};
 
 use super::timeline::{self, Timelines};
@@ -46,7 +44,7 @@ impl<'a> Provisional<'a> {
 pub fn build(engine: &Engine, ending: Ending) -> Report {
     let books = &engine.books;
     let mut provisional = Provisional::new(books);
-    for tracker in engine.yards.iter().collect::<BTreeMap<_, _>>().into_values() {
+    for tracker in engine.yards.values() {
         let case = provisional.settle(tracker, ending);
         if ending == Ending::Run {
             provisional.ledger.warn_of_unmet(&case, &books.patterns);

@@ -75,7 +75,8 @@ fn client(entry: &Entry<'_>) -> String {
 
 pub fn event(entry: &Entry<'_>) -> Event {
     let (command, reply) = trace::spell_request(entry.command()).unwrap_or_default();
-    let calls = trace::spell(entry.calls()).map(|(command, reply)| format!("{command} -> {reply}"));
+    let calls = trace::spell(entry.calls(), entry.command());
+    let calls = calls.map(|(command, reply)| format!("{command} -> {reply}"));
     Event {
         id: entry.id,
         at_ms: entry.event.at_ms,
