@@ -59,7 +59,7 @@ impl Default for Ids {
 }
 
 impl Ids {
-    #[inline]
+    #[inline(never)]
     fn hash(&self, bytes: &[u8]) -> u64 {
         xxhash_rust::xxh3::xxh3_64_with_seed(bytes, self.seed)
     }

@@ -62,6 +62,14 @@ struct Layout {
 }
 
 impl Texts<'_> {
+    #[inline(never)]
+    fn append_to(&self, tape: &mut Tape) -> Layout {
+        let bytes_max = 4 * NAME_BYTES_MAX + self.calls.len() + trace::COMMAND_BYTES_MAX;
+        // Pages are cold when they come round again, and the unlock would wait for each write.
+        tape.prefetch(4);
+        tape.append(bytes_max, |head| self.pack(head))
+    }
+
     #[inline(always)]
     fn pack(self, head: &mut Head<'_>) -> Layout {
         let (mut ends, mut wire) = ([0; 4], &[][..]);
@@ -85,7 +93,7 @@ impl Texts<'_> {
 #[inline(always)]
 fn put(head: &mut Head<'_>, text: &[u8], length_max: usize) -> u16 {
     if !text.is_empty() {
-        head.put_short(clip(text, length_max));
+        head.put(clip(text, length_max));
     }
     head.written() as u16
 }
@@ -94,8 +102,14 @@ fn put(head: &mut Head<'_>, text: &[u8], length_max: usize) -> u16 {
 fn find_or_put(head: &mut Head<'_>, wire: &[u8], text: &[u8]) -> [u16; 2] {
     match trace::place(wire, text) {
         Some(from) => [from, from + text.len() as u16],
-        None => [head.written() as u16, put(head, text, NAME_BYTES_MAX)],
+        None if text.is_empty() => [0; 2],
+        None => put_apart(head, text),
     }
+}
+
+#[cold]
+fn put_apart(head: &mut Head<'_>, text: &[u8]) -> [u16; 2] {
+    [head.written() as u16, put(head, text, NAME_BYTES_MAX)]
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -214,15 +228,8 @@ impl Journal {
     pub fn record(&mut self, event: Event, texts: Texts<'_>) {
         let Page { bytes, slots, .. } = &mut self.open;
         let start = bytes.len() as u32;
-        let bytes_max = 4 * NAME_BYTES_MAX + texts.calls.len() + trace::COMMAND_BYTES_MAX;
-        let layout = bytes.append(
-            bytes_max,
-            #[inline(always)]
-            |head| texts.pack(head),
-        );
+        let layout = texts.append_to(bytes);
         slots.push(Slot { event, start, layout });
-        // Pages are cold when they come round again, and the unlock would wait for each write.
-        bytes.prefetch(4);
         prefetch_index_nta(&slots, slots.len() + 4);
     }
 

@@ -2,11 +2,12 @@
 //!
 //! A command falls through these in order. `op` says what it did to each key; `gather` and `step` sum
 //! up a script or transaction; `tracker` finds each key's holders, and `judge` applies the rules to
-//! them. `journal` keeps the event, `ledger` folds the breaches, and `pattern` gathers the evidence
-//! that decides, when a `report` is built, which keys were locks at all.
+//! them, unless the step is `routine`. `journal` keeps the event, `ledger` folds the breaches, and
+//! `pattern` gathers the evidence that decides, when a `report` is built, which keys were locks at all.
 //!
 //! From `tracker` on it is behind one mutex, which is taken with shards held and never the other way round.
-//! A correct lock cycle allocates and formats nothing.
+//! A correct lock cycle allocates and formats nothing. Its cost is mostly misses of the instruction
+//! cache, which is why rare paths are `#[cold]` and shared ones `#[inline(never)]`.
 
 mod breach;
 mod control;

@@ -213,16 +213,22 @@ pub fn is_spelt_as_token(value: &[u8]) -> bool {
 #[inline(always)]
 pub fn look(value: &[u8]) -> Look {
     let value = unwrapped(value);
-    let is_number = || value.iter().all(u8::is_ascii_digit);
     match value {
         [] => Look::Constant,
         [b'{' | b'[' | b'<', ..] | [b'h', b't', b't', b'p', b':' | b's', b'/' | b':', ..] => {
             Look::Payload
         }
-        _ if value.len() >= 16 && value.contains_str(" ") => Look::Payload,
-        _ if value.len() >= 20 || value.len() >= 16 && value.iter().any(u8::is_ascii_digit) => {
-            Look::Random
-        }
+        _ if value.len() >= 16 && value.find_byte(b' ').is_some() => Look::Payload,
+        _ if value.len() >= 20 => Look::Random,
+        _ => look_of_short(value),
+    }
+}
+
+#[cold]
+fn look_of_short(value: &[u8]) -> Look {
+    let is_number = || value.iter().all(u8::is_ascii_digit);
+    match value {
+        _ if value.len() >= 16 && value.iter().any(u8::is_ascii_digit) => Look::Random,
         _ if value.len() <= 3 && is_number() => Look::SmallNumber,
         _ if b"123456789".starts_with(value) => Look::SmallNumber,
         _ if is_number() && value.iter().all(|digit| *digit == value[0]) => Look::SmallNumber,
@@ -244,6 +250,7 @@ pub fn repeats_key(value: &[u8], key: &[u8]) -> bool {
     unwrapped(key).strip_suffix(value).is_some_and(|prefix| is_only_prefixed(prefix, value))
 }
 
+#[cold]
 fn is_only_prefixed(prefix: &[u8], value: &[u8]) -> bool {
     match prefix {
         [] => true,

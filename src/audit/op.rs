@@ -218,6 +218,41 @@ fn set(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
             }
         }
     }
+    let setting = Setting { value, condition, expiry };
+    if gets || condition == Condition::Compared {
+        set_with_look(call, notes, setting, gets, expected);
+    } else {
+        setting.note(call, notes, call.affirmed());
+    }
+    None
+}
+
+struct Setting<'a> {
+    value: &'a [u8],
+    condition: Condition,
+    expiry: Option<Expiry>,
+}
+
+impl Setting<'_> {
+    #[inline(always)]
+    fn note(self, call: Call<'_>, notes: &mut Notes<'_>, done: bool) {
+        notes.add(call.key(), Op::Set { value: self.value, condition: self.condition, done });
+        if let (true, Some(expiry)) = (done, self.expiry) {
+            notes.add(call.key(), Op::Expire { expiry, done });
+        }
+    }
+}
+
+/// A `SET` that also answers or compares the old value.
+#[cold]
+fn set_with_look(
+    call: Call<'_>,
+    notes: &mut Notes<'_>,
+    setting: Setting<'_>,
+    gets: bool,
+    expected: Option<&[u8]>,
+) {
+    let condition = setting.condition;
     let done = match condition {
         _ if !gets => call.affirmed(),
         Condition::Always => true,
@@ -231,14 +266,10 @@ fn set(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {
     if let Some(expected) = expected {
         notes.add(call.key(), Op::Name(expected));
     }
-    notes.add(call.key(), Op::Set { value, condition, done });
+    setting.note(call, notes, done);
     if gets && !done {
         notes.add(call.key(), call.read());
     }
-    if done {
-        notes.add(call.key(), Op::Expire { expiry: expiry?, done });
-    }
-    None
 }
 
 fn old_set(call: Call<'_>, notes: &mut Notes<'_>) -> Option<()> {

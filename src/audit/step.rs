@@ -232,6 +232,12 @@ impl Step {
     }
 
     #[cold]
+    fn begin_overflow(&mut self) {
+        let written = self.touches.drain(..).filter(|touch| touch.done);
+        self.overflow = Some(written.map(|touch| touch.key).collect());
+    }
+
+    #[cold]
     fn overflow(&mut self, ids: &Ids, db: usize, name: &[u8]) {
         self.overflow.get_or_insert_default().push(ids.key(db, name));
     }
@@ -251,7 +257,7 @@ impl Step {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn touch_by_id(&mut self, ids: &Ids, command: &Executed<'_>, name: &[u8]) -> Option<usize> {
         if self.overflow.is_some() {
             return None;
@@ -261,8 +267,7 @@ impl Step {
             return Some(index);
         }
         if self.touches.len() == TOUCHES_MAX {
-            let written = self.touches.drain(..).filter(|touch| touch.done);
-            self.overflow = Some(written.map(|touch| touch.key).collect());
+            self.begin_overflow();
             return None;
         }
         self.touches.push(Touch {
@@ -348,13 +353,15 @@ impl Touch {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn keep(copies: &mut Vec<u8>, command: &Executed<'_>, text: &[u8]) -> Text {
-    let length = text.len() as u16;
-    if let Some(start) = offset_in(command.wire, text) {
-        return Text { start, length, is_copy: false };
-    }
-    let start = copies.len();
+    let offset = offset_in(command.wire, text);
+    let start = offset.unwrap_or_else(|| copy(copies, text));
+    Text { start, length: text.len() as u16, is_copy: offset.is_none() }
+}
+
+#[cold]
+fn copy(copies: &mut Vec<u8>, text: &[u8]) -> usize {
     copies.extend_from_slice(text);
-    Text { start, length, is_copy: true }
+    copies.len() - text.len()
 }

@@ -20,13 +20,18 @@ impl Tape {
     #[inline(always)]
     pub fn append<R>(&mut self, bytes_max: usize, write: impl FnOnce(&mut Head<'_>) -> R) -> R {
         if self.bytes.len() < self.length + bytes_max {
-            self.bytes.resize(self.length + 2 * bytes_max, 0);
+            self.grow(bytes_max);
         }
         let room = &mut self.bytes[self.length..];
         let mut head = Head { size: room.len(), room };
         let result = write(&mut head);
         self.length += head.written();
         result
+    }
+
+    #[cold]
+    fn grow(&mut self, bytes_max: usize) {
+        self.bytes.resize(self.length + 2 * bytes_max, 0);
     }
 
     #[inline]
@@ -58,35 +63,14 @@ impl Head<'_> {
         self.room = rest;
     }
 
-    /// For a text that is mostly of a few bytes, where a call to `memcpy` costs more than the copy.
-    #[inline(always)]
-    pub fn put_short(&mut self, text: &[u8]) {
-        let (place, rest) = std::mem::take(&mut self.room).split_at_mut(text.len());
-        match text.len() {
-            17.. => place.copy_from_slice(text),
-            8.. => copy_ends::<8>(place, text),
-            4.. => copy_ends::<4>(place, text),
-            2.. => copy_ends::<2>(place, text),
-            _ => place.copy_from_slice(text),
-        }
-        self.room = rest;
-    }
-
     /// Behind its length, which must fit in a byte.
     #[inline(always)]
     pub fn put_counted(&mut self, text: &[u8]) {
         self.put(&[text.len() as u8]);
-        self.put_short(text);
+        self.put(text);
     }
 
     pub fn written(&self) -> usize {
         self.size - self.room.len()
     }
-}
-
-#[inline(always)]
-fn copy_ends<const N: usize>(place: &mut [u8], text: &[u8]) {
-    let last = text.len() - N;
-    place[..N].copy_from_slice(&text[..N]);
-    place[last..][..N].copy_from_slice(&text[last..][..N]);
 }

@@ -33,13 +33,18 @@ pub fn place(wire: &[u8], part: &[u8]) -> Option<u16> {
 #[inline(always)]
 pub fn pack_request(head: &mut Head<'_>, command: &Executed<'_>) {
     match kept_wire(command) {
-        [] => pack(head, command.args, command.reply, &[]),
+        [] => pack_long_request(head, command),
         wire => {
             head.put(&[WIRE]);
             head.put(wire);
-            head.put_short(clip(command.reply, WORD_BYTES_MAX));
+            head.put(clip(command.reply, WORD_BYTES_MAX));
         }
     }
+}
+
+#[cold]
+fn pack_long_request(head: &mut Head<'_>, command: &Executed<'_>) {
+    pack(head, command.args, command.reply, &[]);
 }
 
 /// One of the commands inside a script or transaction.

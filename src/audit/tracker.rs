@@ -80,7 +80,7 @@ impl Tracker {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn follow_session(&mut self, books: &mut Books, command: &Executed<'_>, role: Role) {
         let connection = Connection::new(command.node, command.client_id);
         let succeeded = command.reply.first() != Some(&b'-');
