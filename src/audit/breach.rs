@@ -163,7 +163,10 @@ impl Why {
                  {renew}\nSET {key} <token> IFEQ <token> PX <lease ms>"
             ),
             Self::LeftToExpire | Self::StillHeld => {
-                format!("Release on every path, in a finally block or a defer:\n{release}")
+                format!(
+                    "Release on every path, in a finally block or a defer, and if the work outlasts the \
+                 lease, renew it:\n{release}"
+                )
             }
             Self::Overrun { .. } | Self::HeldAfterOverrun => format!(
                 "Take a lease longer than the work, or renew it while working and stop if that fails:\n{renew}"

@@ -43,6 +43,8 @@ pub struct Books {
     pub tests: BTreeMap<u32, Arc<str>>,
     pub dropped_marks: u64,
     pub dropped_holders: u64,
+    #[cfg(test)]
+    pub judges_every_step: bool,
     serial: u64,
 }
 

@@ -60,6 +60,8 @@ pub struct Hold {
     /// The latest read of its token in a step of its own.
     pub read: Option<Sighting>,
     pub reads: u32,
+    /// Someone asked, in a step of its own, about the key but not its owner.
+    pub probed: bool,
     /// Another connection was refused with this very token: a rival, or the holder's own retry.
     pub twin: Option<Sighting>,
     pub refusals: Refusals,
@@ -121,6 +123,8 @@ pub struct Loss {
     pub maybe_returned: bool,
     /// Its connection read the key afterwards, at this time.
     pub looked_back: Option<(EventId, i64)>,
+    /// Likewise, but it did not ask for the owner.
+    pub probed_back: Option<(EventId, i64)>,
 }
 
 impl Loss {
@@ -133,6 +137,7 @@ impl Loss {
             returned: false,
             maybe_returned: false,
             looked_back: None,
+            probed_back: None,
         }
     }
 }
@@ -178,6 +183,7 @@ impl Hold {
             leased: seat.granted,
             read: None,
             reads: 0,
+            probed: false,
             twin: None,
             refusals: Refusals::default(),
             breached: 0,
@@ -265,6 +271,7 @@ impl Hold {
             loss.map(|loss| loss.event),
             loss.and_then(|loss| Some(loss.successor?.hold)),
             loss.and_then(|loss| Some(loss.looked_back?.0)),
+            loss.and_then(|loss| Some(loss.probed_back?.0)),
         ];
         [self.id, self.leased].into_iter().chain(later.into_iter().flatten())
     }

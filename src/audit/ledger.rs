@@ -17,7 +17,7 @@ const CONTEXT_EVENTS_MAX: usize = 64;
 /// Later findings keep only the events that they cite.
 const FINDINGS_WITH_CONTEXT_MAX: usize = 500;
 const TESTS_PER_FINDING_MAX: usize = 100;
-const WARNINGS_MAX: usize = 100;
+pub const WARNINGS_MAX: usize = 100;
 pub const EXPECTATIONS_MAX: usize = 1000;
 
 type Hasher = foldhash::fast::RandomState;

@@ -11,22 +11,30 @@ const HELPER_WORDS: &[&str] = &["signal", "marker", "fence", "fencing", "latch",
 /// What a lock may be named after (`lock:cache`), but without a lock's word is mostly data.
 #[rustfmt::skip]
 const DATA_WORDS: &[&str] = &[
-    "cache", "cached", "memo", "session", "sess", "rate", "limit", "limiter", "rl", "quota",
-    "token", "otp", "code", "captcha", "csrf", "state", "status", "verify", "reset", "config",
+    "cache", "cached", "memo", "rate", "limit", "limiter", "rl", "quota", "status", "config",
     "count", "counter", "seq", "sequence", "version", "stats", "meta", "info", "data", "result",
     "owner", "holder", "queue", "wait", "waiter", "waiting", "timeout", "done", "flag", "released",
     "heartbeat", "sms", "email", "mail", "notify", "notification", "alert", "event", "message",
-    "msg", "webhook", "oauth", "pkce", "magiclink", "link", "invite", "ticket", "challenge",
-    "verification", "confirm", "generation", "epoch", "acquired", "since", "timestamp", "ts",
-    "expires", "permits",
+    "msg", "webhook", "generation", "epoch", "acquired", "since", "timestamp", "ts", "expires",
+    "permits", "username", "url", "board", "exists", "health", "healthcheck", "healthz", "probe",
+    "reply", "response", "tmp", "temp", "qr", "download", "upload",
 ];
+/// Data that is random, and is compared and deleted just as a lock's token is.
+#[rustfmt::skip]
+const CREDENTIAL_WORDS: &[&str] = &[
+    "session", "sess", "token", "otp", "code", "captcha", "csrf", "state", "verify", "reset",
+    "oauth", "pkce", "magiclink", "link", "invite", "ticket", "challenge", "verification", "confirm",
+];
+const PLAIN_LOCK_WORDS: &[&str] = &["lock", "locks", "locking", "redlock", "mutex", "lck"];
 /// Beside a word for data, these are in doubt: `cache:team:leader`, `semaphore:limit`.
 const WEAK_LOCK_WORDS: &[&str] = &["lease", "leases", "leader", "semaphore"];
 /// Words with `lock` in them that have nothing to do with one.
 #[rustfmt::skip]
 const FALSE_FRIENDS: &[&str] = &[
     "block", "unblock", "adblock", "roadblock", "clock", "wallclock", "unlock", "locker",
-    "lockyard", "sherlock", "warlock", "hemlock", "geoblock", "ipblock", "locked",
+    "lockyard", "sherlock", "warlock", "hemlock", "geoblock", "ipblock", "locked", "padlock",
+    "gridlock", "wedlock", "hillock", "bullock", "pollock", "whitlock", "matlock", "shylock",
+    "lockhart", "lockwood", "lockheed", "locksmith", "lockdown", "locket",
 ];
 /// Values that name no one.
 #[rustfmt::skip]
@@ -72,7 +80,11 @@ fn is_one_shot_word(word: &str) -> bool {
 pub fn naming(name: &[u8]) -> Naming {
     let words = words(name);
     let has = |test: &dyn Fn(&str) -> bool| words.iter().any(|word| test(word));
-    let strong = has(&is_lock_word) || name.contains_str("锁");
+    // After a word for data, a longer word with `lock` in it is more likely someone's name.
+    let mut leading = words.iter().take_while(|word| !is_data_word(word));
+    let strong = leading.any(|word| is_lock_word(word))
+        || has(&|word| PLAIN_LOCK_WORDS.contains(&word))
+        || name.contains_str("锁");
     let not_lock = has(&is_one_shot_word) || has(&|word| HELPER_WORDS.contains(&word));
     match (strong || has(&|word| WEAK_LOCK_WORDS.contains(&word)), not_lock) {
         (true, false) if strong || !sounds_like_data(name) => Naming::Lock,
@@ -83,8 +95,16 @@ pub fn naming(name: &[u8]) -> Naming {
     }
 }
 
+fn is_data_word(word: &str) -> bool {
+    DATA_WORDS.contains(&word) || CREDENTIAL_WORDS.contains(&word)
+}
+
 pub fn sounds_like_data(name: &[u8]) -> bool {
-    words(name).iter().any(|word| DATA_WORDS.contains(&word.as_str()))
+    words(name).iter().any(|word| is_data_word(word))
+}
+
+pub fn sounds_like_credential(name: &[u8]) -> bool {
+    words(name).iter().any(|word| CREDENTIAL_WORDS.contains(&word.as_str()))
 }
 
 /// A quick test that passes every name with the word `lock`, and few others.
@@ -286,15 +306,15 @@ mod tests {
         let cases = [
             (
                 Naming::Lock,
-                "lock:7 orderLock JOB_LOCK dblock redlock:a mutex/x lock:cache:3 leader",
+                "lock:7 orderLock JOB_LOCK dblock redlock:a mutex/x lock:cache:3 cache:lock leader",
             ),
             (
                 Naming::Silent,
-                "order:7 block:9 clock blocked:ip lockyard:job unlock:level release:1 geoblock:ip user:locked",
+                "order:7 block:9 clock blocked:ip lockyard:job unlock:level release:1 geoblock:ip user:locked item:padlock",
             ),
             (
                 Naming::Doubtful,
-                "cache:user lock-signal:a lock:a:fence dedup:lock rate:7 cache:team:leader",
+                "cache:user lock-signal:a lock:a:fence dedup:lock rate:7 cache:team:leader username:scurlock",
             ),
             (Naming::NotLock, "dedupe:7 Idempotency-Key:a seen:9 lockout:ada ratelimit:ip"),
         ];

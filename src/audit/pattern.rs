@@ -6,6 +6,7 @@
 use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
+use indexmap::IndexSet;
 
 use super::ids::{Connection, Connections, EventId, KeyId, TokenId};
 use super::naming::{self, Naming};
@@ -30,6 +31,7 @@ pub struct Pattern {
     pub shape: Vec<u8>,
     pub first_key: Vec<u8>,
     pub naming: Naming,
+    pub is_credential: bool,
     pub declared: bool,
     pub lumped: bool,
     pub seen: Seen,
@@ -46,7 +48,7 @@ pub struct Pattern {
 bitflags::bitflags! {
     /// What has been done to a pattern's keys.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Seen: u16 {
+    pub struct Seen: u32 {
         const NATIVE = 1;
         /// Taken in a way that only one client can win.
         const EXCLUSIVE = 1 << 1;
@@ -72,6 +74,12 @@ bitflags::bitflags! {
         const NUMBERED = 1 << 13;
         const UNGUARDED_RELEASE = 1 << 14;
         const WATCHED_TAKE = 1 << 15;
+        /// Released with no read of the owner in a step before.
+        const UNREAD_RELEASE = 1 << 16;
+        /// Released with no `EXISTS` or the like in a step before.
+        const UNPROBED_RELEASE = 1 << 17;
+        /// Asked after once its lease had ended, or released with no holder's token.
+        const VAIN_CHECK = 1 << 18;
     }
 }
 
@@ -126,6 +134,11 @@ impl Pattern {
         } else {
             None
         }
+    }
+
+    /// Whether it has been released, and never in this way.
+    pub fn is_never_released_by(&self, way: Seen) -> bool {
+        self.releases > 0 && !self.has(way)
     }
 
     pub fn is_lock(&self) -> bool {
@@ -238,10 +251,14 @@ impl Patterns {
             for family in families(&shape) {
                 *self.siblings.entry(family).or_default() += 1;
             }
+            if naming == Naming::Lock {
+                self.doubt_helpers_of(&shape);
+            }
         }
         let id = PatternId(self.all.len() as u32);
         self.index[usize::from(declared)].insert(shape.clone(), id);
         self.all.push(Pattern {
+            is_credential: naming::sounds_like_credential(&shape),
             shape,
             first_key: key.into(),
             naming,
@@ -258,8 +275,21 @@ impl Patterns {
         id
     }
 
+    /// A lock's counter or owner key may be made before the lock is first taken.
+    fn doubt_helpers_of(&mut self, lock: &[u8]) {
+        for pattern in &mut self.all {
+            if (pattern.shape.starts_with(lock) || pattern.shape.ends_with(lock))
+                && pattern.naming == Naming::Lock
+                && !pattern.has(Seen::RELEASED)
+                && is_helper(&pattern.shape, |part| part == lock)
+            {
+                pattern.naming = Naming::Doubtful;
+            }
+        }
+    }
+
     fn family(&self, shape: &[u8], naming: Naming, siblings_min: usize) -> Option<Vec<u8>> {
-        families(shape).find(|family| {
+        families(shape).into_iter().find(|family| {
             self.siblings.get(family).is_some_and(|count| *count >= siblings_min)
                 && naming::naming(family) == naming
         })
@@ -272,14 +302,27 @@ impl Patterns {
     }
 }
 
-/// The shape with each of its words hidden in turn, the last first. A lone word has no family.
-fn families(shape: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+/// The shape with one part hidden: a whole segment that looks like an address or an id, or a word.
+fn families(shape: &[u8]) -> IndexSet<Vec<u8>> {
+    let is_id = |run: &[u8]| {
+        run.iter().any(|byte| b"@*".contains(byte)) || run.iter().any(u8::is_ascii_uppercase)
+    };
+    let segments = hide_each(shape, |byte| !b":/{}|".contains(&byte), is_id);
+    segments.chain(hide_each(shape, naming::is_word_byte, |_| true)).collect()
+}
+
+/// The shape with each run of such bytes hidden in turn, the last first, unless it is the whole.
+fn hide_each(
+    shape: &[u8],
+    belongs: fn(u8) -> bool,
+    may_vary: fn(&[u8]) -> bool,
+) -> impl Iterator<Item = Vec<u8>> {
     let mut end = shape.len();
-    let runs = shape.chunk_by(|a, b| naming::is_word_byte(*a) == naming::is_word_byte(*b)).rev();
+    let runs = shape.chunk_by(move |a, b| belongs(*a) == belongs(*b)).rev();
     let hide = move |run: &[u8]| {
         let (before, after) = (&shape[..end - run.len()], &shape[end..]);
         end -= run.len();
-        let varies = naming::is_word_byte(run[0]) && run.len() < shape.len();
+        let varies = belongs(run[0]) && may_vary(run) && run.len() < shape.len();
         varies.then(|| [before, b"*", after].concat())
     };
     runs.filter_map(hide).take(VARYING_WORDS_MAX)

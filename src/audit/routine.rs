@@ -16,6 +16,11 @@ use super::step::{Step, Touch, Write};
 use super::tracker::Tracker;
 use crate::node::witness::Executed;
 
+const SHOWN_BY_RELEASE: Seen = Seen::ATOMIC_CHECK
+    .union(Seen::RELEASED)
+    .union(Seen::UNREAD_RELEASE)
+    .union(Seen::UNPROBED_RELEASE);
+
 impl Tracker {
     /// `None` leaves the step to the judge.
     #[inline]
@@ -25,6 +30,8 @@ impl Tracker {
         step: &Step,
         command: &Executed<'_>,
     ) -> Option<()> {
+        #[cfg(test)]
+        (!books.judges_every_step).then_some(())?;
         let [touch] = &step.touches[..] else { return None };
         (touch.done && !self.scene.has_independent_nodes()).then_some(())?;
         match touch.write {
@@ -95,7 +102,7 @@ impl Tracker {
         let pattern = &mut books.patterns[lock.pattern];
         let [hold] = &lock.holds[..] else { return None };
         let [seat] = &hold.seats[..] else { return None };
-        let shows_nothing_new = pattern.seen.contains(Seen::ATOMIC_CHECK | Seen::RELEASED)
+        let shows_nothing_new = pattern.seen.contains(SHOWN_BY_RELEASE)
             && (seat.connection == connection || pattern.has(Seen::POOLED))
             && hold.look == Look::Random
             && hold.read.is_none()

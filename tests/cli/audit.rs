@@ -47,7 +47,7 @@ fn read_json(path: &Path) -> Value {
 #[test]
 fn the_status_says_how_the_audit_went() {
     let leak = [CORRECT, &["SET lock:2 bob NX PX 900000"]].concat();
-    let cases: [(&str, &[&str], i32, &str); 10] = [
+    let cases: [(&str, &[&str], i32, &str); 11] = [
         ("", CORRECT, 0, "passed"),
         ("", BLIND, 66, "hazard blind-release on lock:1"),
         ("", &leak, 66, "hazard leaked-lock on lock:2"),
@@ -57,6 +57,7 @@ fn the_status_says_how_the_audit_went() {
         ("--audit-allow blind-release=lock:*", BLIND, 0, "on lock:1: allowed"),
         ("--audit-allow no-expiry", CORRECT, 0, "no-expiry matched no finding"),
         ("", &["SETNX order:1 ada"], 67, "order:*, taken 1 time"),
+        ("", &["SETNX order:1 ada"], 67, "is one, name it with --audit-keys"),
         ("--audit-keys job:*", CORRECT, 67, "no lock was seen for --audit-keys job:*"),
     ];
     for (options, commands, status, words) in cases {

@@ -4,13 +4,16 @@ use std::collections::HashMap;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use crate::audit::report::Finding;
+use crate::audit::Auditor;
 use crate::resp::Token;
 use crate::testing::{Line, Rig};
 use crate::yard::NodeAction;
 
 /// Connections below this number are the pool's.
 pub const POOL_SIZE: usize = 3;
+/// Every program starts at this time, so that two stages' reports can be compared.
+const START_MS: i64 = 10_000_000_000_000;
+const NOW_MS: &str = "local now = redis.call('TIME') return now[1] * 1000 + now[2] / 1000";
 
 pub struct Stage {
     rig: Rig,
@@ -44,6 +47,8 @@ impl Stage {
 
     pub fn reset(&mut self) {
         self.send(0, 0, &["YARD.RESET"]);
+        let now_ms = self.send(0, 0, &["EVAL", NOW_MS, "0"]).unwrap();
+        self.advance(START_MS - now_ms.parse::<i64>().unwrap());
         self.send(0, 0, &["YARD.AUDIT", "RESET"]);
     }
 
@@ -62,7 +67,7 @@ impl Stage {
         self.lines.retain(|(on, _), _| *on != node);
     }
 
-    pub fn findings(&self) -> Vec<Finding> {
-        self.rig.group.family.auditor.as_ref().unwrap().report().findings
+    pub fn auditor(&self) -> &Auditor {
+        self.rig.group.family.auditor.as_ref().unwrap()
     }
 }

@@ -12,6 +12,8 @@ use crate::resp::parse_integer;
 
 /// One connection refused so often is polling, though it may be the holder's connection too.
 const POLLS_MIN: u32 = 3;
+/// What is won on a second try and kept for longer is a reservation: of a seat, say, or a name.
+const RETRIED_LEASE_MS_MAX: i64 = 300_000;
 
 impl Judge<'_> {
     pub(super) fn acquire(&mut self, taking: Taking) -> bool {
@@ -128,10 +130,14 @@ impl Judge<'_> {
         let is_content =
             hold.look == Look::Payload || (hold.token == token && !hold.is_anonymous());
         let is_random = hold.look == Look::Random;
+        let deadline_ms = hold.seats[0].deadline_ms;
+        let is_reservation =
+            deadline_ms < i64::MAX && deadline_ms - self.event.at_ms > RETRIED_LEASE_MS_MAX;
         hold.won_by_retry = refusals.by.has(connection)
             && !is_content
+            && !is_reservation
             && (taker != connection || is_random || refusals.count >= POLLS_MIN);
-        if hold.won_by_retry && is_random && hold.seats[0].deadline_ms < i64::MAX {
+        if hold.won_by_retry && is_random && deadline_ms < i64::MAX {
             self.saw(Seen::RETRY);
         }
     }

@@ -1,12 +1,13 @@
 //! What a holder's checks show of its key's pattern: that it is a lock, and how it is used.
 
 use super::Judge;
+use crate::audit::hold::Hold;
 use crate::audit::naming::{self, Look, Naming};
 use crate::audit::pattern::Seen;
 use crate::audit::report::Form;
 
-/// A value that is kept longer, read once and deleted, is more likely a one-time link's.
-const SEPARATE_CHECK_LEASE_MS_MAX: i64 = 120_000;
+/// A value that is kept longer, checked once and deleted, is more likely a one-time link's.
+const SHORT_LEASE_MS_MAX: i64 = 120_000;
 
 impl Judge<'_> {
     pub(super) fn note_atomic_check(&mut self, index: usize) {
@@ -28,19 +29,30 @@ impl Judge<'_> {
             (_, Naming::Silent) if self.releases() => true,
             _ => hold.look == Look::Random,
         };
-        if telling && (watched || self.presents_part_of(hold)) {
+        let may_be_credential = pattern.is_credential
+            && pattern.naming != Naming::Lock
+            && hold.form == Form::String
+            && hold.refusals.count == 0
+            && !self.had_short_lease(hold);
+        if telling && !may_be_credential && (watched || self.presents_part_of(hold)) {
             self.saw(Seen::ATOMIC_CHECK);
         }
+    }
+
+    fn had_short_lease(&self, hold: &Hold) -> bool {
+        let leased = self.books.journal.get(hold.leased).map(|entry| entry.event.at_ms);
+        hold.seat(self.node).zip(leased).is_some_and(|(seat, leased_ms)| {
+            seat.deadline_ms.saturating_sub(leased_ms) <= SHORT_LEASE_MS_MAX
+        })
     }
 
     /// The step before this release was a read of the holder's token.
     pub(super) fn note_separate_check(&mut self, index: usize) {
         let hold = &self.lock.holds[index];
-        let left_ms = hold.seat(self.node).map(|seat| seat.deadline_ms - self.event.at_ms);
         let grant = self.books.journal.get(hold.id);
         if hold.reads == 1
             && hold.look == Look::Random
-            && left_ms.is_some_and(|left_ms| left_ms <= SEPARATE_CHECK_LEASE_MS_MAX)
+            && self.had_short_lease(hold)
             && grant.is_some_and(|grant| naming::is_spelt_as_token(grant.token()))
         {
             self.saw(Seen::SEPARATE_CHECK);

@@ -1,7 +1,7 @@
 //! Steps that wrote nothing: a look at the owner, or a script that found it was not the owner.
 
 use super::Judge;
-use crate::audit::hold::{Hold, Sighting};
+use crate::audit::hold::{Cause, Hold, Sighting};
 use crate::audit::pattern::Seen;
 use crate::audit::report::{Form, ShownBy};
 use crate::resp::{Token, parse_integer};
@@ -11,7 +11,7 @@ impl Judge<'_> {
     pub(super) fn inspect(&mut self) -> bool {
         let (touch, node) = (self.act.touch, self.node);
         if self.act.arguments.is_none() {
-            return touch.read && self.read_alone();
+            return if touch.read { self.read_alone() } else { touch.probed && self.probe_alone() };
         }
         let is_own = |hold: &Hold| hold.is_live_on(node) && self.presents(hold.token);
         if let Some(own) = self.find(is_own).filter(|_| touch.read || !self.carries_lease()) {
@@ -29,7 +29,13 @@ impl Judge<'_> {
         if let Some(lost) = self.lost_by_token() {
             return self.come_back(lost, ShownBy::Token);
         }
-        if taken && self.carries_lease() { self.refuse() } else { touch.read }
+        if taken && self.carries_lease() {
+            return self.refuse();
+        }
+        if taken && touch.read {
+            self.saw(Seen::VAIN_CHECK);
+        }
+        touch.read
     }
 
     /// Some releases ask both, as a re-entrant taker does. They answer nil to one who is not the
@@ -104,11 +110,35 @@ impl Judge<'_> {
             && let Some(loss) = latest.loss_mut()
         {
             loss.looked_back.get_or_insert((self.id, self.event.at_ms));
+            if loss.cause == Cause::Expired && !loss.returned {
+                self.saw(Seen::VAIN_CHECK);
+            }
             // A watched read is for a write: a release or a renewal, where no take is watched.
             if self.act.is_watching && !self.pattern().has(Seen::WATCHED_TAKE) {
                 self.saw(Seen::READS_FIRST);
             }
         }
+        true
+    }
+
+    /// A lone `EXISTS` or the like, as in `if (lock.isLocked()) lock.unlock()`. It names no one, so
+    /// it is taken for a late holder's only until another has had the lock.
+    fn probe_alone(&mut self) -> bool {
+        if let Some(occupant) = self.occupant() {
+            self.lock.holds[occupant].probed = true;
+            return false;
+        }
+        let (pooled, connection) = (self.pattern().has(Seen::POOLED), self.act.connection);
+        let may_ask = |hold: &&mut Hold| {
+            hold.is_awaited() && (pooled || hold.form == Form::Hash || hold.came_by(connection))
+        };
+        let loss = self.lock.holds.last_mut().filter(may_ask).and_then(Hold::loss_mut);
+        let Some(loss) = loss.filter(|loss| loss.successor.is_none() && loss.probed_back.is_none())
+        else {
+            return false;
+        };
+        loss.probed_back = Some((self.id, self.event.at_ms));
+        self.saw(Seen::VAIN_CHECK);
         true
     }
 }

@@ -109,6 +109,14 @@ pub enum Ending {
     Forgotten,
 }
 
+/// Where a release begins with a look at the key, one that comes too late ends with it.
+fn late_release(loss: &Loss, pattern: &Pattern) -> Option<(EventId, i64)> {
+    let reads_first =
+        pattern.has(Seen::READS_FIRST) || pattern.is_never_released_by(Seen::UNREAD_RELEASE);
+    let probes_first = pattern.is_never_released_by(Seen::UNPROBED_RELEASE);
+    loss.looked_back.filter(|_| reads_first).or(loss.probed_back.filter(|_| probes_first))
+}
+
 /// What a hold amounts to if nothing more is heard of it.
 pub fn settle(
     hold: &Hold,
@@ -131,29 +139,30 @@ pub fn settle(
         None if hold.is_holding() && ending == Ending::Run => {
             smallvec![breach(Why::StillHeld, &[hold.leased], None)]
         }
-        Some(loss) if loss.cause == Cause::Expired && !loss.returned => match loss.looked_back {
-            // Where a release begins with a read, one that comes too late ends with it.
-            Some((read, at_ms)) if pattern.has(Seen::READS_FIRST) => {
-                let overlapped = loss.successor.is_some_and(|successor| successor.hold < read);
-                let found = consequences(hold, loss, quorum, at_ms).into_iter();
-                found
-                    .filter(|(why, _)| {
-                        matches!(why, Why::Overrun { .. })
-                            || (overlapped && *why == Why::HeldAfterOverrun)
-                    })
-                    .map(|(why, [a, b, c])| Breach {
-                        proviso: if why == Why::HeldAfterOverrun {
-                            Proviso::Unpooled
-                        } else {
-                            Proviso::None
-                        },
-                        ..breach(why, &[a, b, c, read], Some(ShownBy::Connection))
-                    })
-                    .collect()
+        Some(loss) if loss.cause == Cause::Expired && !loss.returned => {
+            match late_release(loss, pattern) {
+                Some((read, at_ms)) => {
+                    let overlapped = loss.successor.is_some_and(|successor| successor.hold < read);
+                    let found = consequences(hold, loss, quorum, at_ms).into_iter();
+                    found
+                        .filter(|(why, _)| {
+                            matches!(why, Why::Overrun { .. })
+                                || (overlapped && *why == Why::HeldAfterOverrun)
+                        })
+                        .map(|(why, [a, b, c])| Breach {
+                            proviso: if why == Why::HeldAfterOverrun {
+                                Proviso::Unpooled
+                            } else {
+                                Proviso::None
+                            },
+                            ..breach(why, &[a, b, c, read], Some(ShownBy::Connection))
+                        })
+                        .collect()
+                }
+                _ if loss.maybe_returned && pattern.has(Seen::UNGUARDED_RELEASE) => SmallVec::new(),
+                _ => smallvec![breach(Why::LeftToExpire, &[hold.leased, loss.event], None)],
             }
-            _ if loss.maybe_returned && pattern.has(Seen::UNGUARDED_RELEASE) => SmallVec::new(),
-            _ => smallvec![breach(Why::LeftToExpire, &[hold.leased, loss.event], None)],
-        },
+        }
         _ => SmallVec::new(),
     }
 }

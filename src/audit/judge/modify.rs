@@ -148,7 +148,12 @@ impl Judge<'_> {
             });
             unexplained.into_iter().for_each(|loss| loss.maybe_returned = true);
         }
-        let Some((lost, shown_by)) = found else { return self.act.touch.checked };
+        let Some((lost, shown_by)) = found else {
+            if guarded && self.releases() && self.occupant().is_some() {
+                self.saw(Seen::VAIN_CHECK);
+            }
+            return self.act.touch.checked;
+        };
         if self.recovers(lost) {
             return self.modify();
         }
@@ -203,6 +208,10 @@ impl Judge<'_> {
             self.find(|hold| is_lost(hold) && read_here(hold) && !hold.is_anonymous())
         {
             return Some((lost, ShownBy::Token));
+        }
+        // Where every release is guarded, a plain delete is no holder's.
+        if self.releases() && self.pattern().is_never_released_by(Seen::UNGUARDED_RELEASE) {
+            return None;
         }
         self.find(|hold| is_lost(hold) && hold.came_by(connection))
             .or_else(|| self.find(is_expired).filter(|_| self.pattern().has(Seen::POOLED)))
@@ -271,8 +280,7 @@ impl Judge<'_> {
             self.saw(Seen::RETRY);
         }
         if won {
-            self.saw(Seen::RELEASED);
-            self.pattern_mut().releases += 1;
+            self.count_release(target);
         }
         self.remember_waiters(target);
         self.describe(Action::Released, target);
@@ -291,6 +299,15 @@ impl Judge<'_> {
             self.lock.holds.retain(|hold| !hold.is_live_on(node));
         }
         true
+    }
+
+    fn count_release(&mut self, index: usize) {
+        let hold = &self.lock.holds[index];
+        let mut shows = Seen::RELEASED;
+        shows.set(Seen::UNREAD_RELEASE, hold.read.is_none());
+        shows.set(Seen::UNPROBED_RELEASE, !hold.probed);
+        self.saw(shows);
+        self.pattern_mut().releases += 1;
     }
 
     #[inline(never)]

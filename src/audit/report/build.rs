@@ -7,7 +7,8 @@ use super::{Dropped, Finding, Kind, Moment, Outcome, PatternTotals, Report, Unpl
 use crate::audit::engine::{Books, Engine};
 use crate::audit::journal::Kept;
 use crate::audit::judge::{self, Ending};
-use crate::audit::ledger::{Case, Folded, Heading, Ledger, Standing};
+use crate::audit::ledger::{Case, Folded, Heading, Ledger, Standing, WARNINGS_MAX};
+use crate::audit::pattern::Seen;
 use crate::audit::text::{printable, word};
 use crate::audit::tracker::Tracker;
 use crate::config::FailOn;
@@ -84,6 +85,7 @@ pub fn build(engine: &Engine, ending: Ending) -> Report {
             warnings.push(format!("--audit-allow {} matched no finding.", allowed.spell("=")));
         }
     }
+    warnings.extend(checked_in_vain(books));
     let unmatched = books.patterns.declarations.iter().filter(|declaration| !declaration.matched);
     let unmatched_keys: Vec<_> =
         unmatched.map(|declaration| printable(&declaration.glob)).collect();
@@ -151,6 +153,22 @@ fn finding(
         induced_by: breach.induced_by.as_deref().map(String::from),
         shown_by: breach.shown_by,
         moment: Moment { lock: timelines.index_of(last)?, event: last.id, at_ms: last.event.at_ms },
+    })
+}
+
+/// From the server, this cannot be told from a lock that is meant to expire, so it is no finding.
+fn checked_in_vain(books: &Books) -> impl Iterator<Item = String> {
+    let suspects = books.patterns.iter().filter(|pattern| {
+        pattern.is_lock() && pattern.has(Seen::VAIN_CHECK) && !pattern.has(Seen::RELEASED)
+    });
+    let shapes: IndexSet<_> =
+        suspects.map(|pattern| books.patterns.reported_shape(pattern)).collect();
+    shapes.into_iter().take(WARNINGS_MAX).map(|shape| {
+        format!(
+            "{} was checked, and never released. Unless it is meant to expire, its holders \
+             outlast the lease or release with the wrong token.",
+            printable(&shape)
+        )
     })
 }
 

@@ -60,6 +60,11 @@ impl Report {
             Outcome::Failed => {
                 format!("FAILED, with {} in {seen}.{others}", counted(failing, "finding"))
             }
+            Outcome::NoLocks if self.unmatched_keys.is_empty() && !self.unplaced.is_empty() => {
+                "FAILED: no lock was seen. If a key that was not audited is one, name it with \
+                 --audit-keys."
+                    .into()
+            }
             Outcome::NoLocks if self.unmatched_keys.is_empty() => {
                 format!("FAILED: no lock was seen. {elsewhere}")
             }

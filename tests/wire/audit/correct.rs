@@ -78,6 +78,7 @@ fn helper_keys_are_not_locks() {
     assert_draw("", &[
         "a SET lock:7 $A NX PX 3000; a SETNX lock:7:owner ada; a SETNX lock-signal:7 1; a SETNX lockseq 0; a INCR lockseq
          a DEL lock:7:owner lock-signal:7 lockseq; a RELEASE! lock:7 $A",
+        "a SETNX lock:7:version 0; a SET lock:7 $A NX PX 3000; a RELEASE! lock:7 $A",
         r#"a SET lock $A NX PX 3000
            a EVAL "if not redis.call('get',KEYS[2]) and redis.call('get',KEYS[1])==ARGV[1] then redis.call('del',KEYS[1]) redis.call('set',KEYS[2],1,'px',50) end" 2 lock gone:{lock} $A
            a DEL gone:{lock}"#,

@@ -116,6 +116,32 @@ fn a_lock_that_is_released_elsewhere_must_not_be_left() {
 }
 
 #[test]
+fn a_test_that_looks_at_a_dead_holders_key_or_tidies_it_up_is_not_that_holder() {
+    let leak = "a SET lock $A NX PX 3000; a RELEASE! lock $A; a SET lock $B NX PX 3000; wait 3000";
+    for afterwards in ["a DEL lock", "a GET lock", "a EXISTS lock"] {
+        assert_draw("leaked-lock", &[&format!("{leak}; {afterwards}")]);
+    }
+}
+
+#[test]
+fn addresses_and_random_ids_in_keys_fold_too() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut text = |alphabet: &str, length| -> String {
+        let alphabet: Vec<char> = alphabet.chars().collect();
+        (0..length).map(|_| rng.choice(&alphabet).unwrap()).collect()
+    };
+    let addresses = (0..200).map(|_| format!("{}@{}.org", text("ghijk.", 9), text("lmn", 2)));
+    let addresses: Vec<_> = addresses.collect();
+    let ids = (0..200).map(|_| text("ABCDEFGHIJKLMNOPqrstuvwxyz0123_-", 21)).collect();
+    for names in [addresses, ids] {
+        let cycle = |name| format!("a SET lock:user:{name} $A NX PX 3000; a DEL lock:user:{name};");
+        let story = Story::told(&names.iter().map(cycle).collect::<String>());
+        let finding = story.finding("blind-release");
+        assert_eq!((&finding["count"], &finding["pattern"]), (&200.into(), &"lock:user:*".into()));
+    }
+}
+
+#[test]
 fn one_bug_on_many_keys_is_one_finding() {
     let letters = |number: u32| {
         number.to_string().bytes().map(|digit| char::from(digit - b'0' + b'g')).collect()

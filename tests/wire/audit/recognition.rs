@@ -24,6 +24,11 @@ fn other_uses_of_set_nx_are_no_locks() {
         "a SET otp:7 482913 NX EX 60; a RELEASE! otp:7 482913",
         r#"a EVAL "if redis.call('hexists',KEYS[1],ARGV[1])==0 then redis.call('hset',KEYS[1],ARGV[1],1) end" 1 votes:7 $A; a HDEL votes:7 $A"#,
         "a SET user:7 {} NX EX 9; a RENEW! user:7 {}; a DEL user:7",
+        "a SETNX product:padlock 1; a SETNX username:scurlock 7; a SETNX leader:board:7 0",
+        "a SET reset:7 $A NX EX 900; a SET reset:8 $B NX EX 900; a RELEASE! reset:7 $A; wait 900000",
+        "a SET signup:7 $A NX EX 900; wait 850000; a GET signup:7; a DEL signup:7",
+        "a SET seat:7 $A NX EX 900; b SET seat:7 $B NX EX 900; a DEL seat:7; b SET seat:7 $B NX EX 900",
+        "a SET healthcheck:7 $A NX EX 9; a GET healthcheck:7; a DEL healthcheck:7",
     ] {
         let report = Story::told(steps).report();
         assert_eq!(
@@ -62,7 +67,12 @@ fn an_owner_check_or_a_retry_shows_a_lock_whatever_its_name() {
     );
     assert_draw(
         "",
-        &["a ENTER! cache:refresh $A; a LEAVE! cache:refresh $A", "a LOCK.ACQUIRE dedupe 3000"],
+        &[
+            "a ENTER! cache:refresh $A; a LEAVE! cache:refresh $A",
+            "a LOCK.ACQUIRE dedupe 3000",
+            "a SET token:refresh $A NX EX 30; a RELEASE! token:refresh $A",
+            "a SET session:7 $A NX EX 900; b SET session:7 $B NX EX 900; a RELEASE! session:7 $A",
+        ],
     );
 }
 

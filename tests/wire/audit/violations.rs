@@ -27,6 +27,39 @@ fn a_holder_that_comes_back_late_has_overrun() {
 }
 
 #[test]
+fn where_every_release_begins_with_a_look_a_late_look_is_a_late_release() {
+    assert_draw(
+        "lease-overrun",
+        &[
+            "a SET lock $A NX PX 3000; a GET lock; a RELEASE! lock $A; a SET lock $B NX PX 3000; wait 7000; a GET lock",
+            "a ENTER! lock $A; wait 7000; b EXISTS lock; a ENTER! lock $B; b EXISTS lock; a HEXISTS lock $B; a LEAVE! lock $B",
+        ],
+    );
+    assert_draw(
+        "double-hold lease-overrun",
+        &[
+            "a SET lock $A NX PX 3000; wait 4000; b SET lock $B NX PX 3000; a GET lock; b GET lock; b RELEASE! lock $B",
+        ],
+    );
+}
+
+#[test]
+fn a_lock_that_is_checked_in_vain_and_never_released_draws_a_warning() {
+    for (steps, warnings) in [
+        ("a SET lock $A NX PX 3000; wait 7000; a GET lock", 1),
+        ("a ENTER! lock $A; wait 7000; b EXISTS lock", 1),
+        ("a SET lock $A NX PX 3000; a RELEASE! lock $B", 1),
+        ("a SET lock $A NX PX 3000; a DELEX lock IFEQ $B", 1),
+        ("a SET lock $A NX PX 3000; b RELEASE! lock $B; a RELEASE! lock $A", 0),
+        ("a SET lock $A NX PX 3000; a GET lock; wait 7000", 0),
+    ] {
+        let report = Story::told(steps).report();
+        let drawn = report["warnings"].as_array().unwrap().len();
+        assert_eq!((&report["outcome"], drawn), (&"passed".into(), warnings), "{steps}");
+    }
+}
+
+#[test]
 fn an_overrun_with_a_successor_is_a_double_hold() {
     assert_draw("double-hold lease-overrun", &[
         "a SET lock $A NX PX 3000; wait 4000; b SET lock $B NX PX 3000; a RELEASE! lock $A; b RELEASE! lock $B",
