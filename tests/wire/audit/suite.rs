@@ -64,6 +64,13 @@ fn an_expected_finding_is_marked_and_fails_nothing() {
 }
 
 #[test]
+fn an_expectation_outlives_the_flush_of_its_own_setup() {
+    let mut story =
+        Story::told(&format!("test YARD.AUDIT EXPECT lease-overrun; test FLUSHALL; {OVERRUN}"));
+    assert_eq!(story.tell("test YARD.AUDIT CHECK"), OK);
+}
+
+#[test]
 fn check_names_all_that_is_amiss() {
     let mut story = Story::told(&format!(
         "test YARD.AUDIT EXPECT lease-overrun KEY other; test YARD.FAULT ADD BEFORE INCR DISCONNECT; {OVERRUN}"
