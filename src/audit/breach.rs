@@ -162,12 +162,10 @@ impl Why {
                 "Check the token and renew in one step, by a script or (from Redis 8.4) by SET IFEQ:\n\
                  {renew}\nSET {key} <token> IFEQ <token> PX <lease ms>"
             ),
-            Self::LeftToExpire | Self::StillHeld => {
-                format!(
-                    "Release on every path, in a finally block or a defer, and if the work outlasts the \
+            Self::LeftToExpire | Self::StillHeld => format!(
+                "Release on every path, in a finally block or a defer, and if the work outlasts the \
                  lease, renew it:\n{release}"
-                )
-            }
+            ),
             Self::Overrun { .. } | Self::HeldAfterOverrun => format!(
                 "Take a lease longer than the work, or renew it while working and stop if that fails:\n{renew}"
             ),

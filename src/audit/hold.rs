@@ -140,6 +140,11 @@ impl Loss {
             probed_back: None,
         }
     }
+
+    /// The lease ended and the holder has not come back: a leak, or an overrun yet to show.
+    pub fn is_open_expiry(&self) -> bool {
+        self.cause == Cause::Expired && !self.returned
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -250,8 +255,7 @@ impl Hold {
 
     /// It holds the lock, or let it expire and has not been heard from since.
     pub fn is_awaited(&self) -> bool {
-        self.is_holding()
-            || self.loss().is_some_and(|loss| loss.cause == Cause::Expired && !loss.returned)
+        self.is_holding() || self.loss().is_some_and(Loss::is_open_expiry)
     }
 
     /// Nothing more can come of it.

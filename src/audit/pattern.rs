@@ -248,7 +248,8 @@ impl Patterns {
             return *id;
         }
         if self.all.len() < PATTERNS_MAX {
-            for family in families(&shape) {
+            // Hiding a segment and hiding a word can give the same family.
+            for family in families(&shape).collect::<IndexSet<_>>() {
                 *self.siblings.entry(family).or_default() += 1;
             }
             if naming == Naming::Lock {
@@ -289,7 +290,7 @@ impl Patterns {
     }
 
     fn family(&self, shape: &[u8], naming: Naming, siblings_min: usize) -> Option<Vec<u8>> {
-        families(shape).into_iter().find(|family| {
+        families(shape).find(|family| {
             self.siblings.get(family).is_some_and(|count| *count >= siblings_min)
                 && naming::naming(family) == naming
         })
@@ -303,12 +304,12 @@ impl Patterns {
 }
 
 /// The shape with one part hidden: a whole segment that looks like an address or an id, or a word.
-fn families(shape: &[u8]) -> IndexSet<Vec<u8>> {
+fn families(shape: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     let is_id = |run: &[u8]| {
         run.iter().any(|byte| b"@*".contains(byte)) || run.iter().any(u8::is_ascii_uppercase)
     };
     let segments = hide_each(shape, |byte| !b":/{}|".contains(&byte), is_id);
-    segments.chain(hide_each(shape, naming::is_word_byte, |_| true)).collect()
+    segments.chain(hide_each(shape, naming::is_word_byte, |_| true))
 }
 
 /// The shape with each run of such bytes hidden in turn, the last first, unless it is the whole.

@@ -13,7 +13,6 @@ use crate::yard::NodeAction;
 pub const POOL_SIZE: usize = 3;
 /// Every program starts at this time, so that two stages' reports can be compared.
 const START_MS: i64 = 10_000_000_000_000;
-const NOW_MS: &str = "local now = redis.call('TIME') return now[1] * 1000 + now[2] / 1000";
 
 pub struct Stage {
     rig: Rig,
@@ -47,8 +46,7 @@ impl Stage {
 
     pub fn reset(&mut self) {
         self.send(0, 0, &["YARD.RESET"]);
-        let now_ms = self.send(0, 0, &["EVAL", NOW_MS, "0"]).unwrap();
-        self.advance(START_MS - now_ms.parse::<i64>().unwrap());
+        self.advance(START_MS - self.rig.group.nodes[0].clock.now().ms);
         self.send(0, 0, &["YARD.AUDIT", "RESET"]);
     }
 

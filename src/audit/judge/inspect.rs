@@ -1,7 +1,7 @@
 //! Steps that wrote nothing: a look at the owner, or a script that found it was not the owner.
 
 use super::Judge;
-use crate::audit::hold::{Cause, Hold, Sighting};
+use crate::audit::hold::{Hold, Sighting};
 use crate::audit::pattern::Seen;
 use crate::audit::report::{Form, ShownBy};
 use crate::resp::{Token, parse_integer};
@@ -110,7 +110,7 @@ impl Judge<'_> {
             && let Some(loss) = latest.loss_mut()
         {
             loss.looked_back.get_or_insert((self.id, self.event.at_ms));
-            if loss.cause == Cause::Expired && !loss.returned {
+            if loss.is_open_expiry() {
                 self.saw(Seen::VAIN_CHECK);
             }
             // A watched read is for a write: a release or a renewal, where no take is watched.

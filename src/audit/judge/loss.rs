@@ -135,34 +135,26 @@ pub fn settle(
     if hold.winding_down || hold.form == Form::Members || hold.peak < quorum {
         return SmallVec::new();
     }
-    match hold.loss() {
-        None if hold.is_holding() && ending == Ending::Run => {
-            smallvec![breach(Why::StillHeld, &[hold.leased], None)]
-        }
-        Some(loss) if loss.cause == Cause::Expired && !loss.returned => {
-            match late_release(loss, pattern) {
-                Some((read, at_ms)) => {
-                    let overlapped = loss.successor.is_some_and(|successor| successor.hold < read);
-                    let found = consequences(hold, loss, quorum, at_ms).into_iter();
-                    found
-                        .filter(|(why, _)| {
-                            matches!(why, Why::Overrun { .. })
-                                || (overlapped && *why == Why::HeldAfterOverrun)
-                        })
-                        .map(|(why, [a, b, c])| Breach {
-                            proviso: if why == Why::HeldAfterOverrun {
-                                Proviso::Unpooled
-                            } else {
-                                Proviso::None
-                            },
-                            ..breach(why, &[a, b, c, read], Some(ShownBy::Connection))
-                        })
-                        .collect()
-                }
-                _ if loss.maybe_returned && pattern.has(Seen::UNGUARDED_RELEASE) => SmallVec::new(),
-                _ => smallvec![breach(Why::LeftToExpire, &[hold.leased, loss.event], None)],
-            }
-        }
-        _ => SmallVec::new(),
+    if hold.is_holding() && ending == Ending::Run {
+        return smallvec![breach(Why::StillHeld, &[hold.leased], None)];
     }
+    let Some(loss) = hold.loss().filter(|loss| loss.is_open_expiry()) else {
+        return SmallVec::new();
+    };
+    if let Some((read, at_ms)) = late_release(loss, pattern) {
+        let overlapped = loss.successor.is_some_and(|successor| successor.hold < read);
+        let late = |(why, [a, b, c]): (Why, [EventId; 3])| {
+            let proviso = match why {
+                Why::Overrun { .. } => Proviso::None,
+                Why::HeldAfterOverrun if overlapped => Proviso::Unpooled,
+                _ => return None,
+            };
+            Some(Breach { proviso, ..breach(why, &[a, b, c, read], Some(ShownBy::Connection)) })
+        };
+        return consequences(hold, loss, quorum, at_ms).into_iter().filter_map(late).collect();
+    }
+    if loss.maybe_returned && pattern.has(Seen::UNGUARDED_RELEASE) {
+        return SmallVec::new();
+    }
+    smallvec![breach(Why::LeftToExpire, &[hold.leased, loss.event], None)]
 }

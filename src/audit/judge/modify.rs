@@ -2,7 +2,7 @@
 
 use super::Judge;
 use crate::audit::breach::{Proviso, Why};
-use crate::audit::hold::{Cause, Hold, SeatState, State, Successor};
+use crate::audit::hold::{Cause, Hold, Loss, SeatState, State, Successor};
 use crate::audit::ids::EventId;
 use crate::audit::op::Condition;
 use crate::audit::pattern::Seen;
@@ -143,9 +143,7 @@ impl Judge<'_> {
         let cause = loss.filter(|loss| !loss.returned).map(|loss| loss.cause);
         if !guarded && self.releases() && cause != Some(Cause::Expired) {
             let mut losses = self.lock.holds.iter_mut().filter_map(Hold::loss_mut);
-            let unexplained = losses.find(|loss| {
-                loss.cause == Cause::Expired && !loss.returned && !loss.maybe_returned
-            });
+            let unexplained = losses.find(|loss| loss.is_open_expiry() && !loss.maybe_returned);
             unexplained.into_iter().for_each(|loss| loss.maybe_returned = true);
         }
         let Some((lost, shown_by)) = found else {
@@ -200,9 +198,7 @@ impl Judge<'_> {
         let is_lost = |hold: &Hold| {
             hold.loss().is_some_and(|loss| loss.cause != Cause::Deleted { by_waiter: false })
         };
-        let is_expired = |hold: &Hold| {
-            hold.loss().is_some_and(|loss| loss.cause == Cause::Expired && !loss.returned)
-        };
+        let is_expired = |hold: &Hold| hold.loss().is_some_and(Loss::is_open_expiry);
         let read_here = |hold: &Hold| hold.read.is_some_and(|read| read.connection == connection);
         if let Some(lost) =
             self.find(|hold| is_lost(hold) && read_here(hold) && !hold.is_anonymous())
