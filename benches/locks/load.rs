@@ -12,7 +12,7 @@ use mio::{Events, Interest, Poll, Token};
 use crate::workload::{Workload, digest, encode};
 
 /// A server that is silent for this long has failed.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -141,7 +141,7 @@ impl Generator {
 }
 
 pub fn open(address: SocketAddr) -> Result<TcpStream> {
-    let stream = std::net::TcpStream::connect_timeout(&address, PATIENCE)
+    let stream = std::net::TcpStream::connect_timeout(&address, TIMEOUT)
         .with_context(|| format!("cannot connect to {address}"))?;
     stream.set_nodelay(true)?;
     stream.set_nonblocking(true)?;
@@ -149,12 +149,12 @@ pub fn open(address: SocketAddr) -> Result<TcpStream> {
 }
 
 pub fn wait(poll: &mut Poll, events: &mut Events) -> Result<()> {
-    match poll.poll(events, Some(PATIENCE)) {
+    match poll.poll(events, Some(TIMEOUT)) {
         // A profiler or debugger has attached.
         Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(()),
         other => other?,
     }
-    ensure!(!events.is_empty(), "no reply in {PATIENCE:?}");
+    ensure!(!events.is_empty(), "no reply in {TIMEOUT:?}");
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! The benchmark: lockyard's own binary beside Redis and Valkey. `docs/benchmark.md` has the method.
 
-mod contest;
+mod figures;
 mod load;
 mod options;
 mod os;
@@ -8,6 +8,7 @@ mod parts;
 mod programs;
 mod remote;
 mod report;
+mod rounds;
 mod server;
 mod stats;
 mod workload;
@@ -20,7 +21,8 @@ use options::Options;
 use report::Report;
 
 fn main() -> ExitCode {
-    match run(&Options::from_command_line()) {
+    let parts: Vec<_> = parts::ALL.iter().map(|part| (part.name, part.title)).collect();
+    match run(&Options::from_command_line(&parts)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("benchmark: {error:#}");

@@ -4,7 +4,6 @@ use clap::builder::{PossibleValue, RangedU64ValueParser};
 use clap::{Arg, ArgAction, Command};
 
 use crate::load::Shape;
-use crate::parts;
 
 pub struct Options {
     /// `cargo test --all-targets` starts this program too, without `--bench`.
@@ -25,8 +24,9 @@ pub struct Remote {
 }
 
 impl Options {
-    pub fn from_command_line() -> Self {
-        let matches = command().get_matches();
+    /// `parts` has the name and the title of each measurement that may be asked for.
+    pub fn from_command_line(parts: &[(&'static str, &'static str)]) -> Self {
+        let matches = command(parts).get_matches();
         let text = |name| matches.get_one::<String>(name).cloned();
         let number = |name| matches.get_one::<usize>(name).copied();
         Options {
@@ -59,13 +59,13 @@ impl Options {
     }
 }
 
-fn command() -> Command {
+fn command(parts: &[(&'static str, &'static str)]) -> Command {
     let flag = |name| Arg::new(name).long(name).action(ArgAction::SetTrue);
     let text = |name, value| Arg::new(name).long(name).value_name(value);
     let number = |name, most| {
         text(name, "N").value_parser(RangedU64ValueParser::<usize>::new().range(1..=most))
     };
-    let parts = parts::ALL.iter().map(|part| PossibleValue::new(part.name).help(part.title));
+    let parts = parts.iter().map(|&(name, title)| PossibleValue::new(name).help(title));
     Command::new("locks").bin_name("cargo bench --").args([
         Arg::new("parts")
             .value_name("PART")

@@ -32,7 +32,7 @@ pub const LOCKYARD_VM: Program = Program::lockyard("lockyard, Lua VM", &["--scri
 pub const REDIS: Program = Program::peer("Redis", "REDIS_SERVER", "redis-server", "8.8.0");
 pub const VALKEY: Program = Program::peer("Valkey", "VALKEY_SERVER", "valkey-server", "9.1.0");
 /// Redis comes first in every list, as what the others are compared with.
-pub const RIVALS: [Program; 3] = [REDIS, VALKEY, LOCKYARD];
+pub const COMPARED: [Program; 3] = [REDIS, VALKEY, LOCKYARD];
 
 impl Program {
     pub const fn lockyard(name: &'static str, flags: &'static [&'static str]) -> Self {

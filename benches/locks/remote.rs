@@ -4,10 +4,10 @@ use std::net::{TcpStream, ToSocketAddrs};
 
 use anyhow::{Context, Result};
 
-use crate::contest::{ROUNDS, Score, cycles_per_round};
-use crate::load::{Generator, PATIENCE};
+use crate::figures::Table;
+use crate::load::{Generator, TIMEOUT};
 use crate::options::{Options, Remote};
-use crate::report::Table;
+use crate::rounds::{Measurement, ROUNDS, cycles_per_round};
 use crate::workload::Workload;
 
 pub fn measure(remote: &Remote, options: &Options) -> Result<()> {
@@ -16,7 +16,7 @@ pub fn measure(remote: &Remote, options: &Options) -> Result<()> {
     let reachable = address
         .to_socket_addrs()
         .with_context(|| format!("cannot use {address:?} as HOST:PORT"))?
-        .find(|address| TcpStream::connect_timeout(address, PATIENCE).is_ok())
+        .find(|address| TcpStream::connect_timeout(address, TIMEOUT).is_ok())
         .with_context(|| format!("cannot connect to {address}"))?;
     let mut generator = Generator::connect(reachable, credentials, *shape)?;
 
@@ -26,16 +26,16 @@ pub fn measure(remote: &Remote, options: &Options) -> Result<()> {
         shape.connections, shape.pipeline
     );
     let cycles = cycles_per_round(options, shape.pipeline).max(shape.connections * shape.pipeline);
-    let mut table = Table::new(["workload"].into_iter().chain(Score::CLIENT_COLUMNS));
+    let mut table = Table::new(["workload"].into_iter().chain(Measurement::CLIENT_COLUMNS));
     for (name, workload) in [
         ("lock cycle", Workload::lock_cycle(&prefix)),
         ("Redisson-style cycle", Workload::redisson_cycle(&prefix)),
     ] {
-        let mut score = Score::default();
+        let mut measurement = Measurement::default();
         for _ in 0..options.rounds(ROUNDS) {
-            score.add(generator.run(&workload, cycles).context(name)?);
+            measurement.add(generator.run(&workload, cycles).context(name)?);
         }
-        table.row(name, score.client_cells());
+        table.row(name, measurement.client_cells());
     }
     print!("{table}");
     Ok(())

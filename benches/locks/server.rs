@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::load::{Generator, PATIENCE, Shape};
+use crate::load::{Generator, Shape, TIMEOUT};
 use crate::os::{self, Placement};
 use crate::programs::Program;
 
@@ -45,7 +45,7 @@ impl Server {
         let mut server =
             Server { name: program.name, address, launched, child, log, _folder: folder };
         while TcpStream::connect(address).is_err() {
-            if server.child.try_wait()?.is_some() || launched.elapsed() > PATIENCE {
+            if server.child.try_wait()?.is_some() || launched.elapsed() > TIMEOUT {
                 let log = std::fs::read_to_string(&server.log)?;
                 bail!("{} did not start: {}", program.name, log.trim());
             }
@@ -68,7 +68,7 @@ impl Server {
     pub fn connect(&self) -> Result<redis::Connection> {
         let connection =
             redis::Client::open(format!("redis://{}", self.address))?.get_connection()?;
-        connection.set_read_timeout(Some(PATIENCE))?;
+        connection.set_read_timeout(Some(TIMEOUT))?;
         Ok(connection)
     }
 

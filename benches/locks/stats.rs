@@ -51,10 +51,10 @@ impl std::fmt::Display for Estimate {
     }
 }
 
-/// Two cells: one entrant's median, and its ratio to the first entrant.
-pub fn beside_first(entrants: &[Samples], index: usize) -> [String; 2] {
-    let ratio = (index > 0).then(|| entrants[index].over(&entrants[0]).to_string());
-    [figure(entrants[index].median()), ratio.unwrap_or_default()]
+/// Two cells: one server's median, and its ratio to the first server.
+pub fn beside_first(servers: &[Samples], index: usize) -> [String; 2] {
+    let ratio = (index > 0).then(|| servers[index].over(&servers[0]).to_string());
+    [figure(servers[index].median()), ratio.unwrap_or_default()]
 }
 
 /// Three significant digits or a whole number, with commas between the thousands.

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 
-use crate::contest::{Entrant, cycles_per_round, race};
+use crate::figures::{Bound, Figures, Goal, Table};
 use crate::load::Shape;
 use crate::options::Options;
 use crate::os::Placement;
 use crate::programs::{LOCKYARD, Program};
-use crate::report::{Bound, Figures, Goal, Table};
+use crate::rounds::{LoadedServer, cycles_per_round, measure_cycles};
 use crate::server::Server;
 use crate::stats::{count, figure, mebibytes};
 use crate::workload::{CYCLED, Workload};
@@ -21,12 +21,14 @@ pub fn cost(options: &Options) -> Result<Figures> {
         (1, "our CPU per command with `--audit` over without, pipeline 1"),
         (16, "the same, pipeline 16"),
     ] {
-        let start = |program| Entrant::start(program, Placement::Together, Shape::usual(pipeline));
-        let mut entrants = [start(LOCKYARD)?, start(AUDITED)?];
+        let start =
+            |program| LoadedServer::start(program, Placement::Together, Shape::usual(pipeline));
+        let mut servers = [start(LOCKYARD)?, start(AUDITED)?];
         let (cycle, cycles) = (Workload::lock_cycle(CYCLED), cycles_per_round(options, pipeline));
-        let scores = race(options, &mut entrants, Placement::Together, &cycle, cycles)?;
-        check_report(&entrants[1].server)?;
-        let [plain, audited] = [0, 1].map(|index| &scores[index].cpu_ns_per_command);
+        let measurements =
+            measure_cycles(options, &mut servers, Placement::Together, &cycle, cycles)?;
+        check_report(&servers[1].server)?;
+        let [plain, audited] = [0, 1].map(|index| &measurements[index].cpu_ns_per_command);
         table.row(pipeline, [plain.median(), audited.median()].map(figure));
         goals.push(Goal::new(name, audited.over(plain), Bound::AtMost(1.5)));
     }

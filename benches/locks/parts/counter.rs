@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use redis::{Connection, cmd};
 
-use crate::contest::alternate;
-use crate::load::PATIENCE;
+use crate::figures::{Bound, Figures, Goal, Table};
+use crate::load::TIMEOUT;
 use crate::options::Options;
 use crate::os::Placement;
 use crate::programs::{LOCKYARD, Program, REDIS};
-use crate::report::{Bound, Figures, Goal, Table};
+use crate::rounds::alternate;
 use crate::server::Server;
 use crate::stats::{Samples, figure};
 use crate::workload::{RELEASE, digest};
@@ -170,7 +170,7 @@ impl Client {
             Waiting::Subscribed => {}
             Waiting::Native => {
                 let mut acquire = cmd("LOCK.ACQUIRE");
-                acquire.arg(LOCK).arg(LEASE_MS).arg("WAIT").arg(PATIENCE.as_millis() as u64);
+                acquire.arg(LOCK).arg(LEASE_MS).arg("WAIT").arg(TIMEOUT.as_millis() as u64);
                 let fence: u64 = acquire.query(&mut self.commands)?;
                 return Ok(cmd("LOCK.RELEASE").arg(LOCK).arg(fence).clone());
             }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::contest::{Score, race_fresh};
+use crate::figures::{Bound, Figures, Goal, Table};
 use crate::options::Options;
 use crate::os::Placement;
 use crate::programs::{LOCKYARD, LOCKYARD_VM, REDIS, VALKEY};
-use crate::report::{Bound, Figures, Goal, Table};
+use crate::rounds::{Measurement, measure_cycles_fresh};
 use crate::stats::{Estimate, figure};
 use crate::workload::{CYCLED, Workload};
 
@@ -40,15 +40,18 @@ struct Lead {
 fn compare(options: &Options, workload: &Workload) -> Result<(Table, [Lead; 2])> {
     let programs = [REDIS, VALKEY, LOCKYARD_VM, LOCKYARD];
     let headings = ["server", "pipeline", "CPU ns/command", "Redis's over this"];
-    let mut table = Table::new(headings.into_iter().chain(Score::CLIENT_COLUMNS));
+    let mut table = Table::new(headings.into_iter().chain(Measurement::CLIENT_COLUMNS));
     let mut lead_at = |pipeline: usize| -> Result<Lead> {
-        let scores = race_fresh(options, &programs, Placement::Together, workload, pipeline)?;
-        let lead =
-            |index: usize| scores[0].cpu_ns_per_command.over(&scores[index].cpu_ns_per_command);
-        for (index, (program, score)) in programs.iter().zip(&scores).enumerate() {
+        let measurements =
+            measure_cycles_fresh(options, &programs, Placement::Together, workload, pipeline)?;
+        let lead = |index: usize| {
+            measurements[0].cpu_ns_per_command.over(&measurements[index].cpu_ns_per_command)
+        };
+        for (index, (program, measurement)) in programs.iter().zip(&measurements).enumerate() {
             let ratio = if index == 0 { String::new() } else { lead(index).to_string() };
-            let cells = [pipeline.to_string(), figure(score.cpu_ns_per_command.median()), ratio];
-            table.row(program.name, cells.into_iter().chain(score.client_cells()));
+            let cells =
+                [pipeline.to_string(), figure(measurement.cpu_ns_per_command.median()), ratio];
+            table.row(program.name, cells.into_iter().chain(measurement.client_cells()));
         }
         Ok(Lead { in_vm: lead(2), shipped: lead(3) })
     };

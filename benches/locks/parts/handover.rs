@@ -6,12 +6,12 @@ use anyhow::{Context, Result, ensure};
 use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
 
-use crate::contest::{ROUNDS, alternate};
+use crate::figures::{Figures, Table};
 use crate::load::{open, read_ready, wait};
 use crate::options::Options;
 use crate::os::Placement;
 use crate::programs::LOCKYARD;
-use crate::report::{Figures, Table};
+use crate::rounds::{ROUNDS, alternate};
 use crate::server::Server;
 use crate::stats::{Samples, beside_first, count};
 use crate::workload::encode;

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::contest::sample_fresh;
+use crate::figures::{Bound, Figures, Goal, Table};
 use crate::load::Shape;
 use crate::options::Options;
 use crate::os::Placement;
-use crate::programs::RIVALS;
-use crate::report::{Bound, Figures, Goal, Table};
+use crate::programs::COMPARED;
+use crate::rounds::sample_fresh;
 use crate::server::Server;
 use crate::stats::{count, figure, mebibytes};
 use crate::workload::Workload;
@@ -16,7 +16,7 @@ const BURSTS: usize = 4;
 
 pub fn per_lock(options: &Options) -> Result<Figures> {
     let locks = options.size(1_000_000, 20_000);
-    let bytes = sample_fresh(options.rounds(3), RIVALS, |program| {
+    let bytes = sample_fresh(options.rounds(3), COMPARED, |program| {
         let server = Server::start(program, Placement::Anywhere)?;
         let mut generator = server.generator(Shape::BULK)?;
         let empty = server.resident_bytes()?;
@@ -24,7 +24,7 @@ pub fn per_lock(options: &Options) -> Result<Figures> {
         Ok((server.resident_bytes()? - empty) / locks as f64)
     })?;
     let mut table = Table::new(["server", &format!("bytes per lock, of {}", count(locks))]);
-    for (program, bytes) in RIVALS.iter().zip(&bytes) {
+    for (program, bytes) in COMPARED.iter().zip(&bytes) {
         table.row(program.name, [figure(bytes.median())]);
     }
     let [redis, _, ours] = &bytes;
@@ -38,7 +38,7 @@ pub fn after_bursts(options: &Options) -> Result<Figures> {
     let peaks = (1..=BURSTS).map(|burst| format!("burst {burst}"));
     let headings = ["MiB resident".into(), "empty".into()].into_iter().chain(peaks);
     let mut table = Table::new(headings.chain(["all released".into()]));
-    for program in RIVALS {
+    for program in COMPARED {
         let server = Server::start(program, Placement::Anywhere)?;
         let mut generator = server.generator(Shape::BULK)?;
         let mut resident = vec![server.resident_bytes()?];

@@ -11,8 +11,8 @@ mod stalls;
 
 use anyhow::Result;
 
+use crate::figures::Figures;
 use crate::options::Options;
-use crate::report::Figures;
 
 pub struct Part {
     pub name: &'static str,

@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::contest::{Entrant, Score, cycles_per_round, race, race_fresh};
+use crate::figures::{Figures, Table};
 use crate::load::Shape;
 use crate::options::Options;
 use crate::os::Placement;
-use crate::programs::{LOCKYARD, Program, REDIS, RIVALS};
-use crate::report::{Figures, Table};
+use crate::programs::{COMPARED, LOCKYARD, Program, REDIS};
+use crate::rounds::{
+    LoadedServer, Measurement, cycles_per_round, measure_cycles, measure_cycles_fresh,
+};
 use crate::server::Server;
 use crate::stats::{beside_first, count, figure};
 use crate::workload::{CYCLED, Workload};
@@ -18,35 +20,37 @@ use crate::workload::{CYCLED, Workload};
 pub fn held_locks(options: &Options) -> Result<Figures> {
     let sizes = options.size([1_000, 1_000_000, 10_000_000], [100, 1_000, 10_000]);
     by_size(options, "held locks", sizes, cycles_per_round(options, 16), |program, held| {
-        let entrant = Entrant::start(program, Placement::Together, Shape::usual(16))?;
-        entrant.server.generator(Shape::BULK)?.run(&Workload::hold(), held)?;
-        Ok(entrant)
+        let server = LoadedServer::start(program, Placement::Together, Shape::usual(16))?;
+        server.server.generator(Shape::BULK)?.run(&Workload::hold(), held)?;
+        Ok(server)
     })
 }
 
 pub fn connections(options: &Options) -> Result<Figures> {
     let sizes = options.size([50, 500, 5_000], [5, 20, 100]);
     by_size(options, "connections", sizes, 2 * sizes[2], |program, connections| {
-        Entrant::start(program, Placement::Together, Shape { connections, pipeline: 1 })
+        LoadedServer::start(program, Placement::Together, Shape { connections, pipeline: 1 })
     })
 }
 
-/// Races a server against itself at each size. Redis does the same, to show what is the
+/// Compares a server with itself at each size. Redis does the same, to show what is the
 /// machine's doing: its caches, and its kernel.
 fn by_size(
     options: &Options,
     what: &str,
     sizes: [usize; 3],
     cycles: usize,
-    start: impl Fn(Program, usize) -> Result<Entrant>,
+    start: impl Fn(Program, usize) -> Result<LoadedServer>,
 ) -> Result<Figures> {
     let mut table = Table::new(["server", what, "CPU ns/command", "over the smallest"]);
     for program in [REDIS, LOCKYARD] {
-        let mut entrants =
+        let mut servers =
             sizes.iter().map(|&size| start(program, size)).collect::<Result<Vec<_>>>()?;
         let cycle = Workload::lock_cycle(CYCLED);
-        let scores = race(options, &mut entrants, Placement::Together, &cycle, cycles)?;
-        let costs: Vec<_> = scores.into_iter().map(|score| score.cpu_ns_per_command).collect();
+        let measurements =
+            measure_cycles(options, &mut servers, Placement::Together, &cycle, cycles)?;
+        let costs: Vec<_> =
+            measurements.into_iter().map(|measurement| measurement.cpu_ns_per_command).collect();
         for (index, size) in sizes.into_iter().enumerate() {
             table.row(program.name, [count(size)].into_iter().chain(beside_first(&costs, index)));
         }
@@ -56,7 +60,7 @@ fn by_size(
 
 pub fn idle(options: &Options) -> Result<Figures> {
     let mut waiting = Vec::new();
-    for program in RIVALS {
+    for program in COMPARED {
         let server = Server::start(program, Placement::Anywhere)?;
         let mut clients = server.generator(Shape::usual(1))?;
         clients.run(&Workload::hold(), 1_000)?;
@@ -85,9 +89,13 @@ pub fn threads(options: &Options) -> Result<Figures> {
     let mut table = Table::new(["lockyard", "commands/s", "over 1 thread", "CPU ns/command"]);
     let cycle = Workload::redisson_cycle(CYCLED);
     for pair in pairs {
-        let scores = race_fresh(options, &pair, Placement::Anywhere, &cycle, 64)?;
-        let rates: Vec<_> = scores.iter().map(|score| score.commands_per_second.clone()).collect();
-        for (index, Score { cpu_ns_per_command: cost, .. }) in scores.iter().enumerate() {
+        let measurements = measure_cycles_fresh(options, &pair, Placement::Anywhere, &cycle, 64)?;
+        let rates: Vec<_> = measurements
+            .iter()
+            .map(|measurement| measurement.commands_per_second.clone())
+            .collect();
+        for (index, Measurement { cpu_ns_per_command: cost, .. }) in measurements.iter().enumerate()
+        {
             let cells = beside_first(&rates, index).into_iter().chain([figure(cost.median())]);
             table.row(pair[index].name, cells);
         }

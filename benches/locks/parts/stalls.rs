@@ -7,12 +7,12 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::contest::{alternate, sample_fresh};
+use crate::figures::{Bound, Figures, Goal, Table};
 use crate::load::Shape;
 use crate::options::Options;
 use crate::os::Placement;
-use crate::programs::{Program, RIVALS};
-use crate::report::{Bound, Figures, Goal, Table};
+use crate::programs::{COMPARED, Program};
+use crate::rounds::{alternate, sample_fresh};
 use crate::server::{Server, info_field};
 use crate::stats::{Estimate, Samples, figure};
 use crate::workload::{CYCLED, Workload};
@@ -27,13 +27,13 @@ const SWEEP_MAX: Duration = Duration::from_secs(300);
 
 pub fn mass_expiry(options: &Options) -> Result<Figures> {
     let leases = options.size(1_000_000, 5_000);
-    let sweeps = alternate(options.rounds(5), &mut RIVALS.to_vec(), |&mut program| {
+    let sweeps = alternate(options.rounds(5), &mut COMPARED.to_vec(), |&mut program| {
         let (server, deadline) = lease_until_one_deadline(program, leases).context(program.name)?;
         probe_sweep(&server, deadline, leases).context(program.name)
     })?;
     let mut table = Table::new(WORST_COLUMNS.into_iter().chain(["ms until all are gone"]));
     let mut worst = Vec::new();
-    for (program, sweeps) in RIVALS.iter().zip(sweeps) {
+    for (program, sweeps) in COMPARED.iter().zip(sweeps) {
         let worst_ms: Samples = sweeps.iter().map(|sweep| sweep.worst_ms).collect();
         let took_ms: Samples = sweeps.iter().map(|sweep| sweep.took_ms).collect();
         table
@@ -48,14 +48,14 @@ pub fn mass_expiry(options: &Options) -> Result<Figures> {
 
 pub fn index_growth(options: &Options) -> Result<Figures> {
     let locks = options.size(2_500_000, 5_000);
-    let worst_ms = sample_fresh(options.rounds(3), RIVALS, |program| {
+    let worst_ms = sample_fresh(options.rounds(3), COMPARED, |program| {
         let server = Server::start(program, Placement::Apart)?;
         let _pin = Placement::Apart.pin_client()?;
         let mut generator = server.generator(Shape { connections: 1, pipeline: 64 })?;
         Ok(Samples(generator.run(&Workload::hold(), locks)?.latencies_us).greatest() / 1e3)
     })?;
     let mut table = Table::new(WORST_COLUMNS);
-    for (program, ms) in RIVALS.iter().zip(worst_ms) {
+    for (program, ms) in COMPARED.iter().zip(worst_ms) {
         table.row(program.name, [ms.least(), ms.median()].map(figure));
     }
     Ok(table.into())

@@ -12,18 +12,18 @@ use crate::workload::Workload;
 
 pub const ROUNDS: usize = 11;
 
-/// Gives each entrant one turn a round, and returns each one's results. The first to go changes
+/// Gives each server one turn a round, and returns each one's results. The first to go changes
 /// from round to round.
 pub fn alternate<E, R>(
     rounds: usize,
-    entrants: &mut [E],
+    servers: &mut [E],
     mut turn: impl FnMut(&mut E) -> Result<R>,
 ) -> Result<Vec<Vec<R>>> {
-    let mut results: Vec<Vec<R>> = entrants.iter().map(|_| Vec::new()).collect();
+    let mut results: Vec<Vec<R>> = servers.iter().map(|_| Vec::new()).collect();
     for round in 0..rounds {
-        for place in 0..entrants.len() {
-            let index = (round + place) % entrants.len();
-            results[index].push(turn(&mut entrants[index])?);
+        for place in 0..servers.len() {
+            let index = (round + place) % servers.len();
+            results[index].push(turn(&mut servers[index])?);
         }
     }
     Ok(results)
@@ -41,27 +41,27 @@ pub fn sample_fresh<const N: usize>(
 }
 
 /// A server with its load.
-pub struct Entrant {
+pub struct LoadedServer {
     generator: Generator,
     pub server: Server,
 }
 
-impl Entrant {
+impl LoadedServer {
     pub fn start(program: Program, placement: Placement, shape: Shape) -> Result<Self> {
         let server = Server::start(program, placement)?;
-        Ok(Entrant { generator: server.generator(shape)?, server })
+        Ok(LoadedServer { generator: server.generator(shape)?, server })
     }
 }
 
 /// One server's figures: of each round, and the latencies of all rounds together.
 #[derive(Default)]
-pub struct Score {
+pub struct Measurement {
     pub cpu_ns_per_command: Samples,
     pub commands_per_second: Samples,
     pub latencies_us: Samples,
 }
 
-impl Score {
+impl Measurement {
     pub const CLIENT_COLUMNS: [&str; 4] = ["commands/s", "p50 µs", "p99 µs", "p99.9 µs"];
 
     pub fn add(&mut self, run: Run) {
@@ -75,43 +75,43 @@ impl Score {
     }
 }
 
-/// Runs `cycles` a round on each entrant, after a round to warm up.
-pub fn race(
+/// Runs `cycles` a round on each server, after a round to warm up.
+pub fn measure_cycles(
     options: &Options,
-    entrants: &mut [Entrant],
+    servers: &mut [LoadedServer],
     placement: Placement,
     workload: &Workload,
     cycles: usize,
-) -> Result<Vec<Score>> {
+) -> Result<Vec<Measurement>> {
     let _pin = placement.pin_client()?;
     let rounds =
-        alternate(1 + options.rounds(ROUNDS), entrants, |Entrant { generator, server }| {
+        alternate(1 + options.rounds(ROUNDS), servers, |LoadedServer { generator, server }| {
             let before = server.cpu_time()?;
             let run = generator.run(workload, cycles).context(server.name)?;
             Ok((server.cpu_time()? - before, run))
         })?;
-    let scores = rounds.into_iter().map(|rounds| {
-        let mut score = Score::default();
+    let measurements = rounds.into_iter().map(|rounds| {
+        let mut measurement = Measurement::default();
         for (cpu, run) in rounds.into_iter().skip(1) {
-            score.cpu_ns_per_command.0.push(cpu.as_nanos() as f64 / run.commands as f64);
-            score.add(run);
+            measurement.cpu_ns_per_command.0.push(cpu.as_nanos() as f64 / run.commands as f64);
+            measurement.add(run);
         }
-        score
+        measurement
     });
-    Ok(scores.collect())
+    Ok(measurements.collect())
 }
 
-/// A race between fresh servers on the usual connections, in rounds of a few tenths of a second.
-pub fn race_fresh(
+/// The same on fresh servers and the usual connections, in rounds of a few tenths of a second.
+pub fn measure_cycles_fresh(
     options: &Options,
     programs: &[Program],
     placement: Placement,
     workload: &Workload,
     pipeline: usize,
-) -> Result<Vec<Score>> {
-    let start = |&program| Entrant::start(program, placement, Shape::usual(pipeline));
-    let mut entrants = programs.iter().map(start).collect::<Result<Vec<_>>>()?;
-    race(options, &mut entrants, placement, workload, cycles_per_round(options, pipeline))
+) -> Result<Vec<Measurement>> {
+    let start = |&program| LoadedServer::start(program, placement, Shape::usual(pipeline));
+    let mut servers = programs.iter().map(start).collect::<Result<Vec<_>>>()?;
+    measure_cycles(options, &mut servers, placement, workload, cycles_per_round(options, pipeline))
 }
 
 pub fn cycles_per_round(options: &Options, pipeline: usize) -> usize {
