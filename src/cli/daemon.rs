@@ -6,12 +6,15 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::process::Stdio;
 
-use super::{Outcome, flags, own_command, print, status};
+use super::flags;
+use super::output::print;
+use super::status::{self, ExitResult};
+use super::subprocess::own_command;
 use crate::config::Config;
 
 pub const MODE: &str = "--as-daemon";
 
-pub fn launch(config: &Config, arguments: &[OsString]) -> Outcome {
+pub fn launch(config: &Config, arguments: &[OsString]) -> ExitResult {
     if config.file.as_deref() == Some(Path::new(flags::STANDARD_INPUT)) {
         return Err("'daemonize yes' is not supported with a file on standard input".into());
     }

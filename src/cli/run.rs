@@ -10,14 +10,16 @@ use tokio::sync::oneshot;
 
 use super::flags::{self, Request};
 use super::job::{Job, Variable};
+use super::output::print;
+use super::shutdown;
 use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_yard};
-use super::{Outcome, ending, print, status};
+use super::status::{self, ExitResult};
 use crate::config::Config;
 use crate::yard::Yard;
 
 const NO_COMMAND: &str = "give the command after '--', as in: lockyard run -- mvn test";
 
-pub fn run(arguments: &[OsString]) -> Outcome {
+pub fn run(arguments: &[OsString]) -> ExitResult {
     let mut parts = arguments.splitn(2, |argument| argument == "--");
     let (options, command) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     let free_ports =
@@ -49,7 +51,7 @@ pub fn run(arguments: &[OsString]) -> Outcome {
             _ = yard.shutdown_requested() => {}
         }
     });
-    let verdict = ending::conclude(yard);
+    let verdict = shutdown::conclude(yard);
     let ended = waiter.join().expect("waiting does not panic")?;
     let verdict = verdict?;
     Ok(if ended.status == status::SUCCESS { verdict } else { ended.status })

@@ -7,12 +7,14 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::info;
 
 use super::flags::{self, Request};
+use super::output::print;
 use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_yard};
-use super::{Outcome, daemon, ending, print, status};
+use super::status::{self, ExitResult};
+use super::{daemon, shutdown};
 use crate::config::Config;
 use crate::yard::Yard;
 
-pub fn serve(arguments: &[OsString]) -> Outcome {
+pub fn serve(arguments: &[OsString]) -> ExitResult {
     match flags::parse(Config::default(), arguments)? {
         Request::Print(text) => print(text),
         Request::Start(config) if config.daemonize => return daemon::launch(&config, arguments),
@@ -21,14 +23,14 @@ pub fn serve(arguments: &[OsString]) -> Outcome {
     Ok(status::SUCCESS)
 }
 
-pub fn serve_as_daemon(arguments: &[OsString]) -> Outcome {
+pub fn serve_as_daemon(arguments: &[OsString]) -> ExitResult {
     match flags::parse(Config::default(), arguments)? {
         Request::Start(config) => serve_until_stopped(*config, daemon::detach),
         Request::Print(_) => Err("a daemon has nowhere to print".into()),
     }
 }
 
-fn serve_until_stopped(mut config: Config, once_ready: fn() -> io::Result<()>) -> Outcome {
+fn serve_until_stopped(mut config: Config, once_ready: fn() -> io::Result<()>) -> ExitResult {
     raise_open_files_limit();
     let yard = start_yard(&mut config)?;
     let _pid_file = yard.runtime().block_on(async {
@@ -47,7 +49,7 @@ fn serve_until_stopped(mut config: Config, once_ready: fn() -> io::Result<()>) -
         io::Result::Ok(pid_file)
     })?;
     // Findings fail only `run`: a server that was asked to stop has done as it was asked.
-    ending::conclude(yard)?;
+    shutdown::conclude(yard)?;
     Ok(status::SUCCESS)
 }
 

@@ -39,7 +39,7 @@ pub fn start_yard(config: &mut Config) -> Result<Yard, Box<dyn Error>> {
 fn start_log(config: &Config) -> Result<(), Box<dyn Error>> {
     let path = config.log_file.as_ref().map(|path| config.in_directory(path));
     let file = path.as_ref().map(|path| File::options().create(true).append(true).open(path));
-    let (writer, trouble) = match file.transpose() {
+    let (writer, open_error) = match file.transpose() {
         Ok(Some(file)) => (BoxMakeWriter::new(Arc::new(file)), None),
         outcome => (BoxMakeWriter::new(io::stderr), outcome.err()),
     };
@@ -57,7 +57,7 @@ fn start_log(config: &Config) -> Result<(), Box<dyn Error>> {
     let log = tracing_subscriber::registry().with(lines.with_writer(writer).with_filter(filter));
     tracing::subscriber::set_global_default(log)?;
     // A distribution's stock file names a log that only its own service may write.
-    if let Some((path, error)) = path.zip(trouble) {
+    if let Some((path, error)) = path.zip(open_error) {
         warn!("cannot open the logfile {path:?}, so the log goes here: {error}");
     }
     Ok(())

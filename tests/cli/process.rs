@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_lockyard");
 /// Only a failing test waits this long. The scripts' `sleep 100` outlasts it.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn lockyard(arguments: &[&str]) -> Command {
     let mut command = Command::new(BINARY);
@@ -21,7 +21,7 @@ pub fn lockyard(arguments: &[&str]) -> Command {
 pub fn eventually(mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < PATIENCE, "the condition never held");
+        assert!(start.elapsed() < TIMEOUT, "the condition never held");
         thread::sleep(Duration::from_millis(10));
     }
 }
@@ -41,7 +41,7 @@ impl Iterator for Lines {
     type Item = String;
 
     fn next(&mut self) -> Option<String> {
-        let line = self.0.recv_timeout(PATIENCE);
+        let line = self.0.recv_timeout(TIMEOUT);
         assert_ne!(line, Err(RecvTimeoutError::Timeout), "the stream is silent, but still open");
         line.ok()
     }
@@ -159,7 +159,7 @@ pub struct Client(redis::Connection);
 impl Client {
     pub fn connect(url: &str) -> Self {
         let connection = redis::Client::open(url).unwrap().get_connection().unwrap();
-        connection.set_read_timeout(Some(PATIENCE)).unwrap();
+        connection.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(connection)
     }
 

@@ -1,15 +1,16 @@
 //! Runs a user's command so that nothing of it outlives us.
 //!
 //! ```text
-//! lockyard ── socket ──> keeper ──> command ──> its children
+//! lockyard ── socket ──> supervisor ──> command ──> its children
 //! ```
 //!
-//! The keeper is this program again, in a process group of its own. It takes orders over the
+//! The supervisor is this program again, in a process group of its own. It takes messages over the
 //! socket, and ends the whole tree when the command exits, when a deadline passes, or when the
 //! socket closes. So the tree ends in time even if lockyard is stopped or killed.
 
-mod keeper;
-mod link;
+mod protocol;
+mod signals;
+mod supervisor;
 mod tree;
 
 use std::ffi::OsString;
@@ -19,30 +20,31 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Child;
 use std::sync::Arc;
-use std::{fs, thread};
+use std::thread;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::consts::{SIGINT, SIGQUIT};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
 
-pub use keeper::keep;
-use link::Order;
-pub use link::{Deadline, now};
+pub use protocol::Deadline;
+use protocol::Message;
+use signals::passed_signals;
+pub use supervisor::supervise;
 
-use super::own_command;
+use super::subprocess::own_command;
 
-pub const KEEPER_MODE: &str = "--as-keeper";
+pub const SUPERVISOR_MODE: &str = "--as-supervisor";
 
 /// An environment variable's name and value; `None` unsets it.
 pub type Variable = (&'static str, Option<OsString>);
 
 pub struct Job {
-    keeper: Child,
-    orders: Orders,
+    supervisor: Child,
+    handle: JobHandle,
 }
 
 #[derive(Clone)]
-pub struct Orders(Arc<UnixStream>);
+pub struct JobHandle(Arc<UnixStream>);
 
 pub struct Ended {
     /// The command's, as a shell would give it.
@@ -59,57 +61,48 @@ impl Job {
     ) -> io::Result<Self> {
         let mut signals = SignalsInfo::<WithOrigin>::new(passed_signals())?;
         let (ours, theirs) = UnixStream::pair()?;
-        link::send_opening(&ours, deadline)?;
-        let mut keeper = own_command(KEEPER_MODE)?;
-        keeper.args(command).stdin(OwnedFd::from(theirs)).process_group(0);
+        protocol::send_start(&ours, deadline)?;
+        let mut supervisor = own_command(SUPERVISOR_MODE)?;
+        supervisor.args(command).stdin(OwnedFd::from(theirs)).process_group(0);
         for (name, value) in variables {
             match value {
-                Some(value) => keeper.env(name, value),
-                None => keeper.env_remove(name),
+                Some(value) => supervisor.env(name, value),
+                None => supervisor.env_remove(name),
             };
         }
         tree::adopt_orphans();
-        let job = Self { keeper: keeper.spawn()?, orders: Orders(Arc::new(ours)) };
-        let orders = job.orders();
+        let job = Self { supervisor: supervisor.spawn()?, handle: JobHandle(Arc::new(ours)) };
+        let handle = job.handle();
         thread::spawn(move || {
             for origin in signals.forever() {
                 // The terminal has sent its Ctrl-C to the command too, and a second means "hurry".
                 let typed = origin.process.is_none() && matches!(origin.signal, SIGINT | SIGQUIT);
                 if !typed {
-                    Order::Signal(origin.signal).send(&orders.0);
+                    Message::Signal(origin.signal).send(&handle.0);
                 }
             }
         });
         Ok(job)
     }
 
-    pub fn orders(&self) -> Orders {
-        self.orders.clone()
+    pub fn handle(&self) -> JobHandle {
+        self.handle.clone()
     }
 
     /// Returns once the command and all that it started have ended.
     pub fn wait(mut self) -> io::Result<Ended> {
-        let Some(status) = self.keeper.wait()?.code() else {
+        let Some(status) = self.supervisor.wait()?.code() else {
             tree::kill_all(None);
             return Err(io::Error::other("the process that watches the command was killed"));
         };
-        let overdue = matches!((&*self.orders.0).read(&mut [0]), Ok(1));
+        let overdue = matches!((&*self.handle.0).read(&mut [0]), Ok(1));
         Ok(Ended { status: status as u8, overdue })
     }
 }
 
-impl Orders {
+impl JobHandle {
     /// Has no effect once the earlier deadline's `SIGTERM` has gone out.
     pub fn move_deadline(&self, deadline: Deadline) {
-        Order::Deadline(deadline).send(&self.0);
+        Message::Deadline(deadline).send(&self.0);
     }
-}
-
-/// To catch `SIGHUP` under `nohup` would take its protection from the command.
-fn passed_signals() -> Vec<i32> {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let ignored = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-    let hangup = (ignored & (1 << (SIGHUP - 1)) == 0).then_some(SIGHUP);
-    [SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2].into_iter().chain(hangup).collect()
 }

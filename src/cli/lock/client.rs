@@ -7,7 +7,7 @@ use std::time::Duration;
 use socket2::{SockAddr, Socket, TcpKeepalive, Type};
 
 use super::url::{Address, Url};
-use crate::cli::job::now;
+use crate::cli::monotonic::now;
 use crate::config::quoted;
 use crate::resp::{Protocol, Reply, Token};
 
@@ -27,23 +27,23 @@ pub enum Answer {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum CallError {
     #[error("cannot connect to {0}: {1}")]
     Unreachable(Address, io::Error),
     #[error("the connection to the server broke: {0}")]
     Broken(io::Error),
     #[error("the server did not answer in time")]
-    Silent,
+    TimedOut,
     #[error("the server answered {}", quoted(.0.as_bytes()))]
     Refused(String),
     #[error("the server's answer is not one that Redis would give")]
-    Garbled,
+    NotRedis,
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for CallError {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            ErrorKind::WouldBlock | ErrorKind::TimedOut => Self::Silent,
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => Self::TimedOut,
             _ => Self::Broken(error),
         }
     }
@@ -64,12 +64,12 @@ impl Client {
 
     /// Gives up at `until`, by [`now`]. After any failure the next call connects afresh, so a late
     /// reply is never taken for the next one's.
-    pub fn call(&mut self, request: &[&[u8]], until: Duration) -> Result<Answer, Failure> {
+    pub fn call(&mut self, request: &[&[u8]], until: Duration) -> Result<Answer, CallError> {
         let (mut asking, mut redirects) = (false, 0);
         loop {
             let outcome = self.call_once(request, asking, until);
             match &outcome {
-                Err(Failure::Refused(error)) if redirects < REDIRECTS_MAX => {
+                Err(CallError::Refused(error)) if redirects < REDIRECTS_MAX => {
                     let Some(address) = self.redirect(error) else { return outcome };
                     (self.address, asking) = (address, error.starts_with("ASK"));
                     redirects += 1;
@@ -88,7 +88,7 @@ impl Client {
         request: &[&[u8]],
         asking: bool,
         until: Duration,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<Answer, CallError> {
         let socket = self.socket.take().map_or_else(|| self.log_in(until), Ok)?;
         if asking {
             exchange(&socket, &[b"ASKING"], until)?;
@@ -98,9 +98,9 @@ impl Client {
         Ok(answer)
     }
 
-    fn log_in(&self, until: Duration) -> Result<Socket, Failure> {
+    fn log_in(&self, until: Duration) -> Result<Socket, CallError> {
         let socket = connect(&self.address, until)
-            .map_err(|error| Failure::Unreachable(self.address.clone(), error))?;
+            .map_err(|error| CallError::Unreachable(self.address.clone(), error))?;
         if !self.url.login.is_empty() {
             let login = self.url.login.iter().map(Vec::as_slice);
             exchange(&socket, &[&b"AUTH"[..]].into_iter().chain(login).collect::<Vec<_>>(), until)?;
@@ -149,14 +149,14 @@ fn connect(address: &Address, until: Duration) -> io::Result<Socket> {
     candidates.iter().fold(none, |outcome, candidate| outcome.or_else(|_| attempt(candidate)))
 }
 
-fn exchange(mut socket: &Socket, request: &[&[u8]], until: Duration) -> Result<Answer, Failure> {
+fn exchange(mut socket: &Socket, request: &[&[u8]], until: Duration) -> Result<Answer, CallError> {
     socket.set_write_timeout(Some(time_left(until)?))?;
     socket.write_all(&Reply::encode(Protocol::Resp2, |out| out.bulks(request)))?;
     let (mut reply, mut chunk) = (Vec::new(), [0; 1024]);
     while !reply.ends_with(b"\r\n") && reply.len() < REPLY_BYTES_MAX {
         socket.set_read_timeout(Some(time_left(until)?))?;
         match socket.read(&mut chunk) {
-            Ok(0) => return Err(Failure::Broken(io::Error::other("the server closed it"))),
+            Ok(0) => return Err(CallError::Broken(io::Error::other("the server closed it"))),
             Ok(length) => reply.extend_from_slice(&chunk[..length]),
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) => return Err(error.into()),
@@ -166,7 +166,7 @@ fn exchange(mut socket: &Socket, request: &[&[u8]], until: Duration) -> Result<A
         Some(Token::Status(b"OK")) => Ok(Answer::Ok),
         Some(Token::Nil) => Ok(Answer::Nil),
         Some(Token::Integer(value)) => Ok(Answer::Integer(value)),
-        Some(Token::Error(text)) => Err(Failure::Refused(String::from_utf8_lossy(text).into())),
-        _ => Err(Failure::Garbled),
+        Some(Token::Error(text)) => Err(CallError::Refused(String::from_utf8_lossy(text).into())),
+        _ => Err(CallError::NotRedis),
     }
 }

@@ -4,9 +4,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::thread;
 use std::time::Duration;
 
-use super::client::{Answer, Client, Failure};
-use crate::cli::job::now;
-use crate::cli::say;
+use super::client::{Answer, CallError, Client};
+use crate::cli::monotonic::now;
+use crate::cli::output::say;
 
 const EXTEND: &[u8] = b"if redis.call('get', KEYS[1]) == ARGV[1] then \
     return redis.call('pexpire', KEYS[1], ARGV[2]) else return 0 end";
@@ -14,17 +14,17 @@ const RELEASE: &[u8] = b"if redis.call('get', KEYS[1]) == ARGV[1] then \
     return redis.call('del', KEYS[1]) else return 0 end";
 
 /// How long past the end of the wait a server may take to answer.
-pub const ANSWER_TIME: Duration = Duration::from_secs(5);
+pub const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 /// Uneven, so that rivals who poll do not keep in step.
 const POLL_MS: std::ops::Range<u64> = 25..75;
 /// A failover breaks a waiter's connection once. Something that is not Redis breaks it every time.
-const BREAKS_MAX: usize = 5;
+const RECONNECTS_MAX: usize = 5;
 /// Errors that mean "not now".
-const PASSING_ERRORS: [&str; 4] = ["BUSY ", "LOADING ", "TRYAGAIN ", "CLUSTERDOWN "];
+const TRANSIENT_ERRORS: [&str; 4] = ["BUSY ", "LOADING ", "TRYAGAIN ", "CLUSTERDOWN "];
 
 /// What shows the server that the lock is ours.
 #[derive(Clone)]
-pub enum Proof {
+pub enum Credential {
     Fence(String),
     Token(String),
 }
@@ -33,7 +33,7 @@ pub enum Proof {
 pub struct Lease {
     key: Vec<u8>,
     pub ttl: Duration,
-    pub proof: Proof,
+    pub credential: Credential,
     /// When we sent the request that last began it. The server cannot have begun it earlier.
     pub began: Duration,
 }
@@ -45,21 +45,23 @@ impl Lease {
         key: &[u8],
         ttl: Duration,
         wait: Duration,
-    ) -> Result<Option<Self>, Failure> {
+    ) -> Result<Option<Self>, CallError> {
         let until = now() + wait;
-        let (mut native, mut breaks) = (true, 0);
+        let (mut native, mut reconnects) = (true, 0);
         loop {
             match Self::request(client, key, ttl, until, native) {
                 Ok(Some(lease)) => return Ok(Some(lease)),
                 Ok(None) => {}
-                Err(Failure::Refused(error)) if native && is_unknown_command(&error) => {
+                Err(CallError::Refused(error)) if native && is_unknown_command(&error) => {
                     say("this server is not lockyard: taking a SET NX lock, \
                         which has no queue and no fence");
                     native = false;
                     continue;
                 }
-                Err(Failure::Refused(error)) if is_passing(&error) && now() < until => {}
-                Err(Failure::Broken(_)) if breaks < BREAKS_MAX && now() < until => breaks += 1,
+                Err(CallError::Refused(error)) if is_transient(&error) && now() < until => {}
+                Err(CallError::Broken(_)) if reconnects < RECONNECTS_MAX && now() < until => {
+                    reconnects += 1
+                }
                 Err(failure) => return Err(failure),
             }
             let Some(left) = until.checked_sub(now()) else { return Ok(None) };
@@ -73,7 +75,7 @@ impl Lease {
         ttl: Duration,
         until: Duration,
         native: bool,
-    ) -> Result<Option<Self>, Failure> {
+    ) -> Result<Option<Self>, CallError> {
         let began = now();
         let (ttl_ms, wait_ms) = (milliseconds(ttl), milliseconds(until.saturating_sub(began)));
         let token = random_token();
@@ -82,27 +84,24 @@ impl Lease {
             true => &[b"LOCK.ACQUIRE", key, &ttl_ms, b"WAIT", &wait_ms],
             false => &[b"SET", key, token.as_bytes(), b"NX", b"PX", &ttl_ms],
         };
-        let proof = match client.call(request, until.max(began) + ANSWER_TIME)? {
+        let credential = match client.call(request, until.max(began) + REPLY_TIMEOUT)? {
             Answer::Nil => return Ok(None),
-            Answer::Integer(fence) if native => Proof::Fence(fence.to_string()),
-            Answer::Ok if !native => Proof::Token(token),
-            _ => return Err(Failure::Garbled),
+            Answer::Integer(fence) if native => Credential::Fence(fence.to_string()),
+            Answer::Ok if !native => Credential::Token(token),
+            _ => return Err(CallError::NotRedis),
         };
-        let mut lease = Self { key: key.into(), ttl, proof, began };
+        let mut lease = Self { key: key.into(), ttl, credential, began };
         // A late grant may have been made at any time since we asked, and may be over already.
         // Only a renewal says when the lease began.
-        let until = now() + ANSWER_TIME;
-        let held = if lease.is_fresh() {
-            Ok(true)
-        } else {
-            persist(until, |_| lease.extend(client, until))
-        };
+        let until = now() + REPLY_TIMEOUT;
+        let held =
+            if lease.is_fresh() { Ok(true) } else { retry(until, |_| lease.extend(client, until)) };
         match held {
             Ok(true) if lease.is_usable() => Ok(Some(lease)),
             Ok(false) => Ok(None),
             held => {
                 // Rivals should not wait out a lease that nobody uses.
-                let _ = lease.release(client, now() + ANSWER_TIME.min(ttl / 10));
+                let _ = lease.release(client, now() + REPLY_TIMEOUT.min(ttl / 10));
                 held.map(|_| None)
             }
         }
@@ -118,11 +117,13 @@ impl Lease {
     }
 
     /// Whether the lock was still ours.
-    pub fn extend(&mut self, client: &mut Client, until: Duration) -> Result<bool, Failure> {
+    pub fn extend(&mut self, client: &mut Client, until: Duration) -> Result<bool, CallError> {
         let (sent, ttl_ms) = (now(), milliseconds(self.ttl));
-        let request: &[&[u8]] = match &self.proof {
-            Proof::Fence(fence) => &[b"LOCK.EXTEND", &self.key, fence.as_bytes(), &ttl_ms],
-            Proof::Token(token) => &[b"EVAL", EXTEND, b"1", &self.key, token.as_bytes(), &ttl_ms],
+        let request: &[&[u8]] = match &self.credential {
+            Credential::Fence(fence) => &[b"LOCK.EXTEND", &self.key, fence.as_bytes(), &ttl_ms],
+            Credential::Token(token) => {
+                &[b"EVAL", EXTEND, b"1", &self.key, token.as_bytes(), &ttl_ms]
+            }
         };
         let held = was_ours(client.call(request, until)?)?;
         if held {
@@ -132,27 +133,27 @@ impl Lease {
     }
 
     /// Whether the lock was still ours.
-    pub fn release(&self, client: &mut Client, until: Duration) -> Result<bool, Failure> {
-        let request: &[&[u8]] = match &self.proof {
-            Proof::Fence(fence) => &[b"LOCK.RELEASE", &self.key, fence.as_bytes()],
-            Proof::Token(token) => &[b"EVAL", RELEASE, b"1", &self.key, token.as_bytes()],
+    pub fn release(&self, client: &mut Client, until: Duration) -> Result<bool, CallError> {
+        let request: &[&[u8]] = match &self.credential {
+            Credential::Fence(fence) => &[b"LOCK.RELEASE", &self.key, fence.as_bytes()],
+            Credential::Token(token) => &[b"EVAL", RELEASE, b"1", &self.key, token.as_bytes()],
         };
         // A try whose answer was lost may have released it.
-        persist(until, |may_have_run| Ok(was_ours(client.call(request, until)?)? || may_have_run))
+        retry(until, |may_have_run| Ok(was_ours(client.call(request, until)?)? || may_have_run))
     }
 }
 
-/// Tries a few times while the failure is one that passes. `attempt` is told whether an earlier
+/// Tries a few times while the failure is transient. `attempt` is told whether an earlier
 /// one may have run.
-fn persist(
+fn retry(
     until: Duration,
-    mut attempt: impl FnMut(bool) -> Result<bool, Failure>,
-) -> Result<bool, Failure> {
+    mut attempt: impl FnMut(bool) -> Result<bool, CallError>,
+) -> Result<bool, CallError> {
     let mut may_have_run = false;
-    for _ in 0..BREAKS_MAX {
+    for _ in 0..RECONNECTS_MAX {
         match attempt(may_have_run) {
-            Err(Failure::Broken(_)) if now() < until => may_have_run = true,
-            Err(Failure::Refused(error)) if is_passing(&error) && now() < until => {}
+            Err(CallError::Broken(_)) if now() < until => may_have_run = true,
+            Err(CallError::Refused(error)) if is_transient(&error) && now() < until => {}
             outcome => return outcome,
         }
         thread::sleep(Duration::from_millis(POLL_MS.start));
@@ -160,10 +161,10 @@ fn persist(
     attempt(may_have_run)
 }
 
-fn was_ours(answer: Answer) -> Result<bool, Failure> {
+fn was_ours(answer: Answer) -> Result<bool, CallError> {
     match answer {
         Answer::Integer(count @ (0 | 1)) => Ok(count == 1),
-        _ => Err(Failure::Garbled),
+        _ => Err(CallError::NotRedis),
     }
 }
 
@@ -171,8 +172,8 @@ fn is_unknown_command(error: &str) -> bool {
     error.starts_with("ERR unknown command")
 }
 
-fn is_passing(error: &str) -> bool {
-    PASSING_ERRORS.iter().any(|code| error.starts_with(code))
+fn is_transient(error: &str) -> bool {
+    TRANSIENT_ERRORS.iter().any(|code| error.starts_with(code))
 }
 
 fn milliseconds(duration: Duration) -> Vec<u8> {

@@ -14,11 +14,13 @@ use clap::{Arg, ArgMatches, value_parser};
 use humantime::format_duration;
 use parking_lot::Mutex;
 
-use self::client::{Client, Failure};
-use self::lease::{ANSWER_TIME, Lease, Proof};
+use self::client::{CallError, Client};
+use self::lease::{Credential, Lease, REPLY_TIMEOUT};
 use self::url::Url;
-use super::job::{Deadline, Job, Orders, now};
-use super::{Outcome, say, status};
+use super::job::{Deadline, Job, JobHandle};
+use super::monotonic::now;
+use super::output::say;
+use super::status::{self, ExitResult};
 use crate::config::quoted;
 
 const DEFAULT_URL: &str = "redis://127.0.0.1:6379";
@@ -65,7 +67,7 @@ fn chosen_url(matches: &ArgMatches) -> Result<Url, &'static str> {
     Url::parse(matches.get_one("url").or(inherited.as_ref()).map_or(DEFAULT_URL, String::as_str))
 }
 
-pub fn lock(words: &[OsString]) -> Outcome {
+pub fn lock(words: &[OsString]) -> ExitResult {
     let matches = match arguments().try_get_matches_from(words) {
         Ok(matches) => matches,
         Err(message) => {
@@ -83,35 +85,36 @@ pub fn lock(words: &[OsString]) -> Outcome {
     let cause = match Lease::acquire(&mut client, key, ttl, wait) {
         Ok(Some(lease)) => return hold(&quoted(key), lease, client, url, &command),
         Ok(None) => String::new(),
-        Err(silence @ Failure::Silent) => format!(": {silence}"),
+        Err(timeout @ CallError::TimedOut) => format!(": {timeout}"),
         Err(failure) => return Err(failure.into()),
     };
     say(format_args!("did not get the lock {} in {}{cause}", quoted(key), format_duration(wait)));
     Ok(status::LOCK_NOT_TAKEN)
 }
 
-fn hold(name: &str, lease: Lease, client: Client, url: Url, command: &[OsString]) -> Outcome {
-    let fence = match &lease.proof {
-        Proof::Fence(fence) => Some(fence.into()),
-        Proof::Token(_) => None,
+fn hold(name: &str, lease: Lease, client: Client, url: Url, command: &[OsString]) -> ExitResult {
+    let fence = match &lease.credential {
+        Credential::Fence(fence) => Some(fence.into()),
+        Credential::Token(_) => None,
     };
-    let (trouble, client) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(client)));
+    let (renewal_error, client) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(client)));
     let job = Job::start(command, &[("LOCKYARD_FENCE", fence)], Some(deadline(&lease)));
     let ended = job.and_then(|job| {
-        let (lease, orders, trouble) = (lease.clone(), job.orders(), trouble.clone());
+        let (lease, handle, renewal_error) = (lease.clone(), job.handle(), renewal_error.clone());
         let client = client.clone();
-        thread::spawn(move || renew(lease, &client, &orders, &trouble));
+        thread::spawn(move || renew(lease, &client, &handle, &renewal_error));
         job.wait()
     });
     let overdue = ended.as_ref().is_ok_and(|ended| ended.overdue);
     if overdue {
-        let cause = trouble.lock().take().unwrap_or_else(|| "it was not renewed in time".into());
+        let cause =
+            renewal_error.lock().take().unwrap_or_else(|| "it was not renewed in time".into());
         say(format_args!("lost the lock {name}, and stopped the command: {cause}"));
     }
-    let patience = if overdue { ANSWER_TIME.min(lease.ttl / 10) } else { ANSWER_TIME };
+    let timeout = if overdue { REPLY_TIMEOUT.min(lease.ttl / 10) } else { REPLY_TIMEOUT };
     // On a connection of its own if a renewal is stuck on the other.
     let (mut free, mut spare) = (client.try_lock(), Client::new(url));
-    match lease.release(free.as_deref_mut().unwrap_or(&mut spare), now() + patience) {
+    match lease.release(free.as_deref_mut().unwrap_or(&mut spare), now() + timeout) {
         _ if overdue => return Ok(status::LOCK_LOST),
         Ok(true) => {}
         Ok(false) => {
@@ -135,8 +138,8 @@ fn deadline(lease: &Lease) -> Deadline {
 fn renew(
     mut lease: Lease,
     client: &Mutex<Client>,
-    orders: &Orders,
-    trouble: &Mutex<Option<String>>,
+    handle: &JobHandle,
+    renewal_error: &Mutex<Option<String>>,
 ) {
     loop {
         let due = lease.began + lease.ttl / 3;
@@ -144,16 +147,16 @@ fn renew(
         let renewed = lease.extend(&mut client.lock(), now() + lease.ttl / 4);
         match renewed {
             Ok(true) => {
-                *trouble.lock() = None;
-                orders.move_deadline(deadline(&lease));
+                *renewal_error.lock() = None;
+                handle.move_deadline(deadline(&lease));
             }
             Ok(false) => {
-                *trouble.lock() = Some(NO_LONGER_OURS.into());
+                *renewal_error.lock() = Some(NO_LONGER_OURS.into());
                 let kill_at = deadline(&lease).kill_at.min(now() + LOST_GRACE_MAX);
-                return orders.move_deadline(Deadline { terminate_at: now(), kill_at });
+                return handle.move_deadline(Deadline { terminate_at: now(), kill_at });
             }
             Err(failure) => {
-                *trouble.lock() = Some(failure.to_string());
+                *renewal_error.lock() = Some(failure.to_string());
                 thread::sleep((lease.ttl / 30).min(Duration::from_secs(1)));
             }
         }

@@ -17,21 +17,24 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::SIGCHLD;
 use signal_hook::iterator::Signals;
 
-use super::link::{self, Deadline, Order, now};
-use super::{passed_signals, tree};
-use crate::cli::{Outcome, say, status};
+use super::protocol::{self, Deadline, Message};
+use super::signals::passed_signals;
+use super::tree;
+use crate::cli::monotonic::now;
+use crate::cli::output::say;
+use crate::cli::status::{self, ExitResult};
 use crate::config::quoted;
 
 /// How long what the command left behind has between `SIGTERM` and `SIGKILL`.
 const GRACE: Duration = Duration::from_secs(2);
 
 enum Event {
-    Order(Order),
+    Message(Message),
     ChildChanged,
     LockyardGone,
 }
 
-struct Keeper {
+struct Supervisor {
     command: Pid,
     /// The command's process group, unless it shares lockyard's.
     group: Option<Pid>,
@@ -41,17 +44,17 @@ struct Keeper {
     overdue: bool,
 }
 
-pub fn keep(command: &[OsString]) -> Outcome {
+pub fn supervise(command: &[OsString]) -> ExitResult {
     let socket = UnixStream::from(rustix::io::fcntl_dupfd_cloexec(io::stdin(), 0)?);
-    let input = link::receive_input(&socket)?;
+    let input = protocol::receive_input(&socket)?;
     let events = listen(socket.try_clone()?)?;
-    let (Ok(Event::Order(Order::Start { process_group, deadline })), [program, arguments @ ..]) =
+    let (Ok(Event::Message(Message::Start { process_group, deadline })), [program, arguments @ ..]) =
         (events.recv(), command)
     else {
-        return Err("the keeper was given no command".into());
+        return Err("the supervisor was given no command".into());
     };
     if deadline.is_some_and(|deadline| deadline.terminate_at <= now()) {
-        (&socket).write_all(link::OVERDUE)?;
+        (&socket).write_all(protocol::OVERDUE)?;
         return Ok(status::OWN_FAILURE);
     }
     tree::adopt_orphans();
@@ -68,14 +71,14 @@ pub fn keep(command: &[OsString]) -> Outcome {
         }
     };
     let group = (!at_terminal).then_some(child);
-    let mut keeper =
-        Keeper { command: child, group, events, deadline, status: None, overdue: false };
-    keeper.watch();
-    keeper.end_tree();
-    if keeper.overdue {
-        let _ = (&socket).write_all(link::OVERDUE);
+    let mut supervisor =
+        Supervisor { command: child, group, events, deadline, status: None, overdue: false };
+    supervisor.watch();
+    supervisor.end_tree();
+    if supervisor.overdue {
+        let _ = (&socket).write_all(protocol::OVERDUE);
     }
-    Ok(keeper.status.unwrap_or(status::SIGNALLED + Signal::KILL.as_raw() as u8))
+    Ok(supervisor.status.unwrap_or(status::SIGNALLED + Signal::KILL.as_raw() as u8))
 }
 
 /// As with `env`, an executable file that is no program is a shell script.
@@ -92,9 +95,9 @@ fn spawn(program: &OsStr, arguments: &[OsString], input: OwnedFd, group: i32) ->
 }
 
 fn listen(socket: UnixStream) -> io::Result<Receiver<Event>> {
-    let (orders, events) = mpsc::channel();
-    let changes = orders.clone();
-    // The others are caught only to outlive them. A signal meant for the command comes as an order.
+    let (messages, events) = mpsc::channel();
+    let changes = messages.clone();
+    // The others are caught only to outlive them. A signal meant for the command comes as a message.
     let mut signals = Signals::new(passed_signals().into_iter().chain([SIGCHLD]))?;
     thread::spawn(move || {
         let mut children = signals.forever().filter(|signal| *signal == SIGCHLD);
@@ -102,15 +105,15 @@ fn listen(socket: UnixStream) -> io::Result<Receiver<Event>> {
     });
     thread::spawn(move || {
         let lines = BufReader::new(socket).lines();
-        for order in lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
-            orders.send(Event::Order(order))?;
+        for message in lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
+            messages.send(Event::Message(message))?;
         }
-        orders.send(Event::LockyardGone)
+        messages.send(Event::LockyardGone)
     });
     Ok(events)
 }
 
-impl Keeper {
+impl Supervisor {
     /// Until the command exits, its deadline passes, or lockyard is gone.
     fn watch(&mut self) {
         while self.status.is_none() {
@@ -146,8 +149,10 @@ impl Keeper {
         let wait = until.map_or(Duration::MAX, |until| until.saturating_sub(now()));
         let event = self.events.recv_timeout(wait).ok()?;
         match event {
-            Event::Order(Order::Signal(number)) => self.pass_on(number),
-            Event::Order(Order::Deadline(later)) if !self.overdue => self.deadline = Some(later),
+            Event::Message(Message::Signal(number)) => self.pass_on(number),
+            Event::Message(Message::Deadline(later)) if !self.overdue => {
+                self.deadline = Some(later)
+            }
             Event::ChildChanged => drop(self.reap()),
             _ => {}
         }

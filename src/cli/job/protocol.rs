@@ -1,4 +1,4 @@
-//! What lockyard tells its keeper over their socket.
+//! What lockyard tells its supervisor over their socket.
 
 use std::io::{self, IoSlice, IoSliceMut, Write};
 use std::mem::MaybeUninit;
@@ -11,18 +11,12 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
-use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
-/// All that the keeper ever says back: that the deadline ended the command.
+/// All that the supervisor ever says back: that the deadline ended the command.
 pub const OVERDUE: &[u8] = b"!";
 
-/// The system's steady clock. Unlike an `Instant`, a reading means the same to another process.
-pub fn now() -> Duration {
-    clock_gettime(ClockId::Monotonic).try_into().expect("the steady clock is not negative")
-}
-
-/// When to send `SIGTERM` to the command and its children, and when `SIGKILL`, by [`now`].
+/// When to send `SIGTERM` to the command and its children, and when `SIGKILL`, by the monotonic clock.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Deadline {
     pub terminate_at: Duration,
@@ -31,29 +25,29 @@ pub struct Deadline {
 
 /// Each is one line of JSON.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum Message {
     Start { process_group: i32, deadline: Option<Deadline> },
     Signal(i32),
     Deadline(Deadline),
 }
 
-impl Order {
-    /// A keeper that has ended needs no orders, so failure is no error.
+impl Message {
+    /// A supervisor that has ended needs no messages, so failure is no error.
     pub fn send(&self, mut socket: &UnixStream) {
-        let line = serde_json::to_string(self).expect("an order is plain data") + "\n";
+        let line = serde_json::to_string(self).expect("a message is plain data") + "\n";
         let _ = socket.write_all(line.as_bytes());
     }
 }
 
-/// The socket takes the place of the keeper's standard input, so the real one travels over it.
-pub fn send_opening(socket: &UnixStream, deadline: Option<Deadline>) -> io::Result<()> {
+/// The socket takes the place of the supervisor's standard input, so the real one travels over it.
+pub fn send_start(socket: &UnixStream, deadline: Option<Deadline>) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let input = [rustix::stdio::stdin()];
     let mut enclosed = SendAncillaryBuffer::new(&mut space);
     enclosed.push(SendAncillaryMessage::ScmRights(&input));
     sendmsg(socket, &[IoSlice::new(b"\n")], &mut enclosed, SendFlags::empty())?;
     let process_group = rustix::process::getpgrp().as_raw_pid();
-    Order::Start { process_group, deadline }.send(socket);
+    Message::Start { process_group, deadline }.send(socket);
     Ok(())
 }
 
