@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
@@ -12,32 +12,49 @@ use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::outbox::Courier;
+use super::outbox::BatchWriter;
 use crate::client::{Client, Step};
 use crate::node::Node;
 use crate::node::control::Pending;
 
 /// How long a closing connection waits for its peer to read more, or to stop sending.
-const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin {}
-impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for S {}
+/// What a connection reads and writes. By default it writes every reply itself.
+pub trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin {
+    /// See [`BatchWriter::post`].
+    fn post(&mut self, _reply: &[u8]) -> bool {
+        false
+    }
+
+    /// See [`BatchWriter::collect`].
+    fn collect(&mut self) -> Option<usize> {
+        None
+    }
+}
+
+impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for BatchWriter<S> {
+    fn post(&mut self, reply: &[u8]) -> bool {
+        BatchWriter::post(self, reply)
+    }
+
+    fn collect(&mut self) -> Option<usize> {
+        BatchWriter::collect(self)
+    }
+}
 
 struct Connection<S> {
-    /// First, so that it is dropped before the stream.
-    courier: Courier,
     stream: S,
     client: Client,
     pending: Option<Pending>,
 }
 
 pub async fn serve(stream: impl Stream, client: Client) {
-    let courier = Courier::new(stream.as_fd().as_raw_fd(), client.peer().clone());
-    let mut connection = Connection { courier, stream, client, pending: None };
+    let mut connection = Connection { stream, client, pending: None };
     let node = connection.client.node().clone();
     let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     connection.client.peer().set_waker(waker);
-    let outcome = connection.run(&node).await;
+    let result = connection.run(&node).await;
     // An order such as a node's kill must not be left half done because its sender has gone.
     if let Some(pending) = connection.pending.take() {
         tokio::spawn(pending);
@@ -49,7 +66,7 @@ pub async fn serve(stream: impl Stream, client: Client) {
         }
         node.gate.changed_since(generation).await;
     }
-    if outcome.is_ok() {
+    if result.is_ok() {
         _ = connection.close().await;
     }
 }
@@ -88,11 +105,11 @@ impl<S: Stream> Connection<S> {
     fn post(&mut self) -> bool {
         self.pending.is_none()
             && !self.client.is_waiting_to_be_read()
-            && self.courier.post(self.client.output())
+            && self.stream.post(self.client.output())
     }
 
     fn collect(&mut self) {
-        if let Some(sent) = self.courier.collect() {
+        if let Some(sent) = self.stream.collect() {
             self.client.mark_sent(sent);
         }
     }
@@ -152,15 +169,14 @@ impl<S: Stream> Connection<S> {
 
     /// Writes what the socket takes. Says whether the client was waiting for that.
     fn send(&mut self, context: &mut Context<'_>) -> io::Result<bool> {
-        let mut relieved = false;
-        while !self.courier.has_letter()
-            && !self.client.output().is_empty()
+        let mut was_awaited = false;
+        while !self.client.output().is_empty()
             && let Poll::Ready(sent) =
                 Pin::new(&mut self.stream).poll_write(context, self.client.output())?
         {
-            relieved |= self.client.mark_sent(sent);
+            was_awaited |= self.client.mark_sent(sent);
         }
-        Ok(relieved)
+        Ok(was_awaited)
     }
 
     /// Asks the kernel, which knows before the runtime does: a lock must not go to a client that left.
@@ -174,7 +190,7 @@ impl<S: Stream> Connection<S> {
     async fn close(self) -> io::Result<()> {
         let Self { mut stream, mut client, .. } = self;
         while !client.output().is_empty() {
-            let sent = timeout(CLOSE_PATIENCE, stream.write(client.output())).await??;
+            let sent = timeout(CLOSE_TIMEOUT, stream.write(client.output())).await??;
             client.mark_sent(sent);
         }
         drop(client);
@@ -182,7 +198,7 @@ impl<S: Stream> Connection<S> {
     }
 }
 
-pub async fn refuse(mut stream: impl Stream, refusal: &str) {
+pub async fn refuse(mut stream: impl AsyncRead + AsyncWrite + Unpin, refusal: &str) {
     if stream.write_all(refusal.as_bytes()).await.is_ok() {
         _ = hang_up(stream).await;
     }
@@ -190,9 +206,9 @@ pub async fn refuse(mut stream: impl Stream, refusal: &str) {
 
 /// Closing on unread input resets the connection, which can destroy the last reply on its way.
 /// So the peer is given a moment to read it and close first.
-async fn hang_up(mut stream: impl Stream) -> io::Result<()> {
+async fn hang_up(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
     stream.shutdown().await?;
-    timeout(CLOSE_PATIENCE, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await?.map(drop)
+    timeout(CLOSE_TIMEOUT, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await?.map(drop)
 }
 
 async fn alarm(node: &Node, until: Option<Instant>, gate_generation: Option<u64>) {

@@ -2,21 +2,23 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use socket2::{SockRef, Socket};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener};
 use tokio::task::JoinHandle;
 
 use super::connection::{self, Stream};
+use super::outbox::BatchWriter;
 use super::socket;
 use crate::client;
 use crate::node::Node;
 use crate::node::control::Control;
-use crate::node::peer::Origin;
+use crate::node::peer::{Origin, Peer};
 use crate::node::topology::Door;
 
 /// Accepting fails while the process is out of descriptors; trying at once would spin.
@@ -121,11 +123,12 @@ async fn accept(listener: Arc<Listening>, service: Service) {
         let accepted = match &*listener {
             Listening::Tcp(listener) => listener.accept().await.map(|(stream, _)| {
                 socket::tune((&stream).into(), &service.node.config())
-                    .and_then(|()| welcome(stream, &service))
+                    .and_then(|()| start_connection(stream, BatchWriter::new, &service))
             }),
-            Listening::Unix(listener) => {
-                listener.accept().await.map(|(stream, _)| welcome(stream, &service))
-            }
+            Listening::Unix(listener) => listener
+                .accept()
+                .await
+                .map(|(stream, _)| start_connection(stream, BatchWriter::new, &service)),
         };
         match accepted {
             Ok(Ok(())) => {}
@@ -139,11 +142,20 @@ async fn accept(listener: Arc<Listening>, service: Service) {
     }
 }
 
-fn welcome(stream: impl Stream + Send + 'static, service: &Service) -> io::Result<()> {
+/// `wrap` makes the stream of a client that is let in.
+fn start_connection<A, S>(
+    stream: A,
+    wrap: impl FnOnce(A, Arc<Peer>) -> S,
+    service: &Service,
+) -> io::Result<()>
+where
+    A: AsyncRead + AsyncWrite + AsFd + Unpin + Send + 'static,
+    S: Stream + Send + 'static,
+{
     let Some(control) = service.control.upgrade() else { return Ok(()) };
     match client::greet(&service.node, &control, origin_of(&SockRef::from(&stream))?, service.door)
     {
-        Ok(client) => tokio::spawn(connection::serve(stream, client)),
+        Ok(client) => tokio::spawn(connection::serve(wrap(stream, client.peer().clone()), client)),
         Err(refusal) => tokio::spawn(connection::refuse(stream, refusal)),
     };
     Ok(())

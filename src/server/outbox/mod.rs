@@ -2,186 +2,213 @@
 //!
 //! A write wakes its reader, which often takes over the core and empties its caches. So while
 //! several connections are ready, each posts its reply to its thread's outbox. The first of them
-//! waits for the others to have their turn, and then sends the whole wave.
+//! waits for the others to have their turn, and then sends the whole batch.
 
 #[cfg_attr(not(target_os = "linux"), path = "no_ring.rs")]
 mod ring;
+#[cfg(test)]
+mod tests;
 
-use std::cell::OnceCell;
+use std::io;
 use std::ops::Range;
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::task::{Context, Poll};
 
 use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::{TcpStream, UnixStream};
 
 use crate::node::peer::Peer;
 use ring::Ring;
 
-/// A longer reply costs more to copy than its wave saves.
-const LETTER_BYTES_MAX: usize = 4096;
-const WAVE_LETTERS_MAX: usize = 64;
-/// At the start and after a wave of one, so many replies go out at once: a lone client should not
+/// A longer reply costs more to copy than its batch saves.
+const REPLY_BYTES_MAX: usize = 4096;
+const BATCH_REPLIES_MAX: usize = 64;
+/// At the start and after a batch of one, so many replies go out at once: a lone client should not
 /// wait for others.
-const SOLO_REPLIES: u32 = 31;
-const IN_FLIGHT: usize = usize::MAX;
+const DIRECT_REPLIES: u32 = 31;
+const UNSENT: usize = usize::MAX;
 
 thread_local! {
-    static OUTBOX: Arc<Mutex<Wave>> = Arc::default();
+    static OUTBOX: Arc<Mutex<Outbox>> = Arc::default();
 }
 
 #[derive(Default)]
-struct Wave {
-    letters: Vec<Letter>,
+struct Outbox {
+    replies: Vec<PostedReply>,
     bytes: Vec<u8>,
-    solo_replies: u32,
-    /// Opened when first needed. Without one, a wave is one write after another.
-    ring: OnceCell<Option<Ring>>,
+    direct_replies: u32,
+    /// Without one, a batch is one write after another.
+    ring: Option<Ring>,
+    has_tried_ring: bool,
 }
 
-struct Letter {
-    /// Open until the receipt is signed: see [`Courier`].
+struct PostedReply {
     socket: RawFd,
     bytes: Range<usize>,
-    receipt: Arc<Receipt>,
+    status: Arc<SendStatus>,
 }
 
-struct Receipt {
-    /// How much of the letter the socket took, or `IN_FLIGHT`.
+struct SendStatus {
+    /// How much of the reply the socket took, or `UNSENT`.
     sent: AtomicUsize,
     peer: Arc<Peer>,
 }
 
-impl Receipt {
-    fn is_in_flight(&self) -> bool {
-        self.sent.load(Ordering::Acquire) == IN_FLIGHT
-    }
-}
-
-impl Letter {
+impl PostedReply {
     #[allow(unsafe_code)]
-    fn send_alone(&self, bytes: &[u8]) {
-        // SAFETY: the socket stays open until its letter is signed.
-        let socket = unsafe { BorrowedFd::borrow_raw(self.socket) };
-        self.sign(rustix::net::send(socket, &bytes[self.bytes.clone()], ring::FLAGS).unwrap_or(0));
+    fn socket(&self) -> BorrowedFd<'_> {
+        // SAFETY: the `BatchWriter` that posted this owns the socket, and is not dropped before
+        // `finish` has consumed this or the outbox has let go of it.
+        unsafe { BorrowedFd::borrow_raw(self.socket) }
     }
 
     /// What is left, be it for a full socket or a broken one, is the connection's own to deal with.
-    fn sign(&self, sent: usize) {
-        self.receipt.sent.store(sent, Ordering::Release);
+    fn finish(self, sent: usize) {
+        self.status.sent.store(sent, Ordering::Release);
         if sent < self.bytes.len() {
-            self.receipt.peer.wake();
+            self.status.peer.wake();
         }
     }
 }
 
-impl Wave {
-    fn takes_letter(&mut self) -> bool {
-        if self.letters.len() == WAVE_LETTERS_MAX {
+impl Outbox {
+    fn takes_reply(&mut self) -> bool {
+        if self.replies.len() == BATCH_REPLIES_MAX {
             self.send();
         }
-        let is_solo = self.solo_replies < SOLO_REPLIES;
-        self.solo_replies += u32::from(is_solo);
-        !is_solo
+        let is_direct = self.direct_replies < DIRECT_REPLIES;
+        self.direct_replies += u32::from(is_direct);
+        !is_direct
     }
 
     fn send(&mut self) {
-        if self.letters.len() == 1 {
-            self.solo_replies = 0;
+        if self.replies.len() == 1 {
+            self.direct_replies = 0;
         }
-        self.ring.get_or_init(|| Ring::open().ok());
-        let ring = self.ring.get_mut().and_then(Option::as_mut);
-        match ring.map(|ring| ring.send(&self.letters, &self.bytes)) {
-            Some(Ok(())) => {}
-            Some(Err(_)) => {
-                self.ring = OnceCell::from(None);
-                let unsent = self.letters.iter().filter(|letter| letter.receipt.is_in_flight());
-                unsent.for_each(|letter| letter.sign(0));
-            }
-            None => self.letters.iter().for_each(|letter| letter.send_alone(&self.bytes)),
+        if !std::mem::replace(&mut self.has_tried_ring, true) {
+            self.ring = Ring::open(BATCH_REPLIES_MAX).ok();
         }
-        self.letters.clear();
+        // Drained first, so that not even a panic leaves a descriptor behind.
+        let replies = self.replies.drain(..);
+        let text = |reply: &PostedReply| &self.bytes[reply.bytes.clone()];
+        let mut sent = [None; BATCH_REPLIES_MAX];
+        let sends = replies.as_slice().iter().map(|reply| (reply.socket(), text(reply)));
+        self.ring = self.ring.take().and_then(|ring| ring.send(sends, &mut sent).ok());
+        for (reply, sent) in replies.zip(&sent) {
+            let sent = sent.unwrap_or_else(|| {
+                rustix::net::send(reply.socket(), text(&reply), ring::FLAGS).unwrap_or(0)
+            });
+            reply.finish(sent);
+        }
         self.bytes.clear();
     }
 }
 
-/// One connection's way to the outboxes. It must be dropped before that connection's socket.
-pub struct Courier {
-    socket: RawFd,
-    receipt: Arc<Receipt>,
-    /// Where its letter is, until that is collected.
-    outbox: Option<Arc<Mutex<Wave>>>,
+/// A socket whose bytes go on the wire as they are. The outbox writes to the descriptor, so it would
+/// bypass a layer such as TLS. Private, so that nothing else can claim to be one.
+trait PlainSocket: AsFd {}
+impl PlainSocket for TcpStream {}
+impl PlainSocket for UnixStream {}
+
+/// A plain socket that can also be written to through the outbox. Reads pass through.
+///
+/// It never gives the socket up, and sends what it has posted before that is closed.
+pub struct BatchWriter<S> {
+    socket: S,
+    status: Arc<SendStatus>,
+    /// Where its reply is, until that is collected.
+    outbox: Option<Arc<Mutex<Outbox>>>,
 }
 
-impl Courier {
-    pub fn new(socket: RawFd, peer: Arc<Peer>) -> Self {
-        Self { socket, receipt: Arc::new(Receipt { sent: 0.into(), peer }), outbox: None }
+#[expect(private_bounds, reason = "only this module says which sockets are plain")]
+impl<S: PlainSocket> BatchWriter<S> {
+    /// `peer` is woken when the socket takes less than the whole of a posted reply.
+    pub fn new(socket: S, peer: Arc<Peer>) -> Self {
+        Self { socket, status: Arc::new(SendStatus { sent: 0.into(), peer }), outbox: None }
     }
+}
 
-    /// While it does, nothing else may be written to the socket.
-    pub fn has_letter(&self) -> bool {
-        self.outbox.is_some()
-    }
-
-    /// True if it began a wave: the caller must let other tasks run, and then [`Self::collect`].
-    /// A reply that the outbox will not have is left for the caller to send.
+impl<S: AsFd> BatchWriter<S> {
+    /// True if it began a batch: the caller must let other tasks run, and then [`Self::collect`].
+    /// A reply that the outbox will not have is left for the caller to write.
     pub fn post(&mut self, reply: &[u8]) -> bool {
-        if reply.is_empty() || reply.len() > LETTER_BYTES_MAX {
+        if reply.is_empty() || reply.len() > REPLY_BYTES_MAX || self.outbox.is_some() {
             return false;
         }
-        OUTBOX.with(|outbox| {
-            let mut wave = outbox.lock();
-            if !wave.takes_letter() {
+        OUTBOX.with(|shared| {
+            let mut outbox = shared.lock();
+            if !outbox.takes_reply() {
                 return false;
             }
-            self.receipt.sent.store(IN_FLIGHT, Ordering::Relaxed);
-            self.outbox = Some(outbox.clone());
-            let bytes = wave.bytes.len()..wave.bytes.len() + reply.len();
-            wave.bytes.extend_from_slice(reply);
-            wave.letters.push(Letter { socket: self.socket, bytes, receipt: self.receipt.clone() });
-            wave.letters.len() == 1
+            self.status.sent.store(UNSENT, Ordering::Relaxed);
+            self.outbox = Some(shared.clone());
+            let bytes = outbox.bytes.len()..outbox.bytes.len() + reply.len();
+            outbox.bytes.extend_from_slice(reply);
+            let (socket, status) = (self.socket.as_fd().as_raw_fd(), self.status.clone());
+            outbox.replies.push(PostedReply { socket, bytes, status });
+            outbox.replies.len() == 1
         })
-    }
-
-    /// How much of its letter was sent, if it has one. A wave that is still waiting goes now.
-    pub fn collect(&mut self) -> Option<usize> {
-        let outbox = self.outbox.take()?;
-        if self.receipt.is_in_flight() {
-            outbox.lock().send();
-        }
-        Some(self.receipt.sent.load(Ordering::Acquire))
     }
 }
 
-impl Drop for Courier {
+impl<S> BatchWriter<S> {
+    /// How much of its posted reply was sent, if it has one. A batch that is still waiting goes now.
+    pub fn collect(&mut self) -> Option<usize> {
+        let outbox = self.outbox.take()?;
+        if self.status.sent.load(Ordering::Acquire) == UNSENT {
+            outbox.lock().send();
+        }
+        Some(self.status.sent.load(Ordering::Acquire))
+    }
+}
+
+impl<S> Drop for BatchWriter<S> {
     fn drop(&mut self) {
         self.collect();
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::io::Read;
-    use std::os::fd::AsRawFd;
-    use std::os::unix::net::UnixStream;
+impl<S: AsFd> AsFd for BatchWriter<S> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}
 
-    use super::*;
-    use crate::testing::Rig;
+impl<S: AsyncRead + Unpin> AsyncRead for BatchWriter<S> {
+    #[inline]
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_read(context, buffer)
+    }
+}
 
-    #[test]
-    fn without_a_ring_a_wave_still_goes_and_a_closed_socket_takes_nothing() {
-        let wave = Wave { ring: None.into(), solo_replies: SOLO_REPLIES, ..Wave::default() };
-        OUTBOX.with(|outbox| *outbox.lock() = wave);
-        let rig = Rig::new(|_| {});
-        let [(open, mut reader), (closed, _)] = [(); 2].map(|()| UnixStream::pair().unwrap());
-        closed.shutdown(std::net::Shutdown::Write).unwrap();
-        let [mut first, mut second] = [&open, &closed]
-            .map(|socket| Courier::new(socket.as_raw_fd(), rig.connect(0).client.peer().clone()));
+impl<S: AsyncWrite + Unpin> AsyncWrite for BatchWriter<S> {
+    /// Pending until a posted reply is collected, since nothing may overtake it.
+    #[inline]
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        if self.outbox.is_some() {
+            return Poll::Pending;
+        }
+        Pin::new(&mut self.socket).poll_write(context, bytes)
+    }
 
-        assert_eq!([first.post(b"+OK\r\n"), second.post(b":1\r\n")], [true, false]);
-        assert_eq!([first.collect(), second.collect()], [Some(5), Some(0)]);
-        let mut reply = [0; 5];
-        reader.read_exact(&mut reply).unwrap();
-        assert_eq!(&reply, b"+OK\r\n");
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.collect();
+        Pin::new(&mut self.socket).poll_shutdown(context)
     }
 }

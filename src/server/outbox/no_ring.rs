@@ -1,21 +1,24 @@
 //! Only Linux can write to several sockets at once.
 
 use std::io;
+use std::os::fd::BorrowedFd;
 
 use rustix::net::SendFlags;
-
-use super::Letter;
 
 pub const FLAGS: SendFlags = SendFlags::DONTWAIT;
 
 pub enum Ring {}
 
 impl Ring {
-    pub fn open() -> io::Result<Self> {
+    pub fn open(_: usize) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub fn send(&mut self, _: &[Letter], _: &[u8]) -> io::Result<()> {
-        match *self {}
+    pub fn send<'a>(
+        self,
+        _: impl Iterator<Item = (BorrowedFd<'a>, &'a [u8])>,
+        _: &mut [Option<usize>],
+    ) -> io::Result<Self> {
+        match self {}
     }
 }

@@ -1,50 +1,61 @@
-//! One system call for a whole wave, by io_uring.
+//! Writes to many sockets with one system call, by io_uring.
 #![allow(unsafe_code)]
 
 use std::io::{self, ErrorKind};
+use std::os::fd::{AsRawFd, BorrowedFd};
 
 use io_uring::{IoUring, opcode, types};
 use rustix::net::SendFlags;
 
-use super::{Letter, WAVE_LETTERS_MAX};
-
 /// A send that would wait fails instead, so each is over when the system call returns.
 pub const FLAGS: SendFlags = SendFlags::DONTWAIT.union(SendFlags::NOSIGNAL);
 
+/// Between calls its queues are empty, so the kernel refers to no socket or buffer of ours.
 pub struct Ring(IoUring);
 
 impl Ring {
     /// Fails in most containers, which forbid io_uring.
-    pub fn open() -> io::Result<Self> {
-        IoUring::new(WAVE_LETTERS_MAX as u32).map(Self)
+    pub fn open(sends_max: usize) -> io::Result<Self> {
+        IoUring::new(sends_max as u32).map(Self)
     }
 
-    /// Signs the letters that it tried. After an error the ring must not be used again.
-    pub fn send(&mut self, letters: &[Letter], bytes: &[u8]) -> io::Result<()> {
+    /// A ring to which the kernel refuses every submission.
+    #[cfg(test)]
+    pub fn open_disabled(sends_max: usize) -> io::Result<Self> {
+        IoUring::builder().setup_r_disabled().build(sends_max as u32).map(Self)
+    }
+
+    /// Notes in `sent` how many bytes each socket took. An error leaves `None` for those not tried,
+    /// and closes the ring, in which they are still queued.
+    pub fn send<'a>(
+        mut self,
+        sends: impl Iterator<Item = (BorrowedFd<'a>, &'a [u8])>,
+        sent: &mut [Option<usize>],
+    ) -> io::Result<Self> {
         let mut queue = self.0.submission();
-        for (index, letter) in letters.iter().enumerate() {
-            let text = &bytes[letter.bytes.clone()];
-            let send =
-                opcode::Send::new(types::Fd(letter.socket), text.as_ptr(), text.len() as u32)
-                    .flags(FLAGS.bits() as i32);
-            // SAFETY: the kernel reads `text` only during the wait below, and the socket stays open
-            // until its letter is signed.
-            unsafe { queue.push(&send.build().user_data(index as u64)) }
-                .map_err(io::Error::other)?;
+        for (index, (socket, bytes)) in sends.enumerate() {
+            let send = opcode::Send::new(
+                types::Fd(socket.as_raw_fd()),
+                bytes.as_ptr(),
+                bytes.len() as u32,
+            );
+            let send = send.flags(FLAGS.bits() as i32).build().user_data(index as u64);
+            // SAFETY: both are borrowed for this call, which ends with the send done or the ring closed.
+            unsafe { queue.push(&send) }.map_err(io::Error::other)?;
         }
+        let mut unfinished = queue.len();
         drop(queue);
-        let mut unsigned = letters.len();
-        while unsigned > 0 {
-            let waited = self.0.submit_and_wait(unsigned);
+        while unfinished > 0 {
+            let waited = self.0.submit_and_wait(unfinished);
             for done in self.0.completion() {
-                letters[done.user_data() as usize].sign(done.result().max(0) as usize);
-                unsigned -= 1;
+                sent[done.user_data() as usize] = Some(done.result().max(0) as usize);
+                unfinished -= 1;
             }
             match waited {
                 Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
                 _ => {}
             }
         }
-        Ok(())
+        Ok(self)
     }
 }
