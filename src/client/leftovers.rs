@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use super::{Client, Core, State};
-use crate::command::{self, Error};
+use crate::command::{Error, dispatch, table};
 
 const LEFT_OVER: Error =
     Error::new("ERR the request was still waiting its turn at YARD.RESET, and has not run");
@@ -48,8 +48,8 @@ impl Core {
     pub(super) fn refuse_leftover(&mut self, args: &[&[u8]]) {
         if !args.is_empty() {
             self.output.withhold();
-            let row = command::resolve(args).ok();
-            command::refuse(&self.node, &mut self.session, row, LEFT_OVER, &mut self.output.reply);
+            let row = table::resolve(args).ok();
+            dispatch::refuse(&self.node, &mut self.session, row, LEFT_OVER, &mut self.output.reply);
             self.state = State::Ready;
             self.release_reply();
         }

@@ -15,9 +15,9 @@ use std::time::Instant;
 
 pub use greeting::greet;
 
-use crate::command::session::Session;
+use crate::command::dispatch::blocked;
+use crate::command::dispatch::session::Session;
 use crate::command::table::Row;
-use crate::command::wake;
 use crate::node::Node;
 use crate::node::control::{Control, Pending, Verdict};
 use crate::node::interest::Interest;
@@ -248,10 +248,10 @@ impl Client {
         let Some(mut keys) = node.lock(shards) else { return false };
         keys.db = session.db;
         match waiter {
-            Some(waiter) => wake::time_out(node, &mut keys, &waiter),
-            None => wake::take_back_grant(node, &mut keys, &session.peer, &args),
+            Some(waiter) => blocked::time_out(node, &mut keys, &waiter),
+            None => blocked::take_back_grant(node, &mut keys, &session.peer, &args),
         }
-        wake::serve_ready(node, &mut keys);
+        blocked::serve_ready(node, &mut keys);
         true
     }
 }

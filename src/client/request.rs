@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Core, State};
-use crate::command::session::{Effect, Replies};
-use crate::command::table::{Flags, Row};
-use crate::command::{self, Admission};
+use crate::command::dispatch::session::{Effect, Replies};
+use crate::command::dispatch::{self, Admission};
+use crate::command::table::{Flags, Group, Row};
 use crate::node::control::{Moment, Pending, Sighting};
 use crate::node::interest::Interest;
 use crate::resp::OwnedArgs;
@@ -38,7 +38,7 @@ impl Core {
     #[inline]
     fn admit_and_run(&mut self, args: &[&[u8]], wire: &[u8], now: Instant) -> Progress {
         let admitted =
-            match command::admit(&self.node, &mut self.session, args, &mut self.output.reply) {
+            match dispatch::admit(&self.node, &mut self.session, args, &mut self.output.reply) {
                 Admission::Admitted(admitted) => admitted,
                 Admission::Stalled(until) => {
                     // Only `CLIENT PAUSE` has an end, and Redis counts whom it holds as blocked.
@@ -71,7 +71,7 @@ impl Core {
             return Progress::Intercepted(pending);
         }
         self.output.reply.bytes_max = self.reply_bytes_max();
-        if !command::run(
+        if !dispatch::run(
             &self.node,
             &mut self.session,
             &admitted,
@@ -167,7 +167,7 @@ impl Core {
     ) -> Option<Pending> {
         // The client will send such a script again, whole, and the rule is meant for that.
         let is_unknown_script = row.flags.contains(Flags::SCRIPT_SHA) && script.is_none();
-        if row.group == "yard" || is_unknown_script {
+        if row.group == Group::Yard || is_unknown_script {
             return None;
         }
         let sighting = Sighting {

@@ -1,6 +1,7 @@
 //! Reading the kinds of argument that many commands take.
 
-use super::{Call, Error};
+use super::dispatch::Call;
+use super::error::Error;
 use crate::resp::{parse_double, parse_integer};
 
 /// Whether `arg` is this option, in any letter case.

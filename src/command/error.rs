@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::store::WrongType;
 
 /// A handler writes one reply and returns `Ok`, or changes nothing and returns the error.
-pub type Outcome = Result<(), Error>;
+pub type CommandResult = Result<(), Error>;
 
 /// The text of an error reply, its code first.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::command::wake;
+use crate::command::dispatch::blocked;
 use crate::node::Node;
 use crate::store::{SHARDS, ShardSet};
 
@@ -30,7 +30,7 @@ pub async fn expire_leases(node: Arc<Node>) {
             unswept.extend(finished.is_none().then_some(shard));
         }
         if let Some(mut keys) = node.lock(ShardSet::NONE) {
-            wake::time_out_overdue(&node, &mut keys);
+            blocked::time_out_overdue(&node, &mut keys);
         }
         alarm.ring_by(node.waiters.next_deadline_ms());
         let span =
@@ -47,7 +47,7 @@ pub async fn expire_leases(node: Arc<Node>) {
 fn sweep_slice(node: &Node, shard: usize) -> Option<bool> {
     let mut keys = node.lock(ShardSet::one(shard))?;
     let finished = keys.expire_due(TURNS_PER_SLICE);
-    wake::serve_ready(node, &mut keys);
+    blocked::serve_ready(node, &mut keys);
     if finished {
         node.store.alarm.ring_by(keys.next_turn_ms());
     }

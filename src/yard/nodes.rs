@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::Group;
 use super::time::{Held, hold};
 use crate::audit::Disturbance;
-use crate::command::{Error, wake};
+use crate::command::Error;
+use crate::command::dispatch::blocked;
 use crate::node::Node;
 use crate::node::interest::Interest;
 use crate::node::topology::Topology;
@@ -105,7 +106,7 @@ impl Group {
                     .waiters
                     .claim_all(|waiter| waiter.wants == Wants::Lock || waiter.deadline_ms.is_some())
                 {
-                    wake::time_out(node, keys, &waiter);
+                    blocked::time_out(node, keys, &waiter);
                 }
                 node.flush(keys, None);
                 node.clock.reset(self.config.clock_frozen, real_micros);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Group;
 use super::nodes::NodeAction;
 use super::rule::{self, Rule};
-use crate::command::{self, Error, args};
+use crate::command::{Error, args, table};
 use crate::node::control::Order;
 use crate::resp::{OwnedArgs, Reply};
 
@@ -29,7 +29,7 @@ impl Group {
             self.act_on_node(action, rule::node_number(words[2], self.nodes.len())?, &order.host)
                 .await
         };
-        let name = command::resolve(&words)?.name;
+        let name = table::resolve(&words)?.name;
         match name {
             "yard.clock|freeze" => self.set_frozen(true).await?,
             "yard.clock|resume" => self.set_frozen(false).await?,

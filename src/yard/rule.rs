@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::clock::LATEST_MS;
-use crate::command::table::{self, Flags, Row};
+use crate::command::table::{self, Flags, Group, Row};
 use crate::command::{Error, args};
 use crate::glob;
 use crate::node::control::{Moment, Sighting};
@@ -129,7 +129,7 @@ fn command(word: &[u8]) -> Result<Option<&'static Row>, Error> {
     match table::find_by_full_name(word) {
         None if word == b"*" => Ok(None),
         None => Err(unexpected(word, "a command that lockyard has, or *")),
-        Some(row) if row.group == "yard" => {
+        Some(row) if row.group == Group::Yard => {
             Err(Error::quoting("ERR no fault rule touches '", word, "'"))
         }
         row => Ok(row),

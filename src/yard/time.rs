@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::Group;
 use crate::audit::Disturbance;
 use crate::clock::LATEST_MS;
-use crate::command::{Error, wake};
+use crate::command::Error;
+use crate::command::dispatch::blocked;
 use crate::node::Node;
 use crate::node::interest::Interest;
 use crate::resp::OwnedArgs;
@@ -33,7 +34,7 @@ pub async fn hold<T>(
                 Ok(mut held) => {
                     let result = work(&mut held);
                     for Held { node, keys } in &mut held {
-                        wake::serve_ready(node, keys);
+                        blocked::serve_ready(node, keys);
                         node.store.alarm.wake();
                     }
                     return Ok(result);
@@ -55,8 +56,8 @@ impl Held<'_> {
         let Self { node, keys } = self;
         keys.now = node.clock.now();
         keys.expire_due(usize::MAX);
-        wake::serve_ready(node, keys);
-        wake::time_out_overdue(node, keys);
+        blocked::serve_ready(node, keys);
+        blocked::time_out_overdue(node, keys);
         let next_ms =
             keys.next_turn_ms().into_iter().chain(node.waiters.next_deadline_ms()).min()?;
         Some(next_ms - keys.now.passed_ms)

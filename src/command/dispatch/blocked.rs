@@ -1,0 +1,114 @@
+//! Ending a wait: serving a waiter, timing it out, or taking back a grant that came too late.
+
+use std::sync::Arc;
+
+use super::call::{Call, Context};
+use super::hooks;
+use super::session::Session;
+use crate::command::table::resolve;
+use crate::node::Node;
+use crate::node::peer::{Mail, Peer};
+use crate::node::topology::Door;
+use crate::node::waiters::{Waiter, Wants};
+use crate::resp::{Reply, Token};
+use crate::store::{Collection, Keyspace, ValueRef};
+
+/// Serves the waiters on every key that has changed. Call it before letting go of the shards.
+#[inline]
+pub fn serve_ready(node: &Node, keys: &mut Keyspace<'_>) {
+    while let Some((db, key)) = keys.ready.pop_front() {
+        keys.in_db(db, |keys| serve_key(node, keys, &key));
+    }
+}
+
+/// Serves a key's waiters in order, for as long as it has what they want.
+pub fn serve_key(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
+    loop {
+        let wants = match keys.value(key) {
+            None => Wants::Lock,
+            Some(ValueRef::Collection(Collection::List(_))) => Wants::List,
+            Some(ValueRef::Collection(Collection::SortedSet(_))) => Wants::SortedSet,
+            Some(_) => return,
+        };
+        let Some(waiter) = node.waiters.claim_first(keys.db, key, wants) else { return };
+        // The expiry task may be behind. At the very deadline, the grant wins.
+        if waiter.peer.is_closed()
+            || waiter.deadline_ms.is_some_and(|deadline| deadline < keys.now.passed_ms)
+        {
+            time_out(node, keys, &waiter);
+            continue;
+        }
+        let request = waiter.request.args();
+        let answer = on_behalf(node, keys, &waiter.peer, &request, |call| call.execute());
+        waiter.peer.post(Mail::Answer(answer));
+        if waiter.peer.is_closed() {
+            take_back_grant(node, keys, &waiter.peer, &request);
+        }
+    }
+}
+
+/// Times out the waiters whose deadlines have passed. No shard need be held.
+pub fn time_out_overdue(node: &Node, keys: &mut Keyspace<'_>) {
+    while let Some(waiter) = node.waiters.claim_overdue(keys.now.passed_ms) {
+        time_out(node, keys, &waiter);
+    }
+}
+
+pub fn time_out(node: &Node, keys: &mut Keyspace<'_>, waiter: &Waiter) {
+    let answer = keys.in_db(waiter.db, |keys| {
+        on_behalf(node, keys, &waiter.peer, &waiter.request.args(), |call| {
+            if waiter.wants == Wants::Lock {
+                call.reply.null()
+            } else {
+                call.reply.null_array()
+            }
+            hooks::after(call, 0);
+        })
+    });
+    waiter.peer.post(Mail::Answer(answer));
+}
+
+/// Releases a lock that was granted to a client as it left. Both the granter and the closing
+/// connection call this, and the mailbox gives the answer to only one of them.
+pub fn take_back_grant(node: &Node, keys: &mut Keyspace<'_>, peer: &Arc<Peer>, request: &[&[u8]]) {
+    for mail in peer.take_mail() {
+        if let Mail::Answer(answer) = mail
+            && let Some(Token::Integer(fence)) = Token::take(&mut answer.as_slice())
+        {
+            let fence = fence.to_string();
+            on_behalf(node, keys, peer, &[b"LOCK.RELEASE", request[1], fence.as_bytes()], |call| {
+                call.execute()
+            });
+        }
+    }
+}
+
+/// Does `work` as another client's command, and gives its reply.
+fn on_behalf(
+    node: &Node,
+    keys: &mut Keyspace<'_>,
+    peer: &Arc<Peer>,
+    request: &[&[u8]],
+    work: impl FnOnce(&mut Call),
+) -> Vec<u8> {
+    let mut session = Session::new(node, peer.clone(), Door::Master);
+    session.name = peer.details.lock().name.clone();
+    let row = resolve(request).expect("it was admitted before");
+    let context = Context { woken: true, ..Context::default() };
+    let own_id = keys.client_id.replace(peer.id);
+    let answer = Reply::encode(peer.protocol(), |reply| {
+        work(&mut Call {
+            node,
+            keys,
+            session: &mut session,
+            reply,
+            row,
+            request,
+            wire: &[],
+            context,
+            script: None,
+        });
+    });
+    keys.client_id = own_id;
+    answer
+}

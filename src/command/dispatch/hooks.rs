@@ -1,0 +1,101 @@
+//! Those who follow commands, and not only changes: monitors, tracking and the witness.
+
+use super::blocked;
+use super::call::Call;
+use crate::command::args;
+use crate::command::table::Flags;
+use crate::node::interest::Interest;
+use crate::node::tracking::Mode;
+use crate::node::witness::Executed;
+use crate::store::Event;
+
+const CARE_ABOUT_EXPIRY: Interest =
+    Interest::WAITERS.union(Interest::NOTIFY).union(Interest::TRACKING);
+pub const BEFORE: Interest = CARE_ABOUT_EXPIRY.union(Interest::MONITORS);
+const FOLLOWING_CLIENTS: Interest = Interest::TRACKING.union(Interest::MONITORS);
+pub const AFTER: Interest = FOLLOWING_CLIENTS.union(Interest::WITNESS);
+
+#[inline(never)]
+pub fn before(call: &mut Call) {
+    let interests = call.node.interests.get();
+    let is_script = call.row.flags.intersects(Flags::SCRIPT);
+    if is_script && interests.contains(Interest::MONITORS) {
+        feed_monitors(call);
+    }
+    if is_script || call.context.woken || !interests.intersects(CARE_ABOUT_EXPIRY) {
+        return;
+    }
+    for key in call.row.keys.of(call.request) {
+        // A lease that has ended goes to its longest waiter before this command can see it free.
+        if call.keys.expire_if_due(key) {
+            blocked::serve_key(call.node, call.keys, key);
+        }
+        if interests.contains(Interest::NOTIFY)
+            && call.row.flags.contains(Flags::READONLY)
+            && !call.keys.exists(key)
+        {
+            call.keys.announce(key, Event::MISS);
+        }
+    }
+}
+
+#[inline(never)]
+pub fn after(call: &mut Call, reply_start: usize) {
+    if call.node.interests.any(FOLLOWING_CLIENTS) {
+        tell_clients(call);
+    }
+    if let Some(witness) = &call.node.witness {
+        witness.executed(&Executed {
+            node: call.node.number,
+            db: call.keys.db,
+            now_ms: call.keys.now.ms,
+            client_id: call.session.peer.id,
+            client_name: &call.session.name,
+            client_address: &call.session.peer.origin.address,
+            name: call.row.name,
+            args: call.request,
+            wire: call.wire,
+            reply: &call.reply.bytes()[reply_start..],
+            in_script: call.context.in_script,
+            in_transaction: call.context.in_transaction,
+        });
+    }
+}
+
+#[inline(never)]
+fn tell_clients(call: &Call) {
+    let is_script = call.row.flags.intersects(Flags::SCRIPT);
+    if call.node.interests.any(Interest::MONITORS) && !is_script && !call.context.woken {
+        feed_monitors(call);
+    }
+    let remembers = match call.session.tracking {
+        None | Some(Mode::Broadcast) => false,
+        Some(Mode::EveryRead) => true,
+        Some(Mode::OptIn) => call.session.caching_given,
+        Some(Mode::OptOut) => !call.session.caching_given,
+    };
+    if remembers && !is_script && call.row.flags.contains(Flags::READONLY) {
+        call.row
+            .keys
+            .of(call.request)
+            .for_each(|key| call.node.tracking.remember(key, call.session.peer.id));
+    }
+}
+
+fn feed_monitors(call: &Call) {
+    if call.row.flags.contains(Flags::ADMIN) {
+        return;
+    }
+    let mut shown = call.request.to_vec();
+    let secrets = match call.row.name {
+        "auth" => Some(1..shown.len()),
+        "hello" => shown
+            .iter()
+            .position(|word| args::is(word, "auth"))
+            .map(|at| at + 1..shown.len().min(at + 3)),
+        _ => None,
+    };
+    shown[secrets.unwrap_or_default()].fill(b"(redacted)");
+    let source = if call.context.in_script { "lua" } else { &call.session.peer.origin.address };
+    call.node.monitors.feed(call.keys.now.micros, call.keys.db, source, &shown);
+}

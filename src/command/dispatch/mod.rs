@@ -1,0 +1,18 @@
+//! How a request becomes a call of its handler: admission, routing, the session, shards, hooks,
+//! blocked clients, and calls from scripts.
+//!
+//! Dispatch works from a command's row and the node's state. It names no handler.
+
+mod admission;
+pub mod blocked;
+mod call;
+mod hooks;
+mod routing;
+mod run;
+pub mod script_host;
+mod script_shards;
+pub mod session;
+
+pub use admission::{Admission, admit, refuse};
+pub use call::{Call, Context};
+pub use run::run;

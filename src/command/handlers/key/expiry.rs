@@ -1,0 +1,175 @@
+//! Leases: the `EXPIRE` and `TTL` families.
+
+use crate::command::handlers::prelude::*;
+use crate::store::Event;
+
+const fn setter(name: &'static str, syntax: &'static str, handler: Handler) -> Command {
+    Command::new(name, -3, Flags::WRITE_FAST, Keys::FIRST, handler)
+        .doc(syntax, "Gives a key a lease, if a condition holds.")
+}
+
+const fn getter(name: &'static str, summary: &'static str, handler: Handler) -> Command {
+    Command::new(name, 2, Flags::READ_FAST, Keys::FIRST, handler).doc("key", summary)
+}
+
+register!(Group::Generic, COMMANDS);
+
+const COMMANDS: &[Command] = &[
+    setter("expire", "key seconds [NX | XX | GT | LT]", |call, args| {
+        expire(call, args, Unit::SECONDS)
+    }),
+    setter("pexpire", "key milliseconds [NX | XX | GT | LT]", |call, args| {
+        expire(call, args, Unit::MILLISECONDS)
+    }),
+    setter("expireat", "key unix-seconds [NX | XX | GT | LT]", |call, args| {
+        expire(call, args, Unit::UNIX_SECONDS)
+    }),
+    setter("pexpireat", "key unix-milliseconds [NX | XX | GT | LT]", |call, args| {
+        expire(call, args, Unit::UNIX_MILLISECONDS)
+    }),
+    getter("ttl", "Answers the seconds left of a lease.", |call, args| {
+        ttl(call, args, Unit::SECONDS)
+    }),
+    getter("pttl", "Answers the milliseconds left of a lease.", |call, args| {
+        ttl(call, args, Unit::MILLISECONDS)
+    }),
+    getter("expiretime", "Answers when a lease ends, in seconds.", |call, args| {
+        ttl(call, args, Unit::UNIX_SECONDS)
+    }),
+    getter("pexpiretime", "Answers when a lease ends, in milliseconds.", |call, args| {
+        ttl(call, args, Unit::UNIX_MILLISECONDS)
+    }),
+    Command::new("persist", 2, Flags::WRITE_FAST, Keys::FIRST, persist)
+        .doc("key", "Removes a key's lease."),
+];
+
+/// How a command counts time: in what steps, and from now or from 1970.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Unit {
+    ms: i16,
+    from_now: bool,
+}
+
+impl Unit {
+    pub const SECONDS: Self = Self { ms: 1000, from_now: true };
+    pub const MILLISECONDS: Self = Self { ms: 1, from_now: true };
+    pub const UNIX_SECONDS: Self = Self { ms: 1000, from_now: false };
+    pub const UNIX_MILLISECONDS: Self = Self { ms: 1, from_now: false };
+
+    /// The deadline for a command that, like `SET`, takes no amount below one.
+    #[inline]
+    pub fn positive_deadline(self, call: &Call, amount: &[u8]) -> Result<i64, Error> {
+        match args::integer(amount)? {
+            ..=0 => Err(Error::bad_expiry(call.row.name)),
+            amount => self.deadline(call, amount),
+        }
+    }
+
+    #[inline]
+    fn deadline(self, call: &Call, amount: i64) -> Result<i64, Error> {
+        let deadline_ms =
+            amount.checked_mul(self.ms.into()).and_then(|ms| ms.checked_add(self.origin_ms(call)));
+        deadline_ms.ok_or_else(|| Error::bad_expiry(call.row.name))
+    }
+
+    fn origin_ms(self, call: &Call) -> i64 {
+        if self.from_now { call.keys.now.ms } else { 0 }
+    }
+}
+
+#[derive(Default)]
+struct Conditions {
+    no_lease: bool,
+    has_lease: bool,
+    later: bool,
+    sooner: bool,
+}
+
+impl Conditions {
+    #[inline]
+    fn parse(words: &[&[u8]]) -> Result<Self, Error> {
+        let mut wanted = Self::default();
+        for word in words {
+            match &word.to_ascii_lowercase()[..] {
+                b"nx" => wanted.no_lease = true,
+                b"xx" => wanted.has_lease = true,
+                b"gt" => wanted.later = true,
+                b"lt" => wanted.sooner = true,
+                _ => return Err(Error::quoting("ERR Unsupported option ", word, "")),
+            }
+        }
+        if wanted.no_lease && (wanted.has_lease || wanted.later || wanted.sooner) {
+            return Err(Error::new(
+                "ERR NX and XX, GT or LT options at the same time are not compatible",
+            ));
+        }
+        if wanted.later && wanted.sooner {
+            return Err(Error::new("ERR GT and LT options at the same time are not compatible"));
+        }
+        Ok(wanted)
+    }
+
+    /// A key with no lease counts as lasting for ever.
+    fn allow(&self, current_ms: Option<i64>, new_ms: i64) -> bool {
+        match current_ms {
+            None => !self.has_lease && !self.later,
+            Some(current_ms) => {
+                !self.no_lease
+                    && (!self.later || new_ms > current_ms)
+                    && (!self.sooner || new_ms < current_ms)
+            }
+        }
+    }
+}
+
+fn expire(call: &mut Call, args: &[&[u8]], unit: Unit) -> CommandResult {
+    let conditions = Conditions::parse(&args[3..])?;
+    let deadline_ms = unit.deadline(call, args::integer(args[2])?)?;
+    let allowed = call
+        .keys
+        .deadline_ms(args[1])
+        .is_some_and(|current| conditions.allow(current, deadline_ms));
+    if allowed {
+        renew(call, args[1], deadline_ms);
+    }
+    call.reply.integer(allowed.into());
+    Ok(())
+}
+
+/// A deadline that is not ahead deletes the key.
+#[inline]
+pub fn renew(call: &mut Call, key: &[u8], deadline_ms: i64) {
+    if deadline_ms <= call.keys.now.ms {
+        call.keys.remove(key, Event::DEL);
+    } else {
+        call.keys.set_deadline(key, Some(deadline_ms));
+    }
+}
+
+/// Whether the key had one.
+pub fn clear_lease(call: &mut Call, key: &[u8]) -> bool {
+    let leased = call.keys.deadline_ms(key).flatten().is_some();
+    if leased {
+        call.keys.set_deadline(key, None);
+    }
+    leased
+}
+
+fn persist(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let cleared = clear_lease(call, args[1]);
+    call.reply.integer(cleared.into());
+    Ok(())
+}
+
+fn ttl(call: &mut Call, args: &[&[u8]], unit: Unit) -> CommandResult {
+    let step = unit.ms as u64;
+    let answer = match call.keys.deadline_ms(args[1]) {
+        None => -2,
+        Some(None) => -1,
+        Some(Some(deadline_ms)) => {
+            (((deadline_ms - unit.origin_ms(call)) as u64 + step / 2) / step) as i64
+        }
+    };
+    call.reply.integer(answer);
+    Ok(())
+}

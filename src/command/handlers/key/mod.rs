@@ -1,0 +1,4 @@
+//! Commands on keys of any type, and on their leases.
+
+pub mod expiry;
+mod generic;

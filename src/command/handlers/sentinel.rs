@@ -1,0 +1,155 @@
+//! `SENTINEL`: finding the master. Only a Sentinel's port takes these.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::prelude::*;
+use super::yard;
+use crate::node::Node;
+use crate::node::topology::{SentinelGroup, Topology};
+use crate::resp::Reply;
+
+const fn row(name: &'static str, arity: i32, handler: Handler) -> Command {
+    Command::new(name, arity, Flags::ADMIN.union(Flags::NOSCRIPT), Keys::NONE, handler)
+}
+
+register!(Group::Sentinel, COMMANDS);
+
+const COMMANDS: &[Command] = &[
+    Command::parent("sentinel", "Asks a Sentinel."),
+    row("sentinel|get-master-addr-by-name", 3, master_address)
+        .doc("name", "Answers the master's host and port."),
+    row("sentinel|master", 3, master).doc("name", "Describes the master."),
+    row("sentinel|masters", 2, masters).doc("", "Describes the master, in a list."),
+    row("sentinel|replicas", 3, replicas).doc("name", "Describes the replica, in a list."),
+    row("sentinel|slaves", 3, replicas).doc("name", "The old name of SENTINEL REPLICAS."),
+    row("sentinel|sentinels", 3, sentinels).doc("name", "Describes the other Sentinels."),
+    row("sentinel|ckquorum", 3, check_quorum).doc("name", "Says that a failover can be agreed."),
+    row("sentinel|myid", 2, myid).doc("", "Answers this Sentinel's id."),
+    Command::new("sentinel|failover", 3, yard::FLAGS, Keys::NONE, failover)
+        .doc("name", "Does YARD.NODE FAILOVER."),
+    help_row("sentinel|help"),
+];
+
+fn group(node: &Node) -> &SentinelGroup {
+    let Topology::Sentinel(group) = node.topology() else {
+        unreachable!("only a Sentinel's port admits these")
+    };
+    group
+}
+
+fn named<'n>(node: &'n Node, name: &[u8]) -> Result<&'n SentinelGroup, Error> {
+    Some(group(node))
+        .filter(|group| group.master_name.as_bytes() == name)
+        .ok_or(Error::new("ERR No such master with that name"))
+}
+
+fn own_port(call: &Call) -> Option<u16> {
+    call.session.peer.origin.local_socket.map(|socket| socket.port())
+}
+
+fn master_address(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    match named(call.node, args[2]) {
+        Ok(group) => call.reply.bulks([call.session.host(), group.master_port().to_string()]),
+        Err(_) => call.reply.null_array(),
+    }
+    Ok(())
+}
+
+/// The fields that all three kinds of instance have, and then `more`.
+fn write_instance(
+    reply: &mut Reply,
+    name: &str,
+    (host, port): (&str, u16),
+    flags: &str,
+    more: &[(&str, &str)],
+) {
+    let port = port.to_string();
+    let common = [("name", name), ("ip", host), ("port", &port), ("flags", flags)];
+    reply.map(common.len() + more.len());
+    common
+        .iter()
+        .chain(more)
+        .flat_map(|(field, value)| [field, value])
+        .for_each(|text| reply.bulk(text));
+}
+
+fn write_master(call: &mut Call) {
+    let group = group(call.node);
+    let flags =
+        if group.is_up.load(SeqCst) { "master" } else { "s_down,o_down,master,disconnected" };
+    let more = [
+        ("runid", call.node.run_id.as_str()),
+        ("role-reported", "master"),
+        ("config-epoch", &group.failovers.load(SeqCst).to_string()),
+        ("num-slaves", "1"),
+        ("num-other-sentinels", &(group.sentinels.len() - 1).to_string()),
+        ("quorum", &group.quorum().to_string()),
+    ];
+    write_instance(
+        call.reply,
+        &group.master_name,
+        (&call.session.host(), group.master_port()),
+        flags,
+        &more,
+    );
+}
+
+fn master(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    named(call.node, args[2])?;
+    write_master(call);
+    Ok(())
+}
+
+fn masters(call: &mut Call, _: &[&[u8]]) -> CommandResult {
+    call.reply.array(1);
+    write_master(call);
+    Ok(())
+}
+
+fn replicas(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let (group, host) = (named(call.node, args[2])?, call.session.host());
+    let more = [
+        ("role-reported", "slave"),
+        ("master-link-status", if group.is_up.load(SeqCst) { "ok" } else { "err" }),
+        ("master-host", &host),
+        ("master-port", &group.master_port().to_string()),
+    ];
+    let port = group.replica_port();
+    call.reply.array(1);
+    write_instance(call.reply, &format!("{host}:{port}"), (&host, port), "slave", &more);
+    Ok(())
+}
+
+fn sentinels(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let (group, host) = (named(call.node, args[2])?, call.session.host());
+    let others: Vec<_> =
+        group.sentinels.iter().filter(|(_, port)| Some(*port) != own_port(call)).collect();
+    call.reply.array(others.len());
+    for (id, port) in others {
+        write_instance(call.reply, id, (&host, *port), "sentinel", &[("runid", id)]);
+    }
+    Ok(())
+}
+
+fn check_quorum(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let count = named(call.node, args[2])?.sentinels.len();
+    call.reply.status(format!(
+        "OK {count} usable Sentinels. Quorum and failover authorization can be reached"
+    ));
+    Ok(())
+}
+
+fn myid(call: &mut Call, _: &[&[u8]]) -> CommandResult {
+    let own = group(call.node).sentinels.iter().find(|(_, port)| Some(*port) == own_port(call));
+    call.reply.bulk_or_null(own.map(|(id, _)| id));
+    Ok(())
+}
+
+fn failover(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    named(call.node, args[2])?;
+    // A Sentinel's port asks for no login, but a failover drops clients and may lose locks.
+    if !call.session.gave_password && !call.session.config.password.is_empty() {
+        return Err(Error::new("NOAUTH Authentication required."));
+    }
+    yard::order(call, &[b"YARD.NODE", b"FAILOVER", b"0"])
+}

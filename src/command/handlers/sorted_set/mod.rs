@@ -1,0 +1,7 @@
+//! Sorted sets.
+
+mod add;
+mod combine;
+mod members;
+mod range;
+mod shared;

@@ -1,0 +1,71 @@
+//! Which of a request's arguments are keys.
+
+use crate::resp::parse_integer;
+use crate::store::{ShardSet, shard_of};
+
+/// Where a command's keys are: a fixed run of arguments, a counted one, or both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Keys {
+    /// 0 for no fixed run.
+    pub first: usize,
+    /// From the end if negative: -1 is the last argument.
+    pub last: isize,
+    pub step: usize,
+    /// The argument that says how many keys follow it; 0 for none.
+    pub count_at: usize,
+    pub counted_step: usize,
+}
+
+impl Keys {
+    pub const NONE: Self = Self::range(0, 0, 0);
+    pub const FIRST: Self = Self::range(1, 1, 1);
+    pub const FIRST_TWO: Self = Self::range(1, 2, 1);
+    pub const ALL: Self = Self::range(1, -1, 1);
+
+    pub const fn range(first: usize, last: isize, step: usize) -> Self {
+        Self { first, last, step, count_at: 0, counted_step: 1 }
+    }
+
+    pub const fn counted(count_at: usize) -> Self {
+        Self::NONE.and_counted(count_at)
+    }
+
+    pub const fn and_counted(self, count_at: usize) -> Self {
+        Self { count_at, ..self }
+    }
+
+    /// For arguments of the right arity. A count that is wrong gives none of its keys, so the
+    /// handler must refuse it before it touches any.
+    #[inline]
+    pub fn positions(self, args: &[&[u8]]) -> impl Iterator<Item = usize> + Clone + use<> {
+        let end = if self.last < 0 {
+            args.len().saturating_add_signed(self.last + 1)
+        } else {
+            self.last as usize + 1
+        };
+        let fixed = if self.first == 0 { 0..0 } else { self.first..end };
+        let start = self.count_at + 1;
+        let counted_end = (self.count_at != 0).then(|| {
+            let count = usize::try_from(parse_integer(args[self.count_at])?).ok()?;
+            count
+                .checked_mul(self.counted_step)?
+                .checked_add(start)
+                .filter(|end| *end <= args.len())
+        });
+        let counted = start..counted_end.flatten().unwrap_or(start);
+        fixed.step_by(self.step.max(1)).chain(counted.step_by(self.counted_step))
+    }
+
+    #[inline]
+    pub fn of<'a>(self, args: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> + Clone {
+        self.positions(args).map(|position| args[position])
+    }
+
+    #[inline]
+    pub fn shards(&self, args: &[&[u8]]) -> ShardSet {
+        match self {
+            Self { first: 1, last: 1, count_at: 0, .. } => ShardSet::one(shard_of(args[1])),
+            _ => ShardSet::of(self.of(args)),
+        }
+    }
+}

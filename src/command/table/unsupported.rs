@@ -1,0 +1,87 @@
+//! Redis's commands that lockyard lacks, so that the error can tell them from a misspelling.
+//!
+//! The error still starts as Redis's does for an unknown name: clients probe by that text.
+
+use super::row::Row;
+use crate::command::error::Error;
+
+/// What each family is called, and its commands.
+pub const FAMILIES: &[(&str, &str)] = &[
+    (
+        "streams",
+        "xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex xgroup xidmprecord xinfo xlen xnack xpending \
+         xrange xread xreadgroup xrevrange xsetid xtrim",
+    ),
+    (
+        "geo indexes",
+        "geoadd geodist geohash geopos georadius georadius_ro georadiusbymember georadiusbymember_ro geosearch \
+         geosearchstore",
+    ),
+    (
+        "arrays",
+        "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset \
+         arnext arop arring arscan arseek arset",
+    ),
+    (
+        "vector sets",
+        "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim",
+    ),
+    ("HyperLogLog", "pfadd pfcount pfdebug pfmerge pfselftest"),
+    ("bitmaps", "bitcount bitfield bitfield_ro bitop bitpos getbit setbit"),
+    (
+        "per-field expiry",
+        "hexpire hexpireat hexpiretime hpersist hpexpire hpexpireat hpexpiretime hpttl httl",
+    ),
+    ("sorting", "sort sort_ro"),
+    (
+        "functions",
+        "fcall fcall_ro function|delete function|dump function|kill function|load function|restore function|stats",
+    ),
+    (
+        "ACL users",
+        "acl|cat acl|deluser acl|dryrun acl|genpass acl|getuser acl|list acl|load acl|log acl|save acl|setuser",
+    ),
+    ("persistence", "bgrewriteaof bgsave dump lastsave migrate restore restore-asking save"),
+    ("replication", "failover psync replconf replicaof slaveof sync"),
+    (
+        "changes to the cluster",
+        "cluster|addslots cluster|addslotsrange cluster|bumpepoch cluster|delslots cluster|delslotsrange \
+         cluster|failover cluster|flushslots cluster|forget cluster|meet cluster|migration cluster|replicate \
+         cluster|reset cluster|saveconfig cluster|set-config-epoch cluster|setslot cluster|syncslots trimslots",
+    ),
+    (
+        "changes to the Sentinels",
+        "sentinel|config sentinel|flushconfig sentinel|monitor sentinel|remove sentinel|reset sentinel|set",
+    ),
+    (
+        "Redis's diagnostics",
+        "cluster|count-failure-reports cluster|links cluster|slot-stats command|getkeysandflags hotkeys latency \
+         lolwut memory object|freq object|idletime object|refcount script|debug sentinel|debug \
+         sentinel|info-cache sentinel|is-master-down-by-addr sentinel|pending-scripts slowlog",
+    ),
+    ("modules", "module"),
+];
+
+pub fn command(name: &[u8]) -> Option<Error> {
+    let family = family_of(name)?;
+    Some(Error::quoting(
+        "ERR unknown command '",
+        name,
+        &format!("': lockyard does not support {family}"),
+    ))
+}
+
+pub fn subcommand(parent: &Row, word: &[u8]) -> Option<Error> {
+    let family = family_of(&[parent.name.as_bytes(), b"|", word].concat())?;
+    Some(Error::quoting(
+        "ERR unknown subcommand '",
+        word,
+        &format!("': lockyard does not support {family}"),
+    ))
+}
+
+fn family_of(name: &[u8]) -> Option<&'static str> {
+    let has_it =
+        |names: &str| names.split(' ').any(|listed| name.eq_ignore_ascii_case(listed.as_bytes()));
+    FAMILIES.iter().find(|(_, names)| has_it(names)).map(|(family, _)| *family)
+}
