@@ -2,7 +2,7 @@ use std::path::Path;
 
 use super::{Error, Lockyard};
 use crate::config::{Config, ConfigError};
-use crate::yard::Yard;
+use crate::yard::Server;
 
 /// Sets up a [`Lockyard`]. With no options it is one node on a free loopback port.
 ///
@@ -74,7 +74,7 @@ impl Builder {
     /// # Errors
     /// An option was refused, or a port is in use.
     pub fn start(self) -> Result<Lockyard, Error> {
-        Ok(Lockyard::new(Yard::start(self.config?).map_err(Error::new)?))
+        Ok(Lockyard::new(Server::start(self.config?).map_err(Error::new)?))
     }
 
     fn change(self, change: impl FnOnce(&mut Config) -> Result<(), ConfigError>) -> Self {

@@ -8,7 +8,7 @@ pub use builder::Builder;
 pub use fault::{Action, Fault, FaultId};
 pub use handle::Lockyard;
 
-/// Why a server did not start, or refused an order. Its text says what to change.
+/// Why a server did not start, or refused a request. Its text says what to change.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {

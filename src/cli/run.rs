@@ -15,7 +15,7 @@ use super::shutdown;
 use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_yard};
 use super::status::{self, ExitResult};
 use crate::config::Config;
-use crate::yard::Yard;
+use crate::yard::Server;
 
 const NO_COMMAND: &str = "give the command after '--', as in: lockyard run -- mvn test";
 
@@ -58,7 +58,7 @@ pub fn run(arguments: &[OsString]) -> ExitResult {
 }
 
 /// Those that do not apply are unset, lest they lead the command to some other Redis.
-fn environment(yard: &Yard, config: &Config) -> Result<Vec<Variable>, &'static str> {
+fn environment(yard: &Server, config: &Config) -> Result<Vec<Variable>, &'static str> {
     let list = |addresses: &[SocketAddr]| {
         (!addresses.is_empty()).then(|| comma_separated(addresses.iter().copied().map(reachable)))
     };

@@ -12,7 +12,7 @@ use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_yar
 use super::status::{self, ExitResult};
 use super::{daemon, shutdown};
 use crate::config::Config;
-use crate::yard::Yard;
+use crate::yard::Server;
 
 pub fn serve(arguments: &[OsString]) -> ExitResult {
     match flags::parse(Config::default(), arguments)? {
@@ -53,7 +53,7 @@ fn serve_until_stopped(mut config: Config, once_ready: fn() -> io::Result<()>) -
     Ok(status::SUCCESS)
 }
 
-fn announce(yard: &Yard, config: &Config) {
+fn announce(yard: &Server, config: &Config) {
     if let sentinels @ [_, ..] = yard.sentinel_addresses().as_slice() {
         info!("Sentinels are on {}", comma_separated(sentinels));
     }

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use super::status;
 use crate::audit::report::Outcome;
-use crate::yard::Yard;
+use crate::yard::Server;
 
 /// Stops the yard and reports its audit. Gives the status that `run` exits with if its command
 /// passed, or why a report could not be written.
-pub fn conclude(yard: Yard) -> Result<u8, String> {
+pub fn conclude(yard: Server) -> Result<u8, String> {
     let auditor = yard.auditor().cloned();
     drop(yard);
     let Some(auditor) = auditor else { return Ok(status::SUCCESS) };

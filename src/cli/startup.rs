@@ -13,7 +13,7 @@ use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::layer::{Layer, SubscriberExt};
 
 use crate::config::{Config, LogLevel};
-use crate::yard::Yard;
+use crate::yard::Server;
 
 /// Descriptors that are not clients': listeners, the runtime's, the log.
 const RESERVED_FILES: u64 = 32;
@@ -21,7 +21,7 @@ const RESERVED_FILES: u64 = 32;
 const UNLIMITED_FILES: u64 = 10_240;
 
 /// Starts the log and then the yard.
-pub fn start_yard(config: &mut Config) -> Result<Yard, Box<dyn Error>> {
+pub fn start_yard(config: &mut Config) -> Result<Server, Box<dyn Error>> {
     config.validate()?;
     start_log(config)?;
     for warning in config.warnings() {
@@ -33,7 +33,7 @@ pub fn start_yard(config: &mut Config) -> Result<Yard, Box<dyn Error>> {
         config.max_clients = clients_max as usize;
     }
     config.unix_socket = config.unix_socket.as_ref().map(|path| config.in_directory(path));
-    Ok(Yard::start(config.clone())?)
+    Ok(Server::start(config.clone())?)
 }
 
 fn start_log(config: &Config) -> Result<(), Box<dyn Error>> {
@@ -43,7 +43,7 @@ fn start_log(config: &Config) -> Result<(), Box<dyn Error>> {
         Ok(Some(file)) => (BoxMakeWriter::new(Arc::new(file)), None),
         outcome => (BoxMakeWriter::new(io::stderr), outcome.err()),
     };
-    let gate = config.log_gate.clone();
+    let gate = config.log_filter.clone();
     gate.set(config.log_level);
     let filter = dynamic_filter_fn(move |event, _| {
         gate.admits(match *event.level() {

@@ -14,14 +14,14 @@ const READ_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Since when the unsent output has been over each limit.
 #[derive(Default)]
-pub struct Pressure {
+pub struct OverLimit {
     hard_since: Option<Instant>,
     soft_since: Option<Instant>,
 }
 
-impl Pressure {
+impl OverLimit {
     /// The client has read something. Says whether its requests were waiting for that.
-    pub fn relieve(&mut self) -> bool {
+    pub fn note_read(&mut self) -> bool {
         self.hard_since.take().is_some()
     }
 }
@@ -70,7 +70,7 @@ impl Core {
     pub(super) fn enforce_limits(&mut self, step: Step, input_bytes: usize, now: Instant) -> Step {
         let (limit, unsent) = (*self.output_limit(), self.output.unsent_bytes());
         let config = &self.session.config;
-        self.session.peer.push_bytes_max.store(limit.hard_bytes, Ordering::Relaxed);
+        self.session.client.push_bytes_max.store(limit.hard_bytes, Ordering::Relaxed);
         let input_max = if self.session.is_authenticated() {
             config.input_bytes_max
         } else {
@@ -82,7 +82,7 @@ impl Core {
             self.node.stats.input_limit_disconnections.add(1);
             tracing::warn!(
                 "closed {}: over {input_max} bytes of pending requests",
-                self.session.peer.origin.address
+                self.session.client.origin.address
             );
             return self.fail(b"pending requests exceed client-query-buffer-limit");
         }
@@ -90,16 +90,16 @@ impl Core {
         let is_pushed_to = self.session.is_subscriber() || self.session.is_monitor;
         let patience = if is_pushed_to { Duration::ZERO } else { READ_PATIENCE };
         let hard =
-            due(&mut self.pressure.hard_since, exceeds(unsent, limit.hard_bytes), now, patience);
+            due(&mut self.over_limit.hard_since, exceeds(unsent, limit.hard_bytes), now, patience);
         let soft = due(
-            &mut self.pressure.soft_since,
+            &mut self.over_limit.soft_since,
             exceeds(unsent, limit.soft_bytes),
             now,
             limit.soft_period,
         );
         let may_idle =
             config.idle_timeout.is_zero() || is_pushed_to || !matches!(self.state, State::Ready);
-        let last_request = self.activity.last_active.unwrap_or(self.session.peer.connected);
+        let last_request = self.activity.last_active.unwrap_or(self.session.client.connected);
         let last_active = if unsent > 0 { now } else { last_request };
         let idle = if may_idle { None } else { last_active.checked_add(config.idle_timeout) };
         if [hard, soft].into_iter().flatten().any(|due| due <= now) {
@@ -107,14 +107,14 @@ impl Core {
             return Step::Close;
         }
         match step {
-            Step::Wait { gate_generation: None, .. } if idle.is_some_and(|due| due <= now) => {
+            Step::Wait { stall_generation: None, .. } if idle.is_some_and(|due| due <= now) => {
                 Step::Close
             }
-            Step::Wait { until, gate_generation } => {
-                let idle = idle.filter(|_| gate_generation.is_none());
+            Step::Wait { until, stall_generation } => {
+                let idle = idle.filter(|_| stall_generation.is_none());
                 Step::Wait {
                     until: [until, hard, soft, idle].into_iter().flatten().min(),
-                    gate_generation,
+                    stall_generation,
                 }
             }
             step => step,
@@ -125,7 +125,7 @@ impl Core {
         self.node.stats.output_limit_disconnections.add(1);
         tracing::warn!(
             "closed {}: past client-output-buffer-limit",
-            self.session.peer.origin.address
+            self.session.client.origin.address
         );
         self.abort();
     }
@@ -133,7 +133,7 @@ impl Core {
     /// Closes without sending what is unsent.
     pub(super) fn abort(&mut self) {
         self.output = Output::new();
-        self.session.peer.close();
+        self.session.client.close();
         if !matches!(self.state, State::Blocked { .. }) {
             self.state = State::Closing;
         }

@@ -1,28 +1,28 @@
 //! One connection as a state machine: bytes in, bytes out, and no I/O.
 //!
 //! Put what was read into [`Client::input`], call [`Client::run`], send [`Client::output`], and do
-//! what the returned [`Step`] says. Run it again on any wake of its [`Peer`]. At the end, call
+//! what the returned [`Step`] says. Run it again on any wake of its [`ClientHandle`]. At the end, call
 //! [`Client::leave`].
 
+mod accept;
 mod buffers;
-mod greeting;
-mod leftovers;
 mod limits;
 mod request;
+mod stale;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use greeting::greet;
+pub use accept::accept;
 
 use crate::command::dispatch::blocked;
 use crate::command::dispatch::session::Session;
 use crate::command::table::Row;
 use crate::node::Node;
-use crate::node::control::{Control, Pending, Verdict};
+use crate::node::clients::{Activity, ClientHandle, Mail};
+use crate::node::control::{Control, Pending, Resolution};
 use crate::node::interest::Interest;
-use crate::node::peer::{Activity, Mail, Peer};
-use crate::node::topology::Door;
+use crate::node::topology::ListenerRole;
 use crate::resp::{OwnedArgs, Parser, RequestLimits, Words};
 use crate::store::ShardSet;
 use buffers::{Input, Output};
@@ -33,17 +33,17 @@ const BATCH_OUTPUT_BYTES: usize = 256 * 1024;
 
 pub enum Step {
     /// Nothing to do until there is input, a wake, or one of these.
-    Wait { until: Option<Instant>, gate_generation: Option<u64> },
+    Wait { until: Option<Instant>, stall_generation: Option<u64> },
     /// There is more to do, after others have had a turn.
     Yield,
-    /// Await this, and give its verdict to [`Client::resume`].
+    /// Await this, and give its resolution to [`Client::resume`].
     Await(Pending),
     /// Send the output, then close.
     Close,
 }
 
 impl Step {
-    const IDLE: Self = Self::Wait { until: None, gate_generation: None };
+    const IDLE: Self = Self::Wait { until: None, stall_generation: None };
 }
 
 enum State {
@@ -74,7 +74,7 @@ enum State {
 pub struct Client {
     parser: Parser,
     input: Input,
-    leftovers: leftovers::Leftovers,
+    stale: stale::StaleRequests,
     core: Core,
 }
 
@@ -86,12 +86,17 @@ struct Core {
     output: Output,
     state: State,
     activity: Activity,
-    pressure: limits::Pressure,
+    over_limit: limits::OverLimit,
 }
 
 impl Client {
-    fn new(node: Arc<Node>, control: Arc<dyn Control>, peer: Arc<Peer>, door: Door) -> Self {
-        let session = Session::new(&node, peer, door);
+    fn new(
+        node: Arc<Node>,
+        control: Arc<dyn Control>,
+        client: Arc<ClientHandle>,
+        role: ListenerRole,
+    ) -> Self {
+        let session = Session::new(&node, client, role);
         let core = Core {
             node,
             control,
@@ -99,22 +104,17 @@ impl Client {
             output: Output::new(),
             state: State::Ready,
             activity: Activity::default(),
-            pressure: Default::default(),
+            over_limit: Default::default(),
         };
-        Self {
-            parser: Parser::default(),
-            input: Input::default(),
-            leftovers: Default::default(),
-            core,
-        }
+        Self { parser: Parser::default(), input: Input::default(), stale: Default::default(), core }
     }
 
     pub fn node(&self) -> &Arc<Node> {
         &self.core.node
     }
 
-    pub fn peer(&self) -> &Arc<Peer> {
-        &self.core.session.peer
+    pub fn handle(&self) -> &Arc<ClientHandle> {
+        &self.core.session.client
     }
 
     /// Append to this. It has room for a read.
@@ -122,7 +122,7 @@ impl Client {
         self.input.with_room()
     }
 
-    /// The peer will send no more. What it has sent still runs, but it waits for nothing.
+    /// The other end will send no more. What it has sent still runs, but it waits for nothing.
     pub fn end_input(&mut self) {
         self.input.ended = true;
     }
@@ -138,7 +138,7 @@ impl Client {
     /// Whether sending that much lets it go on with requests that it had stopped at.
     pub fn mark_sent(&mut self, bytes: usize) -> bool {
         self.core.output.mark_sent(bytes);
-        self.core.pressure.relieve()
+        self.core.over_limit.note_read()
     }
 
     /// Whether it has stopped at a limit on its output.
@@ -161,14 +161,14 @@ impl Client {
             output_bytes: core.output.unsent_bytes(),
             ..core.session.activity(core.activity)
         };
-        core.session.peer.details.lock().activity = core.activity;
+        core.session.client.details.lock().activity = core.activity;
         self.note_held_up_input();
         self.core.enforce_limits(step, self.input.unread().len() + self.parser.heap_bytes(), now)
     }
 
     fn run_batch(&mut self, now: Instant) -> Step {
         let core = &mut self.core;
-        let gate_generation = Some(core.node.gate.generation());
+        let stall_generation = Some(core.node.stalled.generation());
         let output_before = core.output.unsent_bytes();
         for _ in 0..BATCH_REQUESTS {
             core.session.refresh_config(&core.node);
@@ -194,8 +194,8 @@ impl Client {
             };
             core.activity.last_active = Some(now);
             let wire_bytes = request.wire_bytes;
-            let progress = if self.input.position() < self.leftovers.refused_to {
-                core.refuse_leftover(request.args);
+            let progress = if self.input.position() < self.stale.refused_to {
+                core.refuse_stale(request.args);
                 request::Progress::Done(None)
             } else {
                 core.handle(request.args, &self.input.unread()[..wire_bytes], now)
@@ -208,19 +208,19 @@ impl Client {
                     }
                 }
                 request::Progress::Intercepted(pending) => return Step::Await(pending),
-                request::Progress::Stalled(until) => return Step::Wait { until, gate_generation },
+                request::Progress::Stalled(until) => return Step::Wait { until, stall_generation },
             }
         }
         Step::Yield
     }
 
-    pub fn resume(&mut self, verdict: Verdict) {
+    pub fn resume(&mut self, resolution: Resolution) {
         let core = &mut self.core;
         let state = std::mem::replace(&mut core.state, State::Ready);
-        match (verdict, state) {
-            (Verdict::Proceed, State::AwaitingRequest { .. }) => core.state = State::Cleared,
-            (Verdict::Proceed, _) => core.release_reply(),
-            (Verdict::Answer(answer), state) => {
+        match (resolution, state) {
+            (Resolution::Proceed, State::AwaitingRequest { .. }) => core.state = State::Cleared,
+            (Resolution::Proceed, _) => core.release_reply(),
+            (Resolution::Answer(answer), state) => {
                 if let State::AwaitingRequest { row, wire_bytes } = state {
                     self.input.consume(wire_bytes);
                     core.session.note_refused(&core.node, Some(row));
@@ -230,7 +230,7 @@ impl Client {
                 core.output.reply.raw(&answer);
                 core.release_reply();
             }
-            (Verdict::Disconnect, _) => {
+            (Resolution::Disconnect, _) => {
                 core.output.drop_withheld();
                 core.state = State::Closing;
             }
@@ -238,18 +238,18 @@ impl Client {
     }
 
     /// Gives up the client's place among the waiters, and any lock that came too late for it to
-    /// hear of. False if that needs a shard that a long script holds: try again at the gate.
+    /// hear of. False if that needs a shard that a long script holds: try again with the stalled requests.
     pub fn leave(&mut self) -> bool {
         let Core { node, session, state, .. } = &mut self.core;
-        session.peer.close();
+        session.client.close();
         let State::Blocked { row, request } = state else { return true };
-        let (waiter, args) = (node.waiters.claim(session.peer.id), request.args());
+        let (waiter, args) = (node.waiters.claim(session.client.id), request.args());
         let shards = if waiter.is_some() { ShardSet::NONE } else { row.keys.shards(&args) };
         let Some(mut keys) = node.lock(shards) else { return false };
         keys.db = session.db;
         match waiter {
             Some(waiter) => blocked::time_out(node, &mut keys, &waiter),
-            None => blocked::take_back_grant(node, &mut keys, &session.peer, &args),
+            None => blocked::take_back_grant(node, &mut keys, &session.client, &args),
         }
         blocked::serve_ready(node, &mut keys);
         true
@@ -262,15 +262,15 @@ impl Core {
     fn settle(&mut self, now: Instant, input_ended: bool) -> Option<Step> {
         let is_waiting = matches!(self.state, State::Blocked { .. } | State::Delayed { .. });
         match self.state {
-            // It hears how its own order ended, even one that drops it.
+            // It hears how its own control request ended, even one that drops it.
             State::AwaitingReply if self.output.withheld_bytes() == 0 => return Some(Step::IDLE),
             State::Closing => return Some(Step::Close),
-            _ if self.session.peer.is_closed() || (is_waiting && input_ended) => {
+            _ if self.session.client.is_closed() || (is_waiting && input_ended) => {
                 return Some(Step::Close);
             }
             State::AwaitingReply => return Some(Step::IDLE),
             State::Delayed { until, .. } if until.is_none_or(|until| now < until) => {
-                return Some(Step::Wait { until, gate_generation: None });
+                return Some(Step::Wait { until, stall_generation: None });
             }
             State::Delayed { .. } => {
                 if let Some(pending) = self.finish_waiting() {
@@ -279,7 +279,7 @@ impl Core {
             }
             _ => {}
         }
-        if self.session.peer.has_mail()
+        if self.session.client.has_mail()
             && !self.node.interests.any(Interest::NODE_PAUSED)
             && let Some(pending) = self.read_mail(now)
         {
@@ -289,7 +289,7 @@ impl Core {
     }
 
     fn read_mail(&mut self, now: Instant) -> Option<Pending> {
-        let (mut mail, mut pending) = (self.session.peer.take_mail().into_iter(), None);
+        let (mut mail, mut pending) = (self.session.client.take_mail().into_iter(), None);
         while pending.is_none() {
             match mail.next()? {
                 Mail::Push(bytes) => self.output.reply.raw(&bytes),
@@ -302,7 +302,7 @@ impl Core {
             }
         }
         // A fault rule has the answer, and what came after it stays behind it.
-        self.session.peer.put_back(mail.collect());
+        self.session.client.put_back(mail.collect());
         pending
     }
 
@@ -319,10 +319,10 @@ impl Core {
 /// Also after a panic, so that one client's end never leaves others waiting on it.
 impl Drop for Core {
     fn drop(&mut self) {
-        let peer = self.session.peer.clone();
-        peer.close();
-        self.node.waiters.claim(peer.id);
+        let client = self.session.client.clone();
+        client.close();
+        self.node.waiters.claim(client.id);
         self.session.withdraw(&self.node);
-        self.node.peers.remove(peer.id);
+        self.node.clients.remove(client.id);
     }
 }

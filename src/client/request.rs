@@ -7,7 +7,7 @@ use super::{Core, State};
 use crate::command::dispatch::session::{Effect, Replies};
 use crate::command::dispatch::{self, Admission};
 use crate::command::table::{Flags, Group, Row};
-use crate::node::control::{Moment, Pending, Sighting};
+use crate::node::control::{Moment, Pending, RequestInfo};
 use crate::node::interest::Interest;
 use crate::resp::OwnedArgs;
 use crate::script::Script;
@@ -17,7 +17,7 @@ pub enum Progress {
     Done(Option<Pending>),
     /// A fault rule has it; it stays in the input.
     Intercepted(Pending),
-    /// It stays in the input until the node's gate changes, or this time.
+    /// It stays in the input until the node retries its stalled requests, or this time.
     Stalled(Option<Instant>),
 }
 
@@ -46,7 +46,10 @@ impl Core {
                     return Progress::Stalled(until);
                 }
                 Admission::Refused if is_http(args[0]) => {
-                    tracing::warn!("closed {}, which spoke HTTP", self.session.peer.origin.address);
+                    tracing::warn!(
+                        "closed {}, which spoke HTTP",
+                        self.session.client.origin.address
+                    );
                     self.abort();
                     return Progress::Done(None);
                 }
@@ -113,9 +116,9 @@ impl Core {
                     until: span.map(|span| now + span),
                 };
             }
-            Effect::Order(order) => {
+            Effect::Control(request) => {
                 self.state = State::AwaitingReply;
-                return Some(self.control.clone().obey(order));
+                return Some(self.control.clone().execute(request));
             }
             Effect::Quit => {
                 self.release_reply();
@@ -170,7 +173,7 @@ impl Core {
         if row.group == Group::Yard || is_unknown_script {
             return None;
         }
-        let sighting = Sighting {
+        let request = RequestInfo {
             node: self.node.number,
             db: self.session.db,
             command: row.name,
@@ -178,7 +181,7 @@ impl Core {
             script: script.map(Script::source),
             client_name: &self.session.name,
         };
-        self.control.clone().interfere(moment, &sighting)
+        self.control.clone().intercept(moment, &request)
     }
 
     /// Lets the withheld reply go out, unless `CLIENT REPLY` has said not to.

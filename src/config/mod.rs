@@ -94,7 +94,7 @@ pub struct Config {
     /// `None` for standard error.
     pub log_file: Option<PathBuf>,
     pub log_level: LogLevel,
-    pub log_gate: LogGate,
+    pub log_filter: LogFilter,
     /// The values given to directives that change nothing here, for `CONFIG GET` and warnings.
     pub remembered: BTreeMap<&'static str, Vec<u8>>,
 }
@@ -209,9 +209,9 @@ pub enum LogLevel {
 
 /// The log level in force. All copies of a `Config` share it, as all nodes share one log.
 #[derive(Clone, Debug, Default)]
-pub struct LogGate(Arc<AtomicU8>);
+pub struct LogFilter(Arc<AtomicU8>);
 
-impl LogGate {
+impl LogFilter {
     pub fn set(&self, level: LogLevel) {
         self.0.store(level as u8, Ordering::Relaxed);
     }
@@ -335,7 +335,7 @@ impl Default for Config {
             pid_file: None,
             log_file: None,
             log_level: LogLevel::Notice,
-            log_gate: LogGate::default(),
+            log_filter: LogFilter::default(),
             remembered: BTreeMap::new(),
         }
     }

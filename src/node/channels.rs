@@ -8,7 +8,7 @@ use bytes::Bytes;
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 
-use super::peer::{Mail, Peer};
+use super::clients::{ClientHandle, Mail};
 use crate::glob;
 use crate::resp::Reply;
 
@@ -23,7 +23,7 @@ impl Topic {
     pub const ALL: [Self; 3] = [Self::Channel, Self::Pattern, Self::Shard];
 }
 
-type Subscribers = BTreeMap<u64, Arc<Peer>>;
+type Subscribers = BTreeMap<u64, Arc<ClientHandle>>;
 
 #[derive(Default)]
 pub struct Channels {
@@ -34,12 +34,12 @@ pub struct Channels {
 }
 
 impl Channels {
-    pub fn subscribe(&self, topic: Topic, name: &[u8], peer: &Arc<Peer>) {
+    pub fn subscribe(&self, topic: Topic, name: &[u8], client: &Arc<ClientHandle>) {
         let mut topics = self.topics.write();
         if topics[topic as usize]
             .entry_ref(name)
             .or_default()
-            .insert(peer.id, peer.clone())
+            .insert(client.id, client.clone())
             .is_none()
         {
             self.subscriptions.fetch_add(1, Ordering::SeqCst);
@@ -94,15 +94,15 @@ impl Channels {
 /// All subscribers on one protocol share one encoding.
 fn deliver(subscribers: &Subscribers, parts: &[&[u8]]) -> usize {
     let mut frames: [Option<Bytes>; 2] = [None, None];
-    for peer in subscribers.values() {
-        let protocol = peer.protocol();
+    for client in subscribers.values() {
+        let protocol = client.protocol();
         let frame = frames[protocol as usize % 2].get_or_insert_with(|| {
             Bytes::from(Reply::encode(protocol, |reply| {
                 reply.push(parts.len());
                 parts.iter().for_each(|part| reply.bulk(part));
             }))
         });
-        peer.post(Mail::Push(frame.clone()));
+        client.post(Mail::Push(frame.clone()));
     }
     subscribers.len()
 }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use crate::resp::{OwnedArgs, Protocol};
 
-pub type Pending = Pin<Box<dyn Future<Output = Verdict> + Send>>;
+pub type Pending = Pin<Box<dyn Future<Output = Resolution> + Send>>;
 
 /// How a request goes on once its pending work is done.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Resolution {
     Proceed,
     /// These bytes are its reply.
     Answer(Vec<u8>),
@@ -25,7 +25,7 @@ pub enum Moment {
 }
 
 /// A request, as fault rules see it.
-pub struct Sighting<'a> {
+pub struct RequestInfo<'a> {
     pub node: usize,
     pub db: usize,
     /// The table's name, such as `set` or `client|setname`.
@@ -36,7 +36,7 @@ pub struct Sighting<'a> {
 }
 
 /// A `YARD.*` or `SENTINEL FAILOVER` request.
-pub struct Order {
+pub struct ControlRequest {
     pub args: OwnedArgs,
     pub protocol: Protocol,
     pub db: usize,
@@ -45,10 +45,10 @@ pub struct Order {
 }
 
 pub trait Control: Send + Sync {
-    fn obey(self: Arc<Self>, order: Order) -> Pending;
+    fn execute(self: Arc<Self>, request: ControlRequest) -> Pending;
 
     /// Asked only while the node's `FAULTS` interest is on.
-    fn interfere(self: Arc<Self>, moment: Moment, sighting: &Sighting<'_>) -> Option<Pending>;
+    fn intercept(self: Arc<Self>, moment: Moment, request: &RequestInfo<'_>) -> Option<Pending>;
 
     fn shut_down(&self);
 }

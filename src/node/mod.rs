@@ -4,14 +4,14 @@
 //! which may be taken with shards held and never the other way round.
 
 pub mod channels;
+pub mod clients;
 pub mod control;
-pub mod gate;
 pub mod interest;
 mod keymap;
 pub mod monitors;
 mod observer;
-pub mod peer;
 pub mod running;
+pub mod stalled;
 pub mod stats;
 pub mod topology;
 pub mod tracking;
@@ -32,7 +32,7 @@ use crate::store::{Keyspace, ShardSet, Store};
 use interest::{Interest, Interests};
 
 /// What a node is given by the yard that it stands in.
-pub struct Setting {
+pub struct NodeOptions {
     pub number: usize,
     pub config: Arc<Config>,
     pub real_time: RealTime,
@@ -51,7 +51,7 @@ pub struct Node {
     pub clock: Clock,
     pub store: Store,
     pub interests: Interests,
-    pub peers: peer::Peers,
+    pub clients: clients::Clients,
     pub scripts: script::Cache,
     pub running: running::RunningScripts,
     pub waiters: waiters::Waiters,
@@ -59,7 +59,7 @@ pub struct Node {
     pub channels: Arc<channels::Channels>,
     pub tracking: tracking::Tracking,
     pub monitors: monitors::Monitors,
-    pub gate: Arc<gate::Gate>,
+    pub stalled: Arc<stalled::StalledRequests>,
     pub stats: stats::Stats,
     /// How many tests `YARD.RESET` has ended.
     pub resets: stats::Counter,
@@ -75,41 +75,41 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn new(setting: Setting) -> Self {
+    pub fn new(options: NodeOptions) -> Self {
         let interests = Interests::default();
-        interests.set(Interest::WITNESS, setting.witness.is_some());
-        interests.set(Interest::NOTIFY, !setting.config.keyspace_events.is_empty());
-        let gate = Arc::new(gate::Gate::new(interests.clone()));
+        interests.set(Interest::WITNESS, options.witness.is_some());
+        interests.set(Interest::NOTIFY, !options.config.keyspace_events.is_empty());
+        let stalled = Arc::new(stalled::StalledRequests::new(interests.clone()));
         Self {
-            number: setting.number,
+            number: options.number,
             run_id: topology::random_id(),
             started: Instant::now(),
-            clock: Clock::new(setting.real_time),
+            clock: Clock::new(options.real_time),
             store: Store::default(),
-            peers: Default::default(),
+            clients: Default::default(),
             scripts: Default::default(),
-            running: running::RunningScripts::new(interests.clone(), gate.clone()),
+            running: running::RunningScripts::new(interests.clone(), stalled.clone()),
             waiters: waiters::Waiters::new(interests.clone()),
             watches: watches::Watches::new(interests.clone()),
             channels: Default::default(),
             tracking: tracking::Tracking::new(interests.clone()),
             monitors: monitors::Monitors::new(interests.clone()),
-            gate,
+            stalled,
             interests,
-            stats: stats::Stats::new(setting.command_count),
+            stats: stats::Stats::new(options.command_count),
             resets: Default::default(),
-            fences: setting.fences,
-            lend_worker: setting.lend_worker,
+            fences: options.fences,
+            lend_worker: options.lend_worker,
             topology: OnceLock::new(),
             lagged: RwLock::new(None),
-            witness: setting.witness,
-            config: RwLock::new(setting.config),
+            witness: options.witness,
+            config: RwLock::new(options.config),
             config_version: AtomicU64::new(0),
         }
     }
 
     /// Takes shards, or gives `None` if one is taken while a script runs long. The caller then
-    /// waits at the gate, with no thread blocked.
+    /// waits among the stalled requests, with no thread blocked.
     #[inline(always)]
     pub fn lock(&self, mut shards: ShardSet) -> Option<Keyspace<'_>> {
         loop {
@@ -129,7 +129,7 @@ impl Node {
     pub fn set_paused(&self, paused: bool) {
         if self.interests.any(Interest::NODE_PAUSED) != paused {
             self.interests.set(Interest::NODE_PAUSED, paused);
-            self.peers.all().iter().for_each(|peer| peer.wake());
+            self.clients.all().iter().for_each(|client| client.wake());
         }
     }
 
@@ -161,7 +161,7 @@ impl Node {
         self.config_version.fetch_add(1, Ordering::Release);
         drop(current);
         if timeout_changed {
-            self.peers.all().iter().for_each(|peer| peer.wake());
+            self.clients.all().iter().for_each(|client| client.wake());
         }
         Ok(())
     }

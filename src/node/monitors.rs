@@ -6,24 +6,24 @@ use std::sync::Arc;
 use bytes::Bytes;
 use parking_lot::Mutex;
 
+use super::clients::{ClientHandle, Mail};
 use super::interest::{Interest, Interests};
-use super::peer::{Mail, Peer};
 
 pub struct Monitors {
     interests: Interests,
-    peers: Mutex<Vec<Arc<Peer>>>,
+    clients: Mutex<Vec<Arc<ClientHandle>>>,
 }
 
 impl Monitors {
     pub fn new(interests: Interests) -> Self {
-        Self { interests, peers: Mutex::default() }
+        Self { interests, clients: Mutex::default() }
     }
 
-    pub fn set(&self, peer: &Arc<Peer>, monitoring: bool) {
-        let mut peers = self.peers.lock();
-        peers.retain(|other| other.id != peer.id);
-        peers.extend(monitoring.then(|| peer.clone()));
-        self.interests.set(Interest::MONITORS, !peers.is_empty());
+    pub fn set(&self, client: &Arc<ClientHandle>, monitoring: bool) {
+        let mut clients = self.clients.lock();
+        clients.retain(|other| other.id != client.id);
+        clients.extend(monitoring.then(|| client.clone()));
+        self.interests.set(Interest::MONITORS, !clients.is_empty());
     }
 
     pub fn feed(&self, micros: i64, db: usize, source: &str, args: &[&[u8]]) {
@@ -36,7 +36,7 @@ impl Monitors {
         }
         line.extend(b"\r\n");
         let line = Bytes::from(line);
-        self.peers.lock().iter().for_each(|peer| peer.post(Mail::Push(line.clone())));
+        self.clients.lock().iter().for_each(|client| client.post(Mail::Push(line.clone())));
     }
 }
 

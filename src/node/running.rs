@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
-use super::gate::Gate;
 use super::interest::{Interest, Interests};
+use super::stalled::StalledRequests;
 
 #[derive(Default)]
 struct State {
@@ -17,7 +17,7 @@ struct State {
 
 pub struct RunningScripts {
     interests: Interests,
-    gate: Arc<Gate>,
+    stalled: Arc<StalledRequests>,
     /// By the id of the client that runs it.
     scripts: Mutex<Vec<(u64, State)>>,
     /// The node is going down, so even a script that has written must end.
@@ -30,8 +30,8 @@ pub enum KillRefusal {
 }
 
 impl RunningScripts {
-    pub fn new(interests: Interests, gate: Arc<Gate>) -> Self {
-        Self { interests, gate, scripts: Mutex::default(), halted: false.into() }
+    pub fn new(interests: Interests, stalled: Arc<StalledRequests>) -> Self {
+        Self { interests, stalled, scripts: Mutex::default(), halted: false.into() }
     }
 
     pub fn enter(&self, client_id: u64, wrote: bool) -> SlowScript<'_> {
@@ -69,7 +69,7 @@ impl RunningScripts {
     fn publish(&self, scripts: &[(u64, State)]) {
         self.interests.set(Interest::SLOW_SCRIPT, !scripts.is_empty());
         self.interests.set(Interest::BUSY, scripts.iter().any(|(_, state)| state.busy));
-        self.gate.stir();
+        self.stalled.retry_all();
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Topology {
 
 /// What a port is for, and so what its clients may send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Door {
+pub enum ListenerRole {
     Master,
     Replica,
     Sentinel,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
+use super::clients::ClientHandle;
 use super::interest::{Interest, Interests};
-use super::peer::Peer;
 use crate::resp::Protocol;
 
 /// Past this many remembered keys, one is invalidated for each that is added, as in Redis.
@@ -26,11 +26,11 @@ pub enum Mode {
 
 #[derive(Clone)]
 pub struct Tracker {
-    pub peer: Arc<Peer>,
+    pub client: Arc<ClientHandle>,
     pub mode: Mode,
     pub prefixes: BTreeSet<Vec<u8>>,
     pub no_loop: bool,
-    pub redirect: Option<Arc<Peer>>,
+    pub redirect: Option<Arc<ClientHandle>>,
 }
 
 #[derive(Default)]
@@ -57,8 +57,8 @@ impl Tracking {
 
     pub fn start(&self, tracker: Tracker) {
         let mut state = self.state.lock();
-        state.broadcast.extend((tracker.mode == Mode::Broadcast).then_some(tracker.peer.id));
-        state.trackers.insert(tracker.peer.id, tracker);
+        state.broadcast.extend((tracker.mode == Mode::Broadcast).then_some(tracker.client.id));
+        state.trackers.insert(tracker.client.id, tracker);
         self.interests.set(Interest::TRACKING, true);
     }
 
@@ -95,7 +95,7 @@ impl Tracking {
         let broadcast = state.broadcast.iter().filter_map(tracker);
         let listeners =
             broadcast.filter(|to| to.prefixes.iter().any(|prefix| key.starts_with(prefix)));
-        for to in readers.chain(listeners).filter(|to| !(to.no_loop && by == Some(to.peer.id))) {
+        for to in readers.chain(listeners).filter(|to| !(to.no_loop && by == Some(to.client.id))) {
             to.invalidate(Some(key));
         }
     }
@@ -121,10 +121,10 @@ impl Tracker {
 
     /// `None` stands for every key.
     fn invalidate(&self, key: Option<&[u8]>) {
-        let to = self.redirect.as_ref().unwrap_or(&self.peer);
+        let to = self.redirect.as_ref().unwrap_or(&self.client);
         if to.is_closed() {
-            if self.peer.protocol() == Protocol::Resp3 {
-                self.peer.push(|reply| {
+            if self.client.protocol() == Protocol::Resp3 {
+                self.client.push(|reply| {
                     reply.push(2);
                     reply.bulk("tracking-redir-broken");
                     reply.integer(to.id as i64);

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
+use super::clients::ClientHandle;
 use super::interest::{Interest, Interests};
 use super::keymap::KeyMap;
-use super::peer::Peer;
 use crate::resp::OwnedArgs;
 use crate::store::ShardSet;
 
@@ -25,7 +25,7 @@ pub enum Wants {
 }
 
 pub struct Waiter {
-    pub peer: Arc<Peer>,
+    pub client: Arc<ClientHandle>,
     pub db: usize,
     pub keys: OwnedArgs,
     pub wants: Wants,
@@ -158,7 +158,7 @@ impl Waiters {
 impl State {
     fn park(&mut self, waiter: Waiter) {
         let (client_id, db, wants, keys) =
-            (waiter.peer.id, waiter.db, waiter.wants, waiter.keys.clone());
+            (waiter.client.id, waiter.db, waiter.wants, waiter.keys.clone());
         let keys = keys.args();
         self.tickets += 1;
         self.wide += usize::from(waiter.shards.len() > 1);

@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
+use super::clients::ClientHandle;
 use super::interest::{Interest, Interests};
 use super::keymap::KeyMap;
-use super::peer::Peer;
 
-type Watchers = HashMap<u64, Arc<Peer>>;
+type Watchers = HashMap<u64, Arc<ClientHandle>>;
 
 pub struct Watches {
     interests: Interests,
@@ -23,10 +23,10 @@ impl Watches {
     }
 
     /// False if it watches the key already. The caller holds the key's shard.
-    pub fn add(&self, db: usize, key: &[u8], peer: &Arc<Peer>) -> bool {
+    pub fn add(&self, db: usize, key: &[u8], client: &Arc<ClientHandle>) -> bool {
         let mut keys = self.keys.lock();
         self.interests.set(Interest::WATCHES, true);
-        keys.get_or_default(db, key).insert(peer.id, peer.clone()).is_none()
+        keys.get_or_default(db, key).insert(client.id, client.clone()).is_none()
     }
 
     pub fn remove(&self, db: usize, key: &[u8], client_id: u64) {
@@ -55,5 +55,5 @@ impl Watches {
 }
 
 fn break_all(watchers: &Watchers) {
-    watchers.values().for_each(|peer| peer.watch_broken.store(true, Ordering::SeqCst));
+    watchers.values().for_each(|client| client.watch_broken.store(true, Ordering::SeqCst));
 }

@@ -53,18 +53,18 @@ pub async fn serve(stream: impl Stream, client: Client) {
     let mut connection = Connection { stream, client, pending: None };
     let node = connection.client.node().clone();
     let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
-    connection.client.peer().set_waker(waker);
+    connection.client.handle().set_waker(waker);
     let result = connection.run(&node).await;
     // An order such as a node's kill must not be left half done because its sender has gone.
     if let Some(pending) = connection.pending.take() {
         tokio::spawn(pending);
     }
     loop {
-        let generation = node.gate.generation();
+        let generation = node.stalled.generation();
         if connection.client.leave() {
             break;
         }
-        node.gate.changed_since(generation).await;
+        node.stalled.changed_since(generation).await;
     }
     if result.is_ok() {
         _ = connection.close().await;
@@ -87,8 +87,8 @@ impl<S: Stream> Connection<S> {
                     self.pending = Some(pending);
                     self.wait(node, None, None).await?
                 }
-                Step::Wait { until, gate_generation } => {
-                    self.wait(node, until, gate_generation).await?
+                Step::Wait { until, stall_generation } => {
+                    self.wait(node, until, stall_generation).await?
                 }
                 Step::Yield => {
                     poll_fn(|context| Poll::Ready(self.send(context))).await.map(|_| false)?
@@ -119,11 +119,11 @@ impl<S: Stream> Connection<S> {
         &mut self,
         node: &Node,
         until: Option<Instant>,
-        gate_generation: Option<u64>,
+        stall_generation: Option<u64>,
     ) -> io::Result<bool> {
-        let has_alarm = until.is_some() || gate_generation.is_some();
+        let has_alarm = until.is_some() || stall_generation.is_some();
         // Boxed, since few waits need it and it would otherwise be part of every connection.
-        let mut alarm = has_alarm.then(|| Box::pin(alarm(node, until, gate_generation)));
+        let mut alarm = has_alarm.then(|| Box::pin(alarm(node, until, stall_generation)));
         let mut polls = 0;
         poll_fn(|context| {
             polls += 1;
@@ -146,7 +146,7 @@ impl<S: Stream> Connection<S> {
             self.client.resume(verdict);
             return Poll::Ready(Ok(()));
         }
-        if self.client.peer().take_woken() {
+        if self.client.handle().take_woken() {
             if self.client.is_blocked() && self.has_hung_up() {
                 self.client.end_input();
             }
@@ -211,10 +211,10 @@ async fn hang_up(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<
     timeout(CLOSE_TIMEOUT, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await?.map(drop)
 }
 
-async fn alarm(node: &Node, until: Option<Instant>, gate_generation: Option<u64>) {
+async fn alarm(node: &Node, until: Option<Instant>, stall_generation: Option<u64>) {
     let time = pin!(tokio::time::sleep_until(until.unwrap_or_else(Instant::now).into()));
     tokio::select! {
         () = time, if until.is_some() => {}
-        () = node.gate.changed_since(gate_generation.unwrap_or_default()), if gate_generation.is_some() => {}
+        () = node.stalled.changed_since(stall_generation.unwrap_or_default()), if stall_generation.is_some() => {}
     }
 }

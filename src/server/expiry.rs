@@ -17,7 +17,7 @@ pub async fn expire_leases(node: Arc<Node>) {
     // Shards still to sweep: a long script may hold some, and must not hold up the others.
     let mut unswept = Vec::new();
     loop {
-        let generation = node.gate.generation();
+        let generation = node.stalled.generation();
         if alarm.take_if_passed(node.clock.now().passed_ms) {
             unswept = (0..SHARDS).collect();
         }
@@ -38,7 +38,7 @@ pub async fn expire_leases(node: Arc<Node>) {
         tokio::select! {
             () = alarm.moved() => {}
             () = tokio::time::sleep(span.unwrap_or_default().min(SLEEP_MAX)), if span.is_some() => {}
-            () = node.gate.changed_since(generation), if !unswept.is_empty() => {}
+            () = node.stalled.changed_since(generation), if !unswept.is_empty() => {}
         }
     }
 }

@@ -17,9 +17,9 @@ use super::outbox::BatchWriter;
 use super::socket;
 use crate::client;
 use crate::node::Node;
+use crate::node::clients::{ClientHandle, Origin};
 use crate::node::control::Control;
-use crate::node::peer::{Origin, Peer};
-use crate::node::topology::Door;
+use crate::node::topology::ListenerRole;
 
 /// Accepting fails while the process is out of descriptors; trying at once would spin.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
@@ -29,7 +29,7 @@ const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 pub struct Service {
     pub node: Arc<Node>,
     pub control: Weak<dyn Control>,
-    pub door: Door,
+    pub role: ListenerRole,
 }
 
 enum Listening {
@@ -145,7 +145,7 @@ async fn accept(listener: Arc<Listening>, service: Service) {
 /// `wrap` makes the stream of a client that is let in.
 fn start_connection<A, S>(
     stream: A,
-    wrap: impl FnOnce(A, Arc<Peer>) -> S,
+    wrap: impl FnOnce(A, Arc<ClientHandle>) -> S,
     service: &Service,
 ) -> io::Result<()>
 where
@@ -153,9 +153,11 @@ where
     S: Stream + Send + 'static,
 {
     let Some(control) = service.control.upgrade() else { return Ok(()) };
-    match client::greet(&service.node, &control, origin_of(&SockRef::from(&stream))?, service.door)
+    match client::accept(&service.node, &control, origin_of(&SockRef::from(&stream))?, service.role)
     {
-        Ok(client) => tokio::spawn(connection::serve(wrap(stream, client.peer().clone()), client)),
+        Ok(client) => {
+            tokio::spawn(connection::serve(wrap(stream, client.handle().clone()), client))
+        }
         Err(refusal) => tokio::spawn(connection::refuse(stream, refusal)),
     };
     Ok(())

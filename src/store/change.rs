@@ -4,14 +4,14 @@ use crate::config::KeyspaceEvents;
 
 /// What happened to a key, by the name and class that keyspace notifications give it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Event {
+pub struct Notification {
     pub name: &'static str,
     pub class: KeyspaceEvents,
     /// False for an event that only adds detail to another.
     pub modifies: bool,
 }
 
-impl Event {
+impl Notification {
     pub const DEL: Self = Self::generic("del");
     pub const EXPIRED: Self = Self::new("expired", KeyspaceEvents::EXPIRED);
     pub const LEASED: Self = Self::generic("expire").detail();
@@ -40,7 +40,7 @@ impl Event {
 pub struct Change<'a> {
     pub db: usize,
     pub key: &'a [u8],
-    pub event: Event,
+    pub event: Notification,
     /// The client whose command did it.
     pub client_id: Option<u64>,
 }

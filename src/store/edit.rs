@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::keyspace::Home;
-use super::{Collection, Event, Keyspace, Kind, Lease, Record, ValueRef, WrongType};
+use super::{Collection, Keyspace, Kind, Lease, Notification, Record, ValueRef, WrongType};
 use crate::config::KeyspaceEvents;
 
 /// A collection open for change. Dropping it counts its memory anew and, since no key holds an
@@ -50,7 +50,7 @@ impl<'s> Keyspace<'s> {
     pub fn replace<T: Kind>(&mut self, key: &[u8], collection: T, event: &'static str) {
         let collection = collection.wrap();
         if collection.len() == 0 {
-            self.remove(key, Event::DEL);
+            self.remove(key, Notification::DEL);
         } else {
             let event = event_of(&collection, event);
             self.put(key, Record::collection(key, collection), Lease::None, event);
@@ -58,14 +58,14 @@ impl<'s> Keyspace<'s> {
     }
 }
 
-fn event_of(collection: &Collection, name: &'static str) -> Event {
+fn event_of(collection: &Collection, name: &'static str) -> Notification {
     let class = match collection {
         Collection::Hash(_) => KeyspaceEvents::HASH,
         Collection::List(_) => KeyspaceEvents::LIST,
         Collection::Set(_) => KeyspaceEvents::SET,
         Collection::SortedSet(_) => KeyspaceEvents::ZSET,
     };
-    Event::new(name, class)
+    Notification::new(name, class)
 }
 
 impl<'k, 's, T: Kind> Edit<'k, 's, T> {
@@ -90,7 +90,7 @@ impl<'k, 's, T: Kind> Edit<'k, 's, T> {
     #[inline]
     pub fn changed(&mut self, event: &'static str) {
         if std::mem::take(&mut self.unseen) {
-            self.keys.announce(self.key, Event::NEW);
+            self.keys.announce(self.key, Notification::NEW);
         }
         let event = event_of(self.collection(), event);
         self.keys.announce(self.key, event);
@@ -138,7 +138,7 @@ impl<T: Kind> Drop for Edit<'_, '_, T> {
             }
         });
         if emptied && !self.unseen {
-            self.keys.announce(self.key, Event { modifies: false, ..Event::DEL });
+            self.keys.announce(self.key, Notification { modifies: false, ..Notification::DEL });
         }
     }
 }

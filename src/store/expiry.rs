@@ -6,7 +6,7 @@ use tokio::sync::Notify;
 
 use super::keyspace::Home;
 use super::wheel::Turn;
-use super::{Event, Keyspace};
+use super::{Keyspace, Notification};
 
 /// When the expiry task must next look. Most leases end after that, and cost it nothing.
 pub struct Alarm {
@@ -106,6 +106,6 @@ impl Keyspace<'_> {
         if let (Some(observer), Some(deadline_ms)) = (self.observer, deadline_ms) {
             observer.expired(self.db, record.key(), deadline_ms.min(self.now.ms));
         }
-        self.announce(record.key(), Event::EXPIRED);
+        self.announce(record.key(), Notification::EXPIRED);
     }
 }

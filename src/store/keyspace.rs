@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::guards::Guards;
 use super::table::{Table, Vacancy};
-use super::{Change, Event, Kind, Observer, Record, ShardSet, Store, ValueRef, shard_of};
+use super::{Change, Kind, Notification, Observer, Record, ShardSet, Store, ValueRef, shard_of};
 use crate::clock::Now;
 
 #[derive(Debug)]
@@ -105,7 +105,7 @@ impl<'s> Keyspace<'s> {
 
     /// Stores `record`, which is `key`'s, in place of whatever was there.
     #[inline]
-    pub fn put(&mut self, key: &[u8], record: Record, lease: Lease, event: Event) {
+    pub fn put(&mut self, key: &[u8], record: Record, lease: Lease, event: Notification) {
         self.put_after(key, record, lease, event, |_, _| {});
     }
 
@@ -116,16 +116,16 @@ impl<'s> Keyspace<'s> {
         key: &[u8],
         record: Record,
         lease: Lease,
-        event: Event,
+        event: Notification,
         announce_first: impl FnOnce(&mut Self, bool),
     ) {
         let old = self.store_record(key, record, lease);
         if self.is_observed() {
             announce_first(self, old.is_some());
             if let Some(old) = old {
-                self.announce(key, Event::OVERWRITTEN);
+                self.announce(key, Notification::OVERWRITTEN);
                 if self.value(key).map(ValueRef::type_name) != Some(old.value().type_name()) {
-                    self.announce(key, Event::TYPE_CHANGED);
+                    self.announce(key, Notification::TYPE_CHANGED);
                 }
             }
             self.announce(key, event);
@@ -139,7 +139,7 @@ impl<'s> Keyspace<'s> {
         key: &[u8],
         value: &[u8],
         deadline_ms: i64,
-        event: Event,
+        event: Notification,
     ) -> bool {
         let home = self.home(key);
         let Err(vacancy) = self.find_place(home, key) else { return false };
@@ -149,7 +149,7 @@ impl<'s> Keyspace<'s> {
         });
         self.store.alarm.ring_by(Some(deadline_ms));
         if self.is_observed() {
-            [Event::NEW, event, Event::LEASED]
+            [Notification::NEW, event, Notification::LEASED]
                 .into_iter()
                 .for_each(|event| self.announce(key, event));
         }
@@ -159,7 +159,7 @@ impl<'s> Keyspace<'s> {
     /// Changes a string as `INCR` does: the lease stays, and the key does not count as overwritten.
     pub fn update_string(&mut self, key: &[u8], value: &[u8], event: &'static str) {
         self.store_record(key, Record::string(key, value), Lease::Keep);
-        self.announce(key, Event::string(event));
+        self.announce(key, Notification::string(event));
     }
 
     /// Writes into a string, or a new empty one. The caller has checked the type.
@@ -170,7 +170,7 @@ impl<'s> Keyspace<'s> {
         let home = self.home(key);
         let id = self.find_for_write(home, key).expect("it was found or made");
         self.write(home, |table| table.change(id, |record| record.write_at(offset, patch)));
-        self.announce(key, Event::string(event));
+        self.announce(key, Notification::string(event));
     }
 
     /// Sets or clears the lease of a key that exists.
@@ -182,13 +182,13 @@ impl<'s> Keyspace<'s> {
             self.store.alarm.ring_by(deadline_ms);
             self.announce(
                 key,
-                Event::generic(if deadline_ms.is_some() { "expire" } else { "persist" }),
+                Notification::generic(if deadline_ms.is_some() { "expire" } else { "persist" }),
             );
         }
     }
 
     #[inline(always)]
-    pub fn remove(&mut self, key: &[u8], event: Event) -> Option<Record> {
+    pub fn remove(&mut self, key: &[u8], event: Notification) -> Option<Record> {
         self.take(key).inspect(|_| self.announce(key, event))
     }
 
@@ -202,9 +202,9 @@ impl<'s> Keyspace<'s> {
 
     /// The one way out for every change.
     #[inline]
-    pub fn announce(&mut self, key: &[u8], event: Event) {
+    pub fn announce(&mut self, key: &[u8], event: Notification) {
         if let Some(observer) = self.observer.filter(|observer| observer.is_listening()) {
-            let client_id = self.client_id.filter(|_| event != Event::EXPIRED);
+            let client_id = self.client_id.filter(|_| event != Notification::EXPIRED);
             if observer.changed(&Change { db: self.db, key, event, client_id }) {
                 self.ready.push_back((self.db, key.into()));
             }
@@ -243,7 +243,7 @@ impl<'s> Keyspace<'s> {
         });
         self.store.alarm.ring_by(deadline_ms);
         if old.is_none() {
-            self.announce(key, Event::NEW);
+            self.announce(key, Notification::NEW);
         }
         old
     }

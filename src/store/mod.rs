@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-pub use change::{Change, Event, Observer};
+pub use change::{Change, Notification, Observer};
 pub use expiry::Alarm;
 pub use keyspace::{Keyspace, Lease, WrongType};
 pub use slot::{SHARDS, SLOTS, ShardSet, shard_of, slot_of};

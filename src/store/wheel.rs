@@ -171,21 +171,21 @@ mod tests {
     }
 
     #[derive(Clone, Debug)]
-    enum Action {
+    enum Operation {
         Set { id: u32, after_ms: i64 },
         Cancel { id: u32 },
         Advance { ms: i64, turns: usize },
     }
 
-    fn action() -> impl Strategy<Value = Action> {
+    fn operation() -> impl Strategy<Value = Operation> {
         // Spans lie around each level's boundary.
         let span = |bits: u32| (0..bits, -1..2i64).prop_map(|(bit, nudge)| (1i64 << bit) + nudge);
         prop_oneof![
-            4 => (0..24u32, span(63)).prop_map(|(id, after_ms)| Action::Set { id, after_ms }),
-            4 => (0..24u32, span(13)).prop_map(|(id, after_ms)| Action::Set { id, after_ms }),
-            1 => (0..24u32).prop_map(|id| Action::Cancel { id }),
-            2 => (span(13), 0..8usize).prop_map(|(ms, turns)| Action::Advance { ms, turns }),
-            1 => span(50).prop_map(|ms| Action::Advance { ms, turns: usize::MAX }),
+            4 => (0..24u32, span(63)).prop_map(|(id, after_ms)| Operation::Set { id, after_ms }),
+            4 => (0..24u32, span(13)).prop_map(|(id, after_ms)| Operation::Set { id, after_ms }),
+            1 => (0..24u32).prop_map(|id| Operation::Cancel { id }),
+            2 => (span(13), 0..8usize).prop_map(|(ms, turns)| Operation::Advance { ms, turns }),
+            1 => span(50).prop_map(|ms| Operation::Advance { ms, turns: usize::MAX }),
         ]
     }
 
@@ -195,23 +195,23 @@ mod tests {
         #[test]
         fn behaves_as_a_sorted_map(
             start in 0..1i64 << 42,
-            actions in prop::collection::vec(action(), 0..200),
+            operations in prop::collection::vec(operation(), 0..200),
         ) {
             let (mut wheel, mut timers, mut now) = (Wheel::new(start), vec![Timer::IDLE; 24], start);
             let mut model = BTreeSet::new();
-            for action in actions {
-                if let Action::Set { id, .. } | Action::Cancel { id } = action {
+            for operation in operations {
+                if let Operation::Set { id, .. } | Operation::Cancel { id } = operation {
                     let deadline = timers[id as usize].deadline_ms();
                     let was_set = deadline.is_some_and(|deadline| model.remove(&(deadline, id)));
                     prop_assert_eq!(wheel.cancel(&mut timers, id), was_set);
                 }
-                match action {
-                    Action::Set { id, after_ms } => {
+                match operation {
+                    Operation::Set { id, after_ms } => {
                         wheel.set(&mut timers, id, now + after_ms);
                         model.insert((now + after_ms, id));
                     }
-                    Action::Cancel { .. } => {}
-                    Action::Advance { ms, turns } => {
+                    Operation::Cancel { .. } => {}
+                    Operation::Advance { ms, turns } => {
                         now += ms;
                         for _ in 0..turns {
                             let first = model.first().map(|(deadline, _)| *deadline);

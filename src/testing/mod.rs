@@ -5,7 +5,7 @@ mod simulation;
 
 use proptest::test_runner::{Config, RngSeed};
 
-pub use rig::{Line, Rig};
+pub use rig::{Rig, TestClient};
 
 /// The same cases on every run, unless `PROPTEST_RNG_SEED` asks for others.
 pub fn seeded(cases: u32) -> Config {

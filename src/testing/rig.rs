@@ -6,22 +6,22 @@ use std::time::Instant;
 
 use crate::client::{self, Client, Step};
 use crate::config::Config;
+use crate::node::clients::Origin;
 use crate::node::control::{Control, Pending};
-use crate::node::peer::Origin;
-use crate::node::topology::Door;
+use crate::node::topology::ListenerRole;
 use crate::resp::{Protocol, Reply};
-use crate::yard::{Addresses, Family, Group};
+use crate::yard::{Addresses, Shared, Yard};
 
 pub struct Rig {
-    pub group: Arc<Group>,
+    pub yard: Arc<Yard>,
 }
 
 impl Rig {
     pub fn new(configure: impl FnOnce(&mut Config)) -> Self {
         let mut config = Config { clock_frozen: true, ..Config::default() };
         configure(&mut config);
-        let family = Family::new(config.clone()).unwrap();
-        Self { group: Group::new(family, Arc::new(config), None, Addresses::default()) }
+        let shared = Shared::new(config.clone()).unwrap();
+        Self { yard: Yard::new(shared, Arc::new(config), None, Addresses::default()) }
     }
 
     pub fn loopback() -> Origin {
@@ -29,25 +29,26 @@ impl Rig {
         Origin { address, local_address, local_socket: None, is_loopback: true, descriptor: 0 }
     }
 
-    pub fn connect(&self, node: usize) -> Line {
+    pub fn connect(&self, node: usize) -> TestClient {
         self.connect_from(node, Self::loopback()).unwrap()
     }
 
-    pub fn connect_from(&self, node: usize, origin: Origin) -> Result<Line, &'static str> {
-        let control: Arc<dyn Control> = self.group.clone();
-        let client = client::greet(&self.group.nodes[node], &control, origin, Door::Master)?;
-        Ok(Line { client, pending: None, is_closed: false })
+    pub fn connect_from(&self, node: usize, origin: Origin) -> Result<TestClient, &'static str> {
+        let control: Arc<dyn Control> = self.yard.clone();
+        let client =
+            client::accept(&self.yard.nodes[node], &control, origin, ListenerRole::Master)?;
+        Ok(TestClient { client, pending: None, is_closed: false })
     }
 }
 
 /// One connection. Dropping it hangs up.
-pub struct Line {
+pub struct TestClient {
     pub client: Client,
     pending: Option<Pending>,
     pub is_closed: bool,
 }
 
-impl Line {
+impl TestClient {
     /// Sends an inline command, and gives what [`Self::receive`] then does.
     pub fn ask(&mut self, line: &str) -> String {
         self.client.input().extend([line.as_bytes(), b"\r\n"].concat());
@@ -63,13 +64,13 @@ impl Line {
     pub fn receive(&mut self) -> String {
         while !self.is_closed {
             if let Some(pending) = &mut self.pending {
-                let Poll::Ready(verdict) =
+                let Poll::Ready(resolution) =
                     pending.as_mut().poll(&mut Context::from_waker(Waker::noop()))
                 else {
                     break;
                 };
                 self.pending = None;
-                self.client.resume(verdict);
+                self.client.resume(resolution);
             }
             match self.client.run(Instant::now()) {
                 Step::Wait { .. } => break,
@@ -84,7 +85,7 @@ impl Line {
     }
 }
 
-impl Drop for Line {
+impl Drop for TestClient {
     fn drop(&mut self) {
         if !self.is_closed {
             self.client.leave();

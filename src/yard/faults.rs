@@ -1,4 +1,4 @@
-//! A yard's fault rules: keeping them, and carrying out those that a request springs.
+//! A yard's fault rules: keeping them, and carrying out those that a request triggers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,11 +7,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::Group;
-use super::rule::{Action, Rule};
+use super::Yard;
+use super::fault_rule::{FaultAction, FaultRule};
 use crate::audit::Disturbance;
 use crate::command::Error;
-use crate::node::control::{Moment, Pending, Sighting, Verdict};
+use crate::node::control::{Moment, Pending, RequestInfo, Resolution};
 use crate::node::interest::{Interest, Interests};
 use crate::resp::{OwnedArgs, Protocol, Reply};
 
@@ -30,7 +30,7 @@ struct Progress {
 }
 
 struct Entry {
-    rule: Rule,
+    rule: FaultRule,
     matches: u64,
     progress: watch::Sender<Progress>,
 }
@@ -63,9 +63,9 @@ pub struct Faults {
     rules: Mutex<Rules>,
 }
 
-/// A rule that a request has sprung.
-struct Sprung {
-    rule: Rule,
+/// A rule that a request has triggered.
+struct Triggered {
+    rule: FaultRule,
     progress: watch::Sender<Progress>,
     resumes_before: u64,
 }
@@ -75,7 +75,7 @@ impl Faults {
         Self { interests, rules: Mutex::default() }
     }
 
-    pub fn add(&self, rule: Rule) -> Result<u64, Error> {
+    pub fn add(&self, rule: FaultRule) -> Result<u64, Error> {
         self.update(|rules| {
             if rules.by_id.len() >= RULES_MAX {
                 return Err(format!(
@@ -130,29 +130,30 @@ impl Faults {
         Ok(progress.borrow().fired)
     }
 
-    fn spring(&self, moment: Moment, sighting: &Sighting<'_>) -> Vec<Sprung> {
+    fn trigger(&self, moment: Moment, request: &RequestInfo<'_>) -> Vec<Triggered> {
         self.update(|rules| {
-            let mut sprung = Vec::new();
+            let mut triggered = Vec::new();
             for entry in rules
                 .by_id
                 .values_mut()
-                .filter(|entry| !entry.is_spent() && entry.rule.matches(moment, sighting))
+                .filter(|entry| !entry.is_spent() && entry.rule.matches(moment, request))
             {
                 entry.matches += 1;
                 if entry.hits() > 0 {
                     let resumes_before = entry.progress.borrow().resumes;
-                    sprung.push(Sprung {
+                    triggered.push(Triggered {
                         rule: entry.rule.clone(),
                         progress: entry.progress.clone(),
                         resumes_before,
                     });
                     // The request ends here, so later rules keep their turn for another.
-                    if matches!(entry.rule.action, Action::Error(_) | Action::Disconnect) {
+                    if matches!(entry.rule.action, FaultAction::Error(_) | FaultAction::Disconnect)
+                    {
                         break;
                     }
                 }
             }
-            sprung
+            triggered
         })
     }
 
@@ -178,57 +179,57 @@ fn no_rule(id: u64) -> Error {
     format!("ERR no fault rule has the id {id}").into()
 }
 
-fn refusal(error: impl AsRef<[u8]>) -> Verdict {
-    Verdict::Answer(Reply::encode(Protocol::Resp2, |reply| reply.error(error)))
+fn refusal(error: impl AsRef<[u8]>) -> Resolution {
+    Resolution::Answer(Reply::encode(Protocol::Resp2, |reply| reply.error(error)))
 }
 
-impl Group {
+impl Yard {
     /// The rules that match act in the order in which they were added.
-    pub(super) fn spring_faults(
+    pub(super) fn apply_faults(
         self: Arc<Self>,
         moment: Moment,
-        sighting: &Sighting<'_>,
+        request: &RequestInfo<'_>,
     ) -> Option<Pending> {
-        let sprung = self.faults.spring(moment, sighting);
-        if sprung.is_empty() {
+        let triggered = self.faults.trigger(moment, request);
+        if triggered.is_empty() {
             return None;
         }
-        let (node, db, keys) = (sighting.node, sighting.db, OwnedArgs::new(sighting.keys));
+        let (node, db, keys) = (request.node, request.db, OwnedArgs::new(request.keys));
         Some(Box::pin(async move {
-            for fault in sprung {
+            for fault in triggered {
                 match self.act(&fault, node, db, &keys).await {
-                    Ok(Verdict::Proceed) => {}
-                    Ok(verdict) => return verdict,
+                    Ok(Resolution::Proceed) => {}
+                    Ok(resolution) => return resolution,
                     Err(error) => return refusal(error),
                 }
             }
-            Verdict::Proceed
+            Resolution::Proceed
         }))
     }
 
     async fn act(
         &self,
-        fault: &Sprung,
+        fault: &Triggered,
         node: usize,
         db: usize,
         keys: &OwnedArgs,
-    ) -> Result<Verdict, Error> {
+    ) -> Result<Resolution, Error> {
         let mut progress = fault.progress.subscribe();
         self.disturb(Disturbance::Fault { rule: &fault.rule.text, keys: &keys.args() });
         match fault.rule.action {
-            Action::Expire => _ = self.end_leases(Some(node), db, keys).await?,
-            Action::Advance(ms) => self.advance(None, ms).await?,
+            FaultAction::Expire => _ = self.end_leases(Some(node), db, keys).await?,
+            FaultAction::Advance(ms) => self.advance(None, ms).await?,
             _ => {}
         }
         fault.progress.send_modify(|progress| progress.fired = true);
         let let_go = progress
             .wait_for(|progress| progress.removed || progress.resumes > fault.resumes_before);
         match &fault.rule.action {
-            Action::Error(text) => return Ok(refusal(text)),
-            Action::Disconnect => return Ok(Verdict::Disconnect),
-            Action::Hold => _ = let_go.await,
-            Action::Delay(span) => _ = tokio::time::timeout(*span, let_go).await,
-            Action::Expire | Action::Advance(_) => return Ok(Verdict::Proceed),
+            FaultAction::Error(text) => return Ok(refusal(text)),
+            FaultAction::Disconnect => return Ok(Resolution::Disconnect),
+            FaultAction::Hold => _ = let_go.await,
+            FaultAction::Delay(span) => _ = tokio::time::timeout(*span, let_go).await,
+            FaultAction::Expire | FaultAction::Advance(_) => return Ok(Resolution::Proceed),
         }
         // One test's request must not land in the next test.
         if fault.rule.moment == Moment::Before && fault.progress.borrow().reset {
@@ -236,6 +237,6 @@ impl Group {
                 "ERR the request was held by a fault rule until YARD.RESET, and has not run",
             ));
         }
-        Ok(Verdict::Proceed)
+        Ok(Resolution::Proceed)
     }
 }

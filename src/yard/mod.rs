@@ -1,11 +1,11 @@
 //! A yard: a group of nodes with one clock, its fault rules, and the `YARD.*` commands.
 
+mod commands;
+mod fault_rule;
 mod faults;
-mod group;
 mod nodes;
-mod orders;
 mod ports;
-mod rule;
+mod state;
 mod time;
 
 use std::collections::HashMap;
@@ -16,11 +16,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::runtime::{Handle, Runtime};
 
-pub use group::Group;
+pub use fault_rule::FaultRule;
 pub use nodes::NodeAction;
 #[cfg(test)]
 pub use ports::Addresses;
-pub use rule::Rule;
+pub use state::Yard;
 
 use crate::audit::Auditor;
 use crate::clock::RealTime;
@@ -45,54 +45,55 @@ pub enum StartError {
 
 /// A running server: its threads, its first yard, and the private yards that tests open.
 /// Dropping it stops them all and frees their ports.
-pub struct Yard {
+pub struct Server {
     runtime: Option<Runtime>,
-    root: Arc<Group>,
+    first_yard: Arc<Yard>,
 }
 
 /// What a server's first yard and its private yards share.
-pub struct Family {
+pub struct Shared {
     config: Arc<Config>,
     real_time: RealTime,
     fences: Arc<Fences>,
     pub auditor: Option<Auditor>,
     /// Those of `--fault`, which each yard starts with.
-    rules: Vec<Rule>,
-    private: Mutex<HashMap<Vec<u8>, Arc<Group>>>,
+    rules: Vec<FaultRule>,
+    private: Mutex<HashMap<Vec<u8>, Arc<Yard>>>,
 }
 
-impl Yard {
+impl Server {
     /// Every port listens when this returns.
     pub fn start(config: Config) -> Result<Self, StartError> {
-        let family = Family::new(config)?;
-        let sockets = ports::Sockets::bind(&family.config)?;
-        let runtime = server::runtime(family.config.threads)?;
-        let root = Group::new(family.clone(), family.config.clone(), None, sockets.addresses());
-        let yard = Self { runtime: Some(runtime), root };
-        let _inside = yard.runtime().enter();
-        yard.root.serve(sockets)?;
-        Ok(yard)
+        let shared = Shared::new(config)?;
+        let sockets = ports::Sockets::bind(&shared.config)?;
+        let runtime = server::runtime(shared.config.threads)?;
+        let first_yard =
+            Yard::new(shared.clone(), shared.config.clone(), None, sockets.addresses());
+        let server = Self { runtime: Some(runtime), first_yard };
+        let _inside = server.runtime().enter();
+        server.first_yard.serve(sockets)?;
+        Ok(server)
     }
 
-    pub fn root(&self) -> &Arc<Group> {
-        &self.root
+    pub fn first_yard(&self) -> &Arc<Yard> {
+        &self.first_yard
     }
 
     /// One per node; none if it serves only a Unix socket.
     pub fn addresses(&self) -> Vec<SocketAddr> {
-        self.root.node_addresses()
+        self.first_yard.node_addresses()
     }
 
     pub fn sentinel_addresses(&self) -> Vec<SocketAddr> {
-        self.root.addresses.sentinels.clone()
+        self.first_yard.addresses.sentinels.clone()
     }
 
     pub fn control_address(&self) -> Option<SocketAddr> {
-        self.root.addresses.control
+        self.first_yard.addresses.control
     }
 
     pub fn auditor(&self) -> Option<&Auditor> {
-        self.root.family.auditor.as_ref()
+        self.first_yard.shared.auditor.as_ref()
     }
 
     pub fn runtime(&self) -> &Handle {
@@ -100,14 +101,15 @@ impl Yard {
     }
 
     pub async fn shutdown_requested(&self) {
-        self.root.stopping.cancelled().await;
+        self.first_yard.stopping.cancelled().await;
     }
 }
 
-impl Drop for Yard {
+impl Drop for Server {
     fn drop(&mut self) {
-        let (runtime, root) = (self.runtime.take().expect("it is taken only here"), &self.root);
-        let stop = move || runtime.block_on(root.close());
+        let (runtime, first_yard) =
+            (self.runtime.take().expect("it is taken only here"), &self.first_yard);
+        let stop = move || runtime.block_on(first_yard.close());
         // A runtime can be neither entered nor dropped inside another, such as an async test's.
         if Handle::try_current().is_ok() {
             std::thread::scope(|scope| _ = scope.spawn(stop));
@@ -117,11 +119,11 @@ impl Drop for Yard {
     }
 }
 
-impl Family {
+impl Shared {
     pub fn new(config: Config) -> Result<Arc<Self>, StartError> {
         config.validate()?;
         let parse = |words: &Vec<Vec<u8>>| {
-            Rule::parse(&words.iter().map(Vec::as_slice).collect::<Vec<_>>(), config.nodes)
+            FaultRule::parse(&words.iter().map(Vec::as_slice).collect::<Vec<_>>(), config.nodes)
         };
         let rules = config.faults.iter().map(parse).collect::<Result<_, _>>();
         Ok(Arc::new(Self {
@@ -140,7 +142,7 @@ impl Family {
     }
 
     /// A yard with the first one's options, on free ports.
-    pub fn open_private(self: &Arc<Self>, test: &[u8]) -> Result<Arc<Group>, Error> {
+    pub fn open_private(self: &Arc<Self>, test: &[u8]) -> Result<Arc<Yard>, Error> {
         let mut private = self.private.lock();
         if private.contains_key(test) {
             return Err(Error::quoting("ERR there is a yard named '", test, "' already"));
@@ -160,13 +162,13 @@ impl Family {
             ..Config::clone(&self.config)
         });
         let sockets = ports::Sockets::bind(&config).map_err(|error| format!("ERR {error}"))?;
-        let group = Group::new(self.clone(), config, Some(test), sockets.addresses());
-        group.serve(sockets).map_err(|error| format!("ERR {error}"))?;
-        private.insert(test.into(), group.clone());
-        Ok(group)
+        let yard = Yard::new(self.clone(), config, Some(test), sockets.addresses());
+        yard.serve(sockets).map_err(|error| format!("ERR {error}"))?;
+        private.insert(test.into(), yard.clone());
+        Ok(yard)
     }
 
-    pub fn private(&self, test: &[u8]) -> Result<Arc<Group>, Error> {
+    pub fn private(&self, test: &[u8]) -> Result<Arc<Yard>, Error> {
         self.private
             .lock()
             .get(test)

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::Group;
-use super::time::{Held, hold};
+use super::Yard;
+use super::time::{LockedNode, with_locked};
 use crate::audit::Disturbance;
 use crate::command::Error;
 use crate::command::dispatch::blocked;
@@ -26,7 +26,7 @@ pub enum NodeAction {
     Failover,
 }
 
-impl Group {
+impl Yard {
     /// `host` is the address by which Sentinels name the nodes in their notices.
     pub async fn act_on_node(
         &self,
@@ -53,17 +53,17 @@ impl Group {
             }
             (NodeAction::Resume, _) => node.set_paused(false),
             (NodeAction::Lag, false) => {
-                hold(alone, |held| {
-                    if keep_replica(&held[0]) {
+                with_locked(alone, |locked| {
+                    if keep_replica(&locked[0]) {
                         self.disturb(Disturbance::Lagged(number));
                     }
                 })
                 .await?
             }
             (NodeAction::Failover, killed) => {
-                halting(alone, |held| {
+                with_scripts_halted(alone, |locked| {
                     self.disturb(Disturbance::FailedOver(number));
-                    promote_replica(&mut held[0]);
+                    promote_replica(&mut locked[0]);
                 })
                 .await?;
                 if killed {
@@ -89,17 +89,17 @@ impl Group {
         let mut listeners = self.listeners.lock().await;
         for node in &self.nodes {
             node.resets.add(1);
-            let delayed = node.peers.all().into_iter();
+            let delayed = node.clients.all().into_iter();
             delayed
-                .filter(|peer| peer.details.lock().activity.is_delayed)
-                .for_each(|peer| peer.wake());
+                .filter(|client| client.details.lock().activity.is_delayed)
+                .for_each(|client| client.wake());
         }
         self.faults.clear();
-        halting(&self.nodes, |nodes| {
-            let real_micros = self.family.real_time.micros();
-            for Held { node, keys } in nodes {
+        with_scripts_halted(&self.nodes, |nodes| {
+            let real_micros = self.shared.real_time.micros();
+            for LockedNode { node, keys } in nodes {
                 if node.interests.any(Interest::NODE_PAUSED) {
-                    node.peers.close_all();
+                    node.clients.close_all();
                 }
                 // A listener that blocks for ever has no deadline to outlive and takes no lock.
                 for waiter in node
@@ -112,7 +112,7 @@ impl Group {
                 node.clock.reset(self.config.clock_frozen, real_micros);
                 set_lagged(node, None);
                 node.set_paused(false);
-                node.gate.unpause_clients();
+                node.stalled.unpause_clients();
             }
             self.watch.iter().for_each(|watch| watch.reset(test));
         })
@@ -128,14 +128,14 @@ impl Group {
                 .map_err(|error| format!("ERR cannot close the node's port: {error}"))?;
         }
         self.set_up(node, false);
-        node.peers.close_all();
-        halting(std::slice::from_ref(node), |held| {
+        node.clients.close_all();
+        with_scripts_halted(std::slice::from_ref(node), |locked| {
             self.disturb(Disturbance::NodeKilled(node.number));
-            keep_replica(&held[0]);
-            node.flush(&mut held[0].keys, None);
+            keep_replica(&locked[0]);
+            node.flush(&mut locked[0].keys, None);
             node.scripts.flush();
             node.set_paused(false);
-            node.gate.unpause_clients();
+            node.stalled.unpause_clients();
         })
         .await
     }
@@ -160,15 +160,16 @@ impl Group {
     }
 
     fn announce_failover(&self, host: &str) {
-        let Some((side, Topology::Sentinel(group))) =
-            self.side.as_ref().map(|side| (side, side.topology()))
+        let Some((auxiliary, Topology::Sentinel(group))) =
+            self.auxiliary.as_ref().map(|auxiliary| (auxiliary, auxiliary.topology()))
         else {
             return;
         };
         let (name, old, new) = (&group.master_name, group.replica_port(), group.master_port());
-        side.channels
+        auxiliary
+            .channels
             .publish(b"+switch-master", format!("{name} {host} {old} {host} {new}").as_bytes());
-        side.channels.publish(
+        auxiliary.channels.publish(
             b"+slave",
             format!("slave {host}:{old} {host} {old} @ {name} {host} {new}").as_bytes(),
         );
@@ -194,24 +195,24 @@ fn master_listeners<'l>(
     })
 }
 
-/// As `hold`, for work that discards the data: it ends the scripts that are in its way.
-async fn halting<T>(
+/// As `with_locked`, for work that discards the data: it ends the scripts that are in its way.
+async fn with_scripts_halted<T>(
     nodes: &[Arc<Node>],
-    work: impl FnOnce(&mut [Held<'_>]) -> T,
+    work: impl FnOnce(&mut [LockedNode<'_>]) -> T,
 ) -> Result<T, Error> {
     nodes.iter().for_each(|node| node.running.set_halted(true));
-    hold(nodes, |held| {
+    with_locked(nodes, |locked| {
         nodes.iter().for_each(|node| node.running.set_halted(false));
-        work(held)
+        work(locked)
     })
     .await
 }
 
 /// Leaves the replica with the keys as they are now, and says whether it was still following.
-fn keep_replica(held: &Held<'_>) -> bool {
-    let was_following = held.node.lagged.read().is_none();
+fn keep_replica(locked: &LockedNode<'_>) -> bool {
+    let was_following = locked.node.lagged.read().is_none();
     if was_following {
-        set_lagged(held.node, Some(Arc::new(held.keys.snapshot())));
+        set_lagged(locked.node, Some(Arc::new(locked.keys.snapshot())));
     }
     was_following
 }
@@ -223,11 +224,11 @@ fn set_lagged(node: &Node, keys: Option<Arc<crate::store::Store>>) {
     *node.lagged.write() = keys;
 }
 
-fn promote_replica(Held { node, keys }: &mut Held<'_>) {
+fn promote_replica(LockedNode { node, keys }: &mut LockedNode<'_>) {
     if let Topology::Sentinel(group) = node.topology() {
         group.failovers.fetch_add(1, SeqCst);
     }
-    node.peers.close_all();
+    node.clients.close_all();
     if let Some(lagged) = node.lagged.read().as_ref() {
         node.replace_databases(keys, |_| true, |keys| keys.restore(lagged));
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Group;
+use super::Yard;
 use crate::audit::Disturbance;
 use crate::clock::LATEST_MS;
 use crate::command::Error;
@@ -13,27 +13,29 @@ use crate::resp::OwnedArgs;
 use crate::store::{Keyspace, ShardSet};
 
 /// A node, with every shard held.
-pub struct Held<'n> {
+pub struct LockedNode<'n> {
     pub node: &'n Node,
     pub keys: Keyspace<'n>,
 }
 
 /// Does `work` with the nodes held, once no script is in the way. A script that has made its node
 /// busy may never end, so that is an error unless the node has been told to halt it.
-pub async fn hold<T>(
+pub async fn with_locked<T>(
     nodes: &[Arc<Node>],
-    work: impl FnOnce(&mut [Held<'_>]) -> T,
+    work: impl FnOnce(&mut [LockedNode<'_>]) -> T,
 ) -> Result<T, Error> {
     loop {
         let (blocker, generation) = {
             let attempt = nodes.iter().map(|node| {
-                let generation = node.gate.generation();
-                node.lock(ShardSet::ALL).map(|keys| Held { node, keys }).ok_or((node, generation))
+                let generation = node.stalled.generation();
+                node.lock(ShardSet::ALL)
+                    .map(|keys| LockedNode { node, keys })
+                    .ok_or((node, generation))
             });
             match attempt.collect::<Result<Vec<_>, _>>() {
-                Ok(mut held) => {
-                    let result = work(&mut held);
-                    for Held { node, keys } in &mut held {
+                Ok(mut locked) => {
+                    let result = work(&mut locked);
+                    for LockedNode { node, keys } in &mut locked {
                         blocked::serve_ready(node, keys);
                         node.store.alarm.wake();
                     }
@@ -45,11 +47,11 @@ pub async fn hold<T>(
         if blocker.interests.any(Interest::BUSY) && !blocker.running.is_halted() {
             return Err(Error::BUSY);
         }
-        blocker.gate.changed_since(generation).await;
+        blocker.stalled.changed_since(generation).await;
     }
 }
 
-impl Held<'_> {
+impl LockedNode<'_> {
     /// Reads the clock anew and lets all happen that is due. Gives the milliseconds to the next
     /// moment at which something may be.
     fn catch_up(&mut self) -> Option<i64> {
@@ -64,13 +66,13 @@ impl Held<'_> {
     }
 }
 
-impl Group {
+impl Yard {
     pub async fn set_frozen(&self, frozen: bool) -> Result<(), Error> {
-        hold(&self.nodes, |nodes| {
-            let real_micros = self.family.real_time.micros();
-            for held in nodes {
-                held.node.clock.set_frozen(frozen, real_micros);
-                held.catch_up();
+        with_locked(&self.nodes, |nodes| {
+            let real_micros = self.shared.real_time.micros();
+            for locked in nodes {
+                locked.node.clock.set_frozen(frozen, real_micros);
+                locked.catch_up();
             }
         })
         .await
@@ -79,23 +81,23 @@ impl Group {
     /// Steps from deadline to deadline, so that each expiry, time-out and hand-over happens in
     /// order and at its own time.
     pub async fn advance(&self, node: Option<usize>, ms: i64) -> Result<(), Error> {
-        let step_through = |nodes: &mut [Held<'_>]| {
-            if nodes.iter().any(|held| ms > LATEST_MS - held.keys.now.ms) {
+        let step_through = |nodes: &mut [LockedNode<'_>]| {
+            if nodes.iter().any(|locked| ms > LATEST_MS - locked.keys.now.ms) {
                 return Err(Error::new("ERR the clock cannot be moved past the year 9999"));
             }
             self.disturb(Disturbance::ClockAdvanced { node, ms });
             let mut left_ms = ms;
             loop {
-                let next_ms = nodes.iter_mut().filter_map(Held::catch_up).min();
+                let next_ms = nodes.iter_mut().filter_map(LockedNode::catch_up).min();
                 if left_ms == 0 {
                     return Ok(());
                 }
                 let step_ms = next_ms.unwrap_or(left_ms).clamp(1, left_ms);
-                nodes.iter().for_each(|held| held.node.clock.advance(step_ms));
+                nodes.iter().for_each(|locked| locked.node.clock.advance(step_ms));
                 left_ms -= step_ms;
             }
         };
-        hold(self.one_or_all(node)?, step_through).await?
+        with_locked(self.one_or_all(node)?, step_through).await?
     }
 
     /// Whether any of the keys had a lease.
@@ -105,12 +107,12 @@ impl Group {
         db: usize,
         keys: &OwnedArgs,
     ) -> Result<bool, Error> {
-        hold(self.one_or_all(node)?, |nodes| {
+        with_locked(self.one_or_all(node)?, |nodes| {
             keys.args().iter().for_each(|key| self.disturb(Disturbance::LeaseEnded { key }));
             let mut ended = false;
-            for held in nodes {
-                held.keys.db = db;
-                keys.args().iter().for_each(|key| ended |= held.keys.end_lease(key));
+            for locked in nodes {
+                locked.keys.db = db;
+                keys.args().iter().for_each(|key| ended |= locked.keys.end_lease(key));
             }
             ended
         })

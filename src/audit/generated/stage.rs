@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 
 use crate::audit::Auditor;
 use crate::resp::Token;
-use crate::testing::{Line, Rig};
+use crate::testing::{Rig, TestClient};
 use crate::yard::NodeAction;
 
 /// Connections below this number are the pool's.
@@ -17,7 +17,7 @@ const START_MS: i64 = 10_000_000_000_000;
 pub struct Stage {
     rig: Rig,
     /// By node and number.
-    lines: HashMap<(usize, usize), Line>,
+    lines: HashMap<(usize, usize), TestClient>,
 }
 
 impl Stage {
@@ -46,7 +46,7 @@ impl Stage {
 
     pub fn reset(&mut self) {
         self.send(0, 0, &["YARD.RESET"]);
-        self.advance(START_MS - self.rig.group.nodes[0].clock.now().ms);
+        self.advance(START_MS - self.rig.yard.nodes[0].clock.now().ms);
         self.send(0, 0, &["YARD.AUDIT", "RESET"]);
     }
 
@@ -56,7 +56,7 @@ impl Stage {
 
     pub fn restart(&mut self, node: usize) {
         for action in [NodeAction::Kill, NodeAction::Start] {
-            let done = pin!(self.rig.group.act_on_node(action, node, ""));
+            let done = pin!(self.rig.yard.act_on_node(action, node, ""));
             assert!(matches!(
                 done.poll(&mut Context::from_waker(Waker::noop())),
                 Poll::Ready(Ok(()))
@@ -66,6 +66,6 @@ impl Stage {
     }
 
     pub fn auditor(&self) -> &Auditor {
-        self.rig.group.family.auditor.as_ref().unwrap()
+        self.rig.yard.shared.auditor.as_ref().unwrap()
     }
 }

@@ -10,7 +10,7 @@ use crate::command::table::{Flags, Group, Row, resolve, unknown_command};
 use crate::config::ControlAccess;
 use crate::node::Node;
 use crate::node::interest::Interest;
-use crate::node::topology::{Door, Topology};
+use crate::node::topology::{ListenerRole, Topology};
 use crate::resp::Reply;
 use crate::script::Found;
 
@@ -18,7 +18,7 @@ pub enum Admission {
     Admitted(Admitted),
     /// The error is written.
     Refused,
-    /// Try again when the node's gate changes, or at this time.
+    /// Try again when the node retries its stalled requests, or at this time.
     Stalled(Option<Instant>),
 }
 
@@ -46,7 +46,7 @@ pub fn admit(node: &Node, session: &mut Session, args: &[&[u8]], reply: &mut Rep
     }
     if interests.contains(Interest::CLIENTS_PAUSED) && !row.flags.contains(Flags::CONTROL) {
         let writes = flags_with_queued(session, row).intersects(Flags::WRITE | Flags::MAY_WRITE);
-        if let Some(until) = node.gate.paused_until(writes) {
+        if let Some(until) = node.stalled.paused_until(writes) {
             return Admission::Stalled(Some(until));
         }
     }
@@ -64,8 +64,8 @@ fn check(
     reply: &Reply,
     interests: Interest,
 ) -> Result<(), Error> {
-    if session.door != Door::Master || row.group == Group::Sentinel {
-        check_door(session.door, row, args)?;
+    if session.role != ListenerRole::Master || row.group == Group::Sentinel {
+        check_role(session.role, row, args)?;
     }
     if !row.takes(args.len()) {
         return Err(Error::arity(row.name));
@@ -85,7 +85,7 @@ fn check(
     if node.is_full(&session.config) && flags_with_queued(session, row).contains(Flags::DENYOOM) {
         return Err(Error::OUT_OF_MEMORY);
     }
-    if session.door == Door::Replica && row.flags.contains(Flags::WRITE) {
+    if session.role == ListenerRole::Replica && row.flags.contains(Flags::WRITE) {
         return Err(Error::READ_ONLY);
     }
     if !reply.is_resp3() && session.is_subscriber() && !row.flags.contains(Flags::WHILE_SUBSCRIBED)
@@ -108,19 +108,19 @@ fn flags_with_queued(session: &Session, row: &Row) -> Flags {
     session.queued_for(row).iter().fold(row.flags, |flags, (queued, _)| flags | queued.flags)
 }
 
-fn check_door(door: Door, row: &Row, args: &[&[u8]]) -> Result<(), Error> {
+fn check_role(role: ListenerRole, row: &Row, args: &[&[u8]]) -> Result<(), Error> {
     let is_about_the_connection =
         row.group == Group::Connection || matches!(row.first_word(), "info" | "command");
-    match door {
-        Door::Master | Door::Replica if row.group != Group::Sentinel => Ok(()),
-        Door::Sentinel
+    match role {
+        ListenerRole::Master | ListenerRole::Replica if row.group != Group::Sentinel => Ok(()),
+        ListenerRole::Sentinel
             if matches!(row.group, Group::Sentinel | Group::PubSub) || row.name == "role" =>
         {
             Ok(())
         }
-        Door::Control if row.group == Group::Yard || row.name == "shutdown" => Ok(()),
-        Door::Sentinel | Door::Control if is_about_the_connection => Ok(()),
-        Door::Control => {
+        ListenerRole::Control if row.group == Group::Yard || row.name == "shutdown" => Ok(()),
+        ListenerRole::Sentinel | ListenerRole::Control if is_about_the_connection => Ok(()),
+        ListenerRole::Control => {
             Err(format!("ERR this is lockyard's control port; send {} to a node", row.title())
                 .into())
         }
@@ -133,7 +133,7 @@ fn check_control(session: &Session) -> Result<(), Error> {
         ControlAccess::Nobody => {
             Err(Error::new("ERR control commands are turned off by 'control no'"))
         }
-        ControlAccess::Local if !session.peer.origin.is_loopback => Err(Error::new(
+        ControlAccess::Local if !session.client.origin.is_loopback => Err(Error::new(
             "ERR control commands are for local clients; 'control yes' opens them to all",
         )),
         _ => Ok(()),

@@ -7,8 +7,8 @@ use super::hooks;
 use super::session::Session;
 use crate::command::table::resolve;
 use crate::node::Node;
-use crate::node::peer::{Mail, Peer};
-use crate::node::topology::Door;
+use crate::node::clients::{ClientHandle, Mail};
+use crate::node::topology::ListenerRole;
 use crate::node::waiters::{Waiter, Wants};
 use crate::resp::{Reply, Token};
 use crate::store::{Collection, Keyspace, ValueRef};
@@ -32,17 +32,17 @@ pub fn serve_key(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
         };
         let Some(waiter) = node.waiters.claim_first(keys.db, key, wants) else { return };
         // The expiry task may be behind. At the very deadline, the grant wins.
-        if waiter.peer.is_closed()
+        if waiter.client.is_closed()
             || waiter.deadline_ms.is_some_and(|deadline| deadline < keys.now.passed_ms)
         {
             time_out(node, keys, &waiter);
             continue;
         }
         let request = waiter.request.args();
-        let answer = on_behalf(node, keys, &waiter.peer, &request, |call| call.execute());
-        waiter.peer.post(Mail::Answer(answer));
-        if waiter.peer.is_closed() {
-            take_back_grant(node, keys, &waiter.peer, &request);
+        let answer = on_behalf(node, keys, &waiter.client, &request, |call| call.execute());
+        waiter.client.post(Mail::Answer(answer));
+        if waiter.client.is_closed() {
+            take_back_grant(node, keys, &waiter.client, &request);
         }
     }
 }
@@ -56,7 +56,7 @@ pub fn time_out_overdue(node: &Node, keys: &mut Keyspace<'_>) {
 
 pub fn time_out(node: &Node, keys: &mut Keyspace<'_>, waiter: &Waiter) {
     let answer = keys.in_db(waiter.db, |keys| {
-        on_behalf(node, keys, &waiter.peer, &waiter.request.args(), |call| {
+        on_behalf(node, keys, &waiter.client, &waiter.request.args(), |call| {
             if waiter.wants == Wants::Lock {
                 call.reply.null()
             } else {
@@ -65,20 +65,29 @@ pub fn time_out(node: &Node, keys: &mut Keyspace<'_>, waiter: &Waiter) {
             hooks::after(call, 0);
         })
     });
-    waiter.peer.post(Mail::Answer(answer));
+    waiter.client.post(Mail::Answer(answer));
 }
 
 /// Releases a lock that was granted to a client as it left. Both the granter and the closing
 /// connection call this, and the mailbox gives the answer to only one of them.
-pub fn take_back_grant(node: &Node, keys: &mut Keyspace<'_>, peer: &Arc<Peer>, request: &[&[u8]]) {
-    for mail in peer.take_mail() {
+pub fn take_back_grant(
+    node: &Node,
+    keys: &mut Keyspace<'_>,
+    client: &Arc<ClientHandle>,
+    request: &[&[u8]],
+) {
+    for mail in client.take_mail() {
         if let Mail::Answer(answer) = mail
             && let Some(Token::Integer(fence)) = Token::take(&mut answer.as_slice())
         {
             let fence = fence.to_string();
-            on_behalf(node, keys, peer, &[b"LOCK.RELEASE", request[1], fence.as_bytes()], |call| {
-                call.execute()
-            });
+            on_behalf(
+                node,
+                keys,
+                client,
+                &[b"LOCK.RELEASE", request[1], fence.as_bytes()],
+                |call| call.execute(),
+            );
         }
     }
 }
@@ -87,16 +96,16 @@ pub fn take_back_grant(node: &Node, keys: &mut Keyspace<'_>, peer: &Arc<Peer>, r
 fn on_behalf(
     node: &Node,
     keys: &mut Keyspace<'_>,
-    peer: &Arc<Peer>,
+    client: &Arc<ClientHandle>,
     request: &[&[u8]],
     work: impl FnOnce(&mut Call),
 ) -> Vec<u8> {
-    let mut session = Session::new(node, peer.clone(), Door::Master);
-    session.name = peer.details.lock().name.clone();
+    let mut session = Session::new(node, client.clone(), ListenerRole::Master);
+    session.name = client.details.lock().name.clone();
     let row = resolve(request).expect("it was admitted before");
     let context = Context { woken: true, ..Context::default() };
-    let own_id = keys.client_id.replace(peer.id);
-    let answer = Reply::encode(peer.protocol(), |reply| {
+    let own_id = keys.client_id.replace(client.id);
+    let answer = Reply::encode(client.protocol(), |reply| {
         work(&mut Call {
             node,
             keys,

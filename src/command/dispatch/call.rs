@@ -83,7 +83,7 @@ impl Call<'_, '_> {
             return Ok(false);
         }
         self.node.waiters.park(Waiter {
-            peer: self.session.peer.clone(),
+            client: self.session.client.clone(),
             db: self.keys.db,
             keys: OwnedArgs::new(keys),
             wants,

@@ -7,7 +7,7 @@ use crate::command::table::Flags;
 use crate::node::interest::Interest;
 use crate::node::tracking::Mode;
 use crate::node::witness::Executed;
-use crate::store::Event;
+use crate::store::Notification;
 
 const CARE_ABOUT_EXPIRY: Interest =
     Interest::WAITERS.union(Interest::NOTIFY).union(Interest::TRACKING);
@@ -34,7 +34,7 @@ pub fn before(call: &mut Call) {
             && call.row.flags.contains(Flags::READONLY)
             && !call.keys.exists(key)
         {
-            call.keys.announce(key, Event::MISS);
+            call.keys.announce(key, Notification::MISS);
         }
     }
 }
@@ -49,9 +49,9 @@ pub fn after(call: &mut Call, reply_start: usize) {
             node: call.node.number,
             db: call.keys.db,
             now_ms: call.keys.now.ms,
-            client_id: call.session.peer.id,
+            client_id: call.session.client.id,
             client_name: &call.session.name,
-            client_address: &call.session.peer.origin.address,
+            client_address: &call.session.client.origin.address,
             name: call.row.name,
             args: call.request,
             wire: call.wire,
@@ -78,7 +78,7 @@ fn tell_clients(call: &Call) {
         call.row
             .keys
             .of(call.request)
-            .for_each(|key| call.node.tracking.remember(key, call.session.peer.id));
+            .for_each(|key| call.node.tracking.remember(key, call.session.client.id));
     }
 }
 
@@ -96,6 +96,6 @@ fn feed_monitors(call: &Call) {
         _ => None,
     };
     shown[secrets.unwrap_or_default()].fill(b"(redacted)");
-    let source = if call.context.in_script { "lua" } else { &call.session.peer.origin.address };
+    let source = if call.context.in_script { "lua" } else { &call.session.client.origin.address };
     call.node.monitors.feed(call.keys.now.micros, call.keys.db, source, &shown);
 }

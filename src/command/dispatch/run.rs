@@ -6,12 +6,12 @@ use super::session::Session;
 use super::{blocked, script_shards};
 use crate::command::table::{Flags, Row};
 use crate::node::Node;
-use crate::node::topology::Door;
+use crate::node::topology::ListenerRole;
 use crate::resp::{OwnedArgs, Reply};
 use crate::store::ShardSet;
 
 /// Runs or queues a request. False if its shards are held by a long script: nothing has happened,
-/// and it is to be tried again when the node's gate changes.
+/// and it is to be tried again when the node retries its stalled requests.
 #[inline]
 pub fn run(
     node: &Node,
@@ -32,17 +32,18 @@ pub fn run(
         return true;
     }
     let shards = shards_for(session, admitted, request);
-    let lagged = if session.door == Door::Replica { node.lagged.read().clone() } else { None };
+    let lagged =
+        if session.role == ListenerRole::Replica { node.lagged.read().clone() } else { None };
     let keys = match &lagged {
         Some(store) => store.lock(shards, &node.clock, None, || node.has_slow_script()),
         None => node.lock(shards),
     };
     let Some(mut keys) = keys else { return false };
     // A node that is killed closes its clients and then takes its shards: none may write after.
-    if session.peer.is_closed() {
+    if session.client.is_closed() {
         return true;
     }
-    (keys.db, keys.client_id) = (session.db, Some(session.peer.id));
+    (keys.db, keys.client_id) = (session.db, Some(session.client.id));
     let (context, script) = (Context::default(), admitted.script.as_ref());
     Call { node, keys: &mut keys, session, reply, row, request, wire, context, script }.execute();
     session.db = keys.db;

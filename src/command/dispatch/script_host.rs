@@ -10,7 +10,7 @@ use crate::command::error::Error;
 use crate::command::table::{Flags, Row, resolve};
 use crate::node::Node;
 use crate::node::running::SlowScript;
-use crate::node::topology::{Door, Topology};
+use crate::node::topology::{ListenerRole, Topology};
 use crate::resp::Reply;
 use crate::script::{self, Found, Host, Origin, Script};
 use crate::store::{Keyspace, slot_of};
@@ -70,7 +70,7 @@ impl<'a, 's> ScriptHost<'a, 's> {
                     "ERR Can not run script on cluster, 'no-cluster' flag is set.",
                 ));
             }
-            if writes && call.session.door == Door::Replica {
+            if writes && call.session.role == ListenerRole::Replica {
                 return Err(Error::READ_ONLY);
             }
             if writes && read_only {
@@ -117,7 +117,7 @@ impl<'a, 's> ScriptHost<'a, 's> {
         if self.read_only && row.flags.intersects(Flags::WRITE | Flags::MAY_WRITE) {
             return Err(Error::new("ERR Write commands are not allowed from read-only scripts."));
         }
-        if writes && self.session.door == Door::Replica {
+        if writes && self.session.role == ListenerRole::Replica {
             return Err(Error::READ_ONLY);
         }
         // Once it has written it must be let finish, or it would be left half done.
@@ -191,7 +191,7 @@ impl Host for ScriptHost<'_, '_> {
     fn is_killed(&mut self) -> bool {
         let now = Instant::now();
         let slow = self.slow.get_or_insert_with(|| Slow {
-            entry: self.node.running.enter(self.session.peer.id, self.wrote),
+            entry: self.node.running.enter(self.session.client.id, self.wrote),
             since: now,
             lent: now,
             is_busy: false,

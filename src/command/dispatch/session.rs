@@ -11,15 +11,15 @@ use crate::command::table::{Flags, Row};
 use crate::config::Config;
 use crate::node::Node;
 use crate::node::channels::Topic;
-use crate::node::control::Order;
-use crate::node::peer::{Activity, Peer};
-use crate::node::topology::Door;
+use crate::node::clients::{Activity, ClientHandle};
+use crate::node::control::ControlRequest;
+use crate::node::topology::ListenerRole;
 use crate::node::tracking;
 use crate::resp::OwnedArgs;
 
 pub struct Session {
-    pub peer: Arc<Peer>,
-    pub door: Door,
+    pub client: Arc<ClientHandle>,
+    pub role: ListenerRole,
     pub config: Arc<Config>,
     config_version: u64,
     pub db: usize,
@@ -44,7 +44,7 @@ pub struct Transaction {
     pub queued: Vec<(&'static Row, OwnedArgs)>,
     pub bytes: usize,
     /// A command was refused, so `EXEC` will run none.
-    pub spoiled: bool,
+    pub aborted: bool,
 }
 
 /// What `CLIENT REPLY` has set.
@@ -61,17 +61,17 @@ pub enum Effect {
     Blocked,
     /// The reply is written, but is due only after this much real time, or never.
     Delayed(Option<Duration>),
-    Order(Order),
+    Control(ControlRequest),
     Quit,
     Shutdown,
 }
 
 impl Session {
-    pub fn new(node: &Node, peer: Arc<Peer>, door: Door) -> Self {
+    pub fn new(node: &Node, client: Arc<ClientHandle>, role: ListenerRole) -> Self {
         let (config_version, config) = (node.config_version(), node.config());
         let mut session = Self {
-            peer,
-            door,
+            client,
+            role,
             logged_in: false,
             gave_password: false,
             config,
@@ -93,7 +93,7 @@ impl Session {
 
     /// Clients give Sentinels no password unless told to, and a Sentinel holds no keys.
     pub fn starts_logged_in(&self) -> bool {
-        self.config.password.is_empty() || self.door == Door::Sentinel
+        self.config.password.is_empty() || self.role == ListenerRole::Sentinel
     }
 
     #[inline]
@@ -121,17 +121,17 @@ impl Session {
 
     /// The address by which this client reaches the server, and so its other ports too.
     pub fn host(&self) -> String {
-        self.peer.origin.local_socket.map_or("127.0.0.1".into(), |socket| socket.ip().to_string())
+        self.client.origin.local_socket.map_or("127.0.0.1".into(), |socket| socket.ip().to_string())
     }
 
     /// The TCP port that this client reached or, over the Unix socket, that of the same node.
     pub fn port(&self) -> u16 {
-        self.peer.origin.local_socket.map_or(self.config.port, |socket| socket.port())
+        self.client.origin.local_socket.map_or(self.config.port, |socket| socket.port())
     }
 
     pub fn set_name(&mut self, name: &[u8]) {
         self.name = Bytes::copy_from_slice(name);
-        self.peer.details.lock().name = self.name.clone();
+        self.client.details.lock().name = self.name.clone();
     }
 
     /// The keys that a request is about: its own or, for `EXEC`, those of all that it will run.
@@ -172,9 +172,9 @@ impl Session {
 
     pub fn unwatch(&mut self, node: &Node) {
         for (db, key) in std::mem::take(&mut self.watched) {
-            node.watches.remove(db, &key, self.peer.id);
+            node.watches.remove(db, &key, self.client.id);
         }
-        self.peer.watch_broken.store(false, Ordering::SeqCst);
+        self.client.watch_broken.store(false, Ordering::SeqCst);
     }
 
     /// A transaction must not commit without a refused command, and ends with a refused `EXEC`.
@@ -182,7 +182,7 @@ impl Session {
         if row.is_some_and(|row| row.flags.contains(Flags::EXEC)) {
             self.discard(node);
         } else if let Some(transaction) = &mut self.transaction {
-            transaction.spoiled = true;
+            transaction.aborted = true;
         }
     }
 
@@ -194,7 +194,7 @@ impl Session {
     pub fn stop_tracking(&mut self, node: &Node) {
         self.caching_given = false;
         if self.tracking.take().is_some() {
-            node.tracking.stop(self.peer.id);
+            node.tracking.stop(self.client.id);
         }
     }
 
@@ -204,11 +204,11 @@ impl Session {
         self.stop_tracking(node);
         for topic in Topic::ALL {
             for name in std::mem::take(&mut self.subscriptions[topic as usize]) {
-                node.channels.unsubscribe(topic, &name, self.peer.id);
+                node.channels.unsubscribe(topic, &name, self.client.id);
             }
         }
         if std::mem::take(&mut self.is_monitor) {
-            node.monitors.set(&self.peer, false);
+            node.monitors.set(&self.client, false);
         }
     }
 }

@@ -5,7 +5,7 @@ use super::prelude::*;
 use super::string;
 use crate::node::waiters::Wants;
 use crate::resp::parse_integer;
-use crate::store::{Event, Lease};
+use crate::store::{Lease, Notification};
 
 register!(Group::Lock, COMMANDS);
 
@@ -61,7 +61,7 @@ fn extend(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 fn release(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let holds = holds(call, args[1], args[2])?;
     if holds {
-        call.keys.remove(args[1], Event::DEL);
+        call.keys.remove(args[1], Notification::DEL);
     }
     call.reply.integer(holds.into());
     Ok(())

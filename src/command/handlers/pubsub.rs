@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::glob;
 use crate::node::channels::Topic;
-use crate::node::peer::Mail;
+use crate::node::clients::Mail;
 use crate::node::topology::Topology;
 
 const LEAVE: Flags = Flags::PUBSUB.union(Flags::NOSCRIPT).union(Flags::WHILE_SUBSCRIBED);
@@ -69,7 +69,7 @@ fn subscribe(call: &mut Call, args: &[&[u8]], topic: Topic) -> CommandResult {
     }
     for &name in &args[1..] {
         call.session.subscriptions[topic as usize].insert(name.into());
-        call.node.channels.subscribe(topic, name, &call.session.peer);
+        call.node.channels.subscribe(topic, name, &call.session.client);
         confirm(call, topic, Some(name));
     }
     Ok(())
@@ -85,10 +85,10 @@ fn unsubscribe(call: &mut Call, args: &[&[u8]], topic: Topic) -> CommandResult {
     }
     for name in names {
         call.session.subscriptions[topic as usize].swap_remove(&name);
-        call.node.channels.unsubscribe(topic, &name, call.session.peer.id);
+        call.node.channels.unsubscribe(topic, &name, call.session.client.id);
         // A message that came first must not follow the confirmation, or it would pass for a reply.
         if call.context.is_direct() {
-            for mail in call.session.peer.take_mail() {
+            for mail in call.session.client.take_mail() {
                 if let Mail::Push(bytes) = mail {
                     call.reply.raw(&bytes);
                 }
@@ -101,7 +101,7 @@ fn unsubscribe(call: &mut Call, args: &[&[u8]], topic: Topic) -> CommandResult {
 
 fn confirm(call: &mut Call, topic: Topic, name: Option<&[u8]>) {
     let counts @ [channels, patterns, shards] = call.session.subscription_counts();
-    call.session.peer.details.lock().activity.subscriptions = counts;
+    call.session.client.details.lock().activity.subscriptions = counts;
     call.reply.push(3);
     call.reply.bulk(call.row.name);
     call.reply.bulk_or_null(name);

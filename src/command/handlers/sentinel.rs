@@ -44,7 +44,7 @@ fn named<'n>(node: &'n Node, name: &[u8]) -> Result<&'n SentinelGroup, Error> {
 }
 
 fn own_port(call: &Call) -> Option<u16> {
-    call.session.peer.origin.local_socket.map(|socket| socket.port())
+    call.session.client.origin.local_socket.map(|socket| socket.port())
 }
 
 fn master_address(call: &mut Call, args: &[&[u8]]) -> CommandResult {
@@ -151,5 +151,5 @@ fn failover(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     if !call.session.gave_password && !call.session.config.password.is_empty() {
         return Err(Error::new("NOAUTH Authentication required."));
     }
-    yard::order(call, &[b"YARD.NODE", b"FAILOVER", b"0"])
+    yard::forward(call, &[b"YARD.NODE", b"FAILOVER", b"0"])
 }

@@ -44,9 +44,9 @@ fn exec(call: &mut Call, _: &[&[u8]]) -> CommandResult {
         call.keys.in_db(*db, |keys| keys.expire_if_due(key));
     }
     blocked::serve_ready(call.node, call.keys);
-    let broken = call.session.peer.watch_broken.load(Ordering::SeqCst);
+    let broken = call.session.client.watch_broken.load(Ordering::SeqCst);
     call.session.unwatch(call.node);
-    if transaction.spoiled {
+    if transaction.aborted {
         return Err(Error::new("EXECABORT Transaction discarded because of previous errors."));
     }
     if broken {
@@ -71,7 +71,7 @@ fn exec(call: &mut Call, _: &[&[u8]]) -> CommandResult {
         }
         .execute();
         if call.reply.overflowed() {
-            call.session.peer.close();
+            call.session.client.close();
         }
     }
     Ok(())
@@ -93,7 +93,7 @@ fn watch(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     for &key in &args[1..] {
         // A lease that ended before the watch began must not break it.
         call.keys.expire_if_due(key);
-        if call.node.watches.add(call.keys.db, key, &call.session.peer) {
+        if call.node.watches.add(call.keys.db, key, &call.session.client) {
             call.session.watched.push((call.keys.db, key.into()));
         }
     }

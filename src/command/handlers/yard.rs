@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::command::dispatch::session::Effect;
-use crate::node::control::Order;
+use crate::node::control::ControlRequest;
 use crate::resp::OwnedArgs;
 
 pub const FLAGS: Flags = Flags::CONTROL
@@ -17,7 +17,7 @@ const fn row(
     syntax: &'static str,
     summary: &'static str,
 ) -> Command {
-    Command::new(name, arity, FLAGS, Keys::NONE, order).doc(syntax, summary)
+    Command::new(name, arity, FLAGS, Keys::NONE, forward).doc(syntax, summary)
 }
 
 register!(Group::Yard, COMMANDS);
@@ -83,13 +83,13 @@ const COMMANDS: &[Command] = &[
     ),
 ];
 
-pub fn order(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    let order = Order {
+pub fn forward(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let request = ControlRequest {
         args: OwnedArgs::new(args),
         protocol: call.reply.protocol,
         db: call.keys.db,
         host: call.session.host(),
     };
-    call.session.effect = Some(Effect::Order(order));
+    call.session.effect = Some(Effect::Control(request));
     Ok(())
 }

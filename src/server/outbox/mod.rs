@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpStream, UnixStream};
 
-use crate::node::peer::Peer;
+use crate::node::clients::ClientHandle;
 use ring::Ring;
 
 /// A longer reply costs more to copy than its batch saves.
@@ -55,7 +55,7 @@ struct PostedReply {
 struct SendStatus {
     /// How much of the reply the socket took, or `UNSENT`.
     sent: AtomicUsize,
-    peer: Arc<Peer>,
+    peer: Arc<ClientHandle>,
 }
 
 impl PostedReply {
@@ -127,7 +127,7 @@ pub struct BatchWriter<S> {
 #[expect(private_bounds, reason = "only this module says which sockets are plain")]
 impl<S: PlainSocket> BatchWriter<S> {
     /// `peer` is woken when the socket takes less than the whole of a posted reply.
-    pub fn new(socket: S, peer: Arc<Peer>) -> Self {
+    pub fn new(socket: S, peer: Arc<ClientHandle>) -> Self {
         Self { socket, status: Arc::new(SendStatus { sent: 0.into(), peer }), outbox: None }
     }
 }

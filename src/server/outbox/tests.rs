@@ -23,7 +23,7 @@ fn has_ring() -> bool {
 fn connect(rig: &Rig) -> (BatchWriter<UnixStream>, BlockingStream) {
     let (near, far) = BlockingStream::pair().unwrap();
     [&near, &far].iter().for_each(|end| end.set_nonblocking(true).unwrap());
-    let peer = rig.connect(0).client.peer().clone();
+    let peer = rig.connect(0).client.handle().clone();
     peer.take_woken();
     (BatchWriter::new(UnixStream::from_std(near).unwrap(), peer), far)
 }

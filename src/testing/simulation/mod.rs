@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 use fastrand::Rng;
 
-use super::{Line, Rig};
+use super::{Rig, TestClient};
 use model::{Model, Waiter};
 
 const NODES: usize = 2;
@@ -24,7 +24,7 @@ struct Simulation {
     rig: Rig,
     models: Vec<Model>,
     /// Client `n` talks to node `n % NODES`.
-    clients: Vec<Line>,
+    clients: Vec<TestClient>,
     /// The token that each client last took for each key, which it goes on presenting.
     tokens: HashMap<(usize, usize), String>,
     /// The last fence of each node and key.

@@ -9,7 +9,7 @@ use super::handshake::{USER, check_label};
 use crate::command::dispatch::blocked;
 use crate::command::dispatch::session::Replies;
 use crate::command::handlers::prelude::*;
-use crate::node::peer::{Mail, Peer};
+use crate::node::clients::{ClientHandle, Mail};
 use crate::node::tracking::Mode;
 use crate::resp::{Reply, parse_integer};
 
@@ -44,10 +44,10 @@ const COMMANDS: &[Command] = &[
     help_row("client|help"),
 ];
 
-type Filter<'a> = Box<dyn Fn(&Peer) -> bool + 'a>;
+type Filter<'a> = Box<dyn Fn(&ClientHandle) -> bool + 'a>;
 
 fn id(call: &mut Call, _: &[&[u8]]) -> CommandResult {
-    call.reply.integer(call.session.peer.id as i64);
+    call.reply.integer(call.session.client.id as i64);
     Ok(())
 }
 
@@ -64,7 +64,7 @@ fn getname(call: &mut Call, _: &[&[u8]]) -> CommandResult {
 }
 
 fn setinfo(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    let mut details = call.session.peer.details.lock();
+    let mut details = call.session.client.details.lock();
     let field = match args::choose(args[2], &[("lib-name", true), ("lib-ver", false)]) {
         Some(true) => &mut details.library_name,
         Some(false) => &mut details.library_version,
@@ -92,56 +92,56 @@ pub fn switch(arg: &[u8]) -> Result<bool, Error> {
 }
 
 fn no_touch(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    call.session.peer.details.lock().no_touch = switch(args[2])?;
+    call.session.client.details.lock().no_touch = switch(args[2])?;
     call.reply.ok();
     Ok(())
 }
 
 fn no_evict(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    call.session.peer.details.lock().no_evict = switch(args[2])?;
+    call.session.client.details.lock().no_evict = switch(args[2])?;
     call.reply.ok();
     Ok(())
 }
 
 fn info(call: &mut Call, _: &[&[u8]]) -> CommandResult {
-    let line = describe(call, &call.session.peer);
+    let line = describe(call, &call.session.client);
     call.reply.text(line);
     Ok(())
 }
 
 fn list(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    let peers = match args[2..] {
-        [] => call.node.peers.all(),
+    let clients = match args[2..] {
+        [] => call.node.clients.all(),
         [option, name] if args::is(option, "type") => matching(call, &[of_type(name)?]),
         [option, ref ids @ ..] if args::is(option, "id") && !ids.is_empty() => {
             let ids = ids.iter().map(|id| parse_integer(id)).collect::<Option<Vec<_>>>();
             let ids = ids.ok_or(Error::new("ERR Invalid client ID"))?;
-            ids.into_iter().filter_map(|id| call.node.peers.get(id as u64)).collect()
+            ids.into_iter().filter_map(|id| call.node.clients.get(id as u64)).collect()
         }
         _ => return Err(Error::SYNTAX),
     };
-    let lines: String = peers.iter().map(|peer| describe(call, peer)).collect();
+    let lines: String = clients.iter().map(|client| describe(call, client)).collect();
     call.reply.text(lines);
     Ok(())
 }
 
-fn describe(call: &Call, peer: &Peer) -> String {
-    let mut details = peer.details.lock().clone();
-    if peer.id == call.session.peer.id {
+fn describe(call: &Call, client: &ClientHandle) -> String {
+    let mut details = client.details.lock().clone();
+    if client.id == call.session.client.id {
         details.activity = call.session.activity(details.activity);
         details.activity.last_command = Some(call.row.name);
         details.activity.last_active = Some(Instant::now());
     }
-    let (activity, tracker) = (details.activity, call.node.tracking.tracker(peer.id));
+    let (activity, tracker) = (details.activity, call.node.tracking.tracker(client.id));
     let flags = [
         ('O', activity.is_monitor),
         ('P', activity.is_subscriber()),
         ('x', activity.queued.is_some()),
-        ('b', activity.is_delayed || call.node.waiters.is_parked(peer.id)),
+        ('b', activity.is_delayed || call.node.waiters.is_parked(client.id)),
         ('t', tracker.is_some()),
         ('B', tracker.as_ref().is_some_and(|tracker| tracker.mode == Mode::Broadcast)),
-        ('d', peer.watch_broken.load(std::sync::atomic::Ordering::SeqCst)),
-        ('U', peer.origin.local_socket.is_none()),
+        ('d', client.watch_broken.load(std::sync::atomic::Ordering::SeqCst)),
+        ('U', client.origin.local_socket.is_none()),
         ('e', details.no_evict),
         ('T', details.no_touch),
     ];
@@ -151,13 +151,13 @@ fn describe(call: &Call, peer: &Peer) -> String {
         "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={channels} psub={patterns} \
          ssub={shards} multi={} watch={} qbuf={} qbuf-free=0 argv-mem=0 multi-mem={} obl=0 oll=0 omem={} tot-mem={} \
          events={} cmd={} user={USER} redir={} resp={} lib-name={} lib-ver={} tot-cmds={}\n",
-        peer.id,
-        peer.origin.address,
-        peer.origin.local_address,
-        peer.origin.descriptor,
+        client.id,
+        client.origin.address,
+        client.origin.local_address,
+        client.origin.descriptor,
         String::from_utf8_lossy(&details.name),
-        peer.connected.elapsed().as_secs(),
-        activity.last_active.unwrap_or(peer.connected).elapsed().as_secs(),
+        client.connected.elapsed().as_secs(),
+        activity.last_active.unwrap_or(client.connected).elapsed().as_secs(),
         if flags.is_empty() { "N" } else { &flags },
         activity.db,
         activity.queued.map_or(-1, |queued| queued as i64),
@@ -169,7 +169,7 @@ fn describe(call: &Call, peer: &Peer) -> String {
         if activity.output_bytes > 0 { "rw" } else { "r" },
         activity.last_command.unwrap_or("NULL"),
         tracker.map_or(-1, |tracker| tracker.redirect_id()),
-        peer.protocol() as u8,
+        client.protocol() as u8,
         String::from_utf8_lossy(&details.library_name),
         String::from_utf8_lossy(&details.library_version),
         activity.commands,
@@ -186,13 +186,13 @@ fn of_type(name: &[u8]) -> Result<Filter<'static>, Error> {
     ];
     let subscribed = args::choose(name, &types)
         .ok_or_else(|| Error::quoting("ERR Unknown client type '", name, "'"))?;
-    Ok(Box::new(move |peer| Some(peer.details.lock().activity.is_subscriber()) == subscribed))
+    Ok(Box::new(move |client| Some(client.details.lock().activity.is_subscriber()) == subscribed))
 }
 
-fn matching(call: &Call, filters: &[Filter<'_>]) -> Vec<Arc<Peer>> {
-    let mut peers = call.node.peers.all();
-    peers.retain(|peer| filters.iter().all(|filter| filter(peer)));
-    peers
+fn matching(call: &Call, filters: &[Filter<'_>]) -> Vec<Arc<ClientHandle>> {
+    let mut clients = call.node.clients.all();
+    clients.retain(|client| filters.iter().all(|filter| filter(client)));
+    clients
 }
 
 fn kill(call: &mut Call, args: &[&[u8]]) -> CommandResult {
@@ -213,10 +213,10 @@ fn kill(call: &mut Call, args: &[&[u8]]) -> CommandResult {
             _ => return Err(Error::SYNTAX),
         }
     }
-    let own_id = call.session.peer.id;
-    filters.push(Box::new(move |peer| !skip_self || peer.id != own_id));
+    let own_id = call.session.client.id;
+    filters.push(Box::new(move |client| !skip_self || client.id != own_id));
     let doomed = matching(call, &filters);
-    doomed.iter().for_each(|peer| peer.close());
+    doomed.iter().for_each(|client| client.close());
     call.reply.count(doomed.len());
     Ok(())
 }
@@ -227,18 +227,18 @@ fn kill_filter<'a>(option: &[u8], value: &'a [u8]) -> Result<Filter<'a>, Error> 
             let id = parse_integer(value)
                 .filter(|id| *id > 0)
                 .ok_or(Error::new("ERR client-id should be greater than 0"))?;
-            Box::new(move |peer| peer.id == id as u64)
+            Box::new(move |client| client.id == id as u64)
         }
         b"maxage" => match parse_integer(value) {
             None => return Err(Error::new("ERR maxage is not an integer or out of range")),
             Some(..=0) => return Err(Error::new("ERR maxage should be greater than 0")),
             Some(seconds) => {
-                Box::new(move |peer| peer.connected.elapsed().as_secs() >= seconds as u64)
+                Box::new(move |client| client.connected.elapsed().as_secs() >= seconds as u64)
             }
         },
         b"type" => of_type(value)?,
-        b"addr" => Box::new(move |peer| peer.origin.address.as_bytes() == value),
-        b"laddr" => Box::new(move |peer| peer.origin.local_address.as_bytes() == value),
+        b"addr" => Box::new(move |client| client.origin.address.as_bytes() == value),
+        b"laddr" => Box::new(move |client| client.origin.local_address.as_bytes() == value),
         b"user" if value == USER.as_bytes() => Box::new(|_| true),
         b"user" => return Err(Error::quoting("ERR No such user '", value, "'")),
         _ => return Err(Error::SYNTAX),
@@ -257,7 +257,7 @@ fn unblock(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         Some(waiter) if with_error => {
             let write =
                 |reply: &mut Reply| reply.error("UNBLOCKED client unblocked via CLIENT UNBLOCK");
-            waiter.peer.post(Mail::Answer(Reply::encode(waiter.peer.protocol(), write)));
+            waiter.client.post(Mail::Answer(Reply::encode(waiter.client.protocol(), write)));
         }
         Some(waiter) => blocked::time_out(call.node, call.keys, waiter),
         None => {}
@@ -274,7 +274,7 @@ fn pause(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         _ => return Err(Error::subcommand_syntax(args)),
     };
     let span = real_timeout(call, args[2])?.unwrap_or_default();
-    call.node.gate.pause_clients(Instant::now() + span, writes_only);
+    call.node.stalled.pause_clients(Instant::now() + span, writes_only);
     call.reply.ok();
     Ok(())
 }
@@ -286,7 +286,7 @@ pub fn real_timeout(call: &Call, arg: &[u8]) -> Result<Option<Duration>, Error> 
 }
 
 fn unpause(call: &mut Call, _: &[&[u8]]) -> CommandResult {
-    call.node.gate.unpause_clients();
+    call.node.stalled.unpause_clients();
     call.reply.ok();
     Ok(())
 }

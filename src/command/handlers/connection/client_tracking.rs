@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::client::{own, switch};
 use crate::command::handlers::prelude::*;
-use crate::node::peer::Peer;
+use crate::node::clients::ClientHandle;
 use crate::node::tracking::{Mode, Tracker};
 
 register!(Group::Connection, COMMANDS);
@@ -22,7 +22,7 @@ const COMMANDS: &[Command] = &[
 
 #[derive(Default)]
 struct Options<'a> {
-    redirect: Option<Arc<Peer>>,
+    redirect: Option<Arc<ClientHandle>>,
     prefixes: Vec<&'a [u8]>,
     broadcast: bool,
     opt_in: bool,
@@ -42,8 +42,8 @@ impl<'a> Options<'a> {
                             "ERR A client can only redirect to a single other client",
                         ));
                     }
-                    let peer = call.node.peers.get(args::integer(id)? as u64);
-                    options.redirect = Some(peer.ok_or(Error::new(
+                    let client = call.node.clients.get(args::integer(id)? as u64);
+                    options.redirect = Some(client.ok_or(Error::new(
                         "ERR The client ID you want redirect to does not exist",
                     ))?);
                 }
@@ -92,9 +92,9 @@ fn tracking(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let options = Options::parse(call, &args[3..])?;
     if switch(args[2])? {
         let mode = options.mode(call.session.tracking)?;
-        let peer = call.session.peer.clone();
+        let client = call.session.client.clone();
         let mut prefixes =
-            call.node.tracking.tracker(peer.id).map(|old| old.prefixes).unwrap_or_default();
+            call.node.tracking.tracker(client.id).map(|old| old.prefixes).unwrap_or_default();
         for (index, prefix) in options.prefixes.iter().enumerate() {
             check_overlap(prefix, prefixes.iter().map(Vec::as_slice), "an existing")?;
             check_overlap(
@@ -106,7 +106,7 @@ fn tracking(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         prefixes.extend(options.prefixes.iter().map(|prefix| prefix.to_vec()));
         prefixes.extend((options.broadcast && options.prefixes.is_empty()).then(Vec::new));
         call.node.tracking.start(Tracker {
-            peer,
+            client,
             mode,
             prefixes,
             no_loop: options.no_loop,
@@ -155,14 +155,14 @@ fn getredir(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     call.reply.integer(
         call.node
             .tracking
-            .tracker(call.session.peer.id)
+            .tracker(call.session.client.id)
             .map_or(-1, |tracker| tracker.redirect_id()),
     );
     Ok(())
 }
 
 fn trackinginfo(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    let tracker = call.node.tracking.tracker(call.session.peer.id);
+    let tracker = call.node.tracking.tracker(call.session.client.id);
     let is = |mode| call.session.tracking == Some(mode);
     let flags = [
         (if tracker.is_some() { "on" } else { "off" }, true),

@@ -3,7 +3,7 @@
 use crate::command::dispatch::session::{Effect, Replies, Session};
 use crate::command::handlers::prelude::*;
 use crate::config::REDIS_VERSION;
-use crate::node::topology::Door;
+use crate::node::topology::ListenerRole;
 use crate::resp::{Protocol, parse_integer};
 
 const LOGIN: Flags =
@@ -112,26 +112,26 @@ fn hello(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 }
 
 fn describe(call: &mut Call) {
-    let (mode, door) = (mode(call), call.session.door);
+    let (mode, role) = (mode(call), call.session.role);
     let reply = &mut *call.reply;
-    reply.map(if door == Door::Sentinel { 6 } else { 7 });
+    reply.map(if role == ListenerRole::Sentinel { 6 } else { 7 });
     ["server", "redis", "version", REDIS_VERSION, "proto"].iter().for_each(|word| reply.bulk(word));
     reply.integer(reply.protocol as i64);
     reply.bulk("id");
-    reply.integer(call.session.peer.id as i64);
+    reply.integer(call.session.client.id as i64);
     reply.bulk("mode");
     reply.bulk(mode);
-    if door != Door::Sentinel {
+    if role != ListenerRole::Sentinel {
         reply.bulk("role");
-        reply.bulk(if door == Door::Replica { "replica" } else { "master" });
+        reply.bulk(if role == ListenerRole::Replica { "replica" } else { "master" });
     }
     reply.bulk("modules");
     reply.array(0);
 }
 
 pub fn mode(call: &Call) -> &'static str {
-    match call.session.door {
-        Door::Sentinel => "sentinel",
+    match call.session.role {
+        ListenerRole::Sentinel => "sentinel",
         _ if call.in_cluster() => "cluster",
         _ => "standalone",
     }
@@ -139,7 +139,7 @@ pub fn mode(call: &Call) -> &'static str {
 
 fn set_protocol(call: &mut Call, protocol: Protocol) {
     call.reply.protocol = protocol;
-    call.session.peer.set_protocol(protocol);
+    call.session.client.set_protocol(protocol);
 }
 
 fn ping(call: &mut Call, args: &[&[u8]]) -> CommandResult {
@@ -178,12 +178,12 @@ fn quit(call: &mut Call, _: &[&[u8]]) -> CommandResult {
 fn reset(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     call.session.withdraw(call.node);
     // What was pushed to the old state would pass for a reply in the new one.
-    call.session.peer.take_mail();
+    call.session.client.take_mail();
     call.session.set_name(b"");
     call.session.replies = Replies::On;
     (call.session.logged_in, call.session.gave_password) = (call.session.starts_logged_in(), false);
     call.keys.db = 0;
-    let mut details = call.session.peer.details.lock();
+    let mut details = call.session.client.details.lock();
     (details.no_evict, details.no_touch) = (false, false);
     drop(details);
     set_protocol(call, Protocol::Resp2);

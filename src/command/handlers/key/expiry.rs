@@ -1,7 +1,7 @@
 //! Leases: the `EXPIRE` and `TTL` families.
 
 use crate::command::handlers::prelude::*;
-use crate::store::Event;
+use crate::store::Notification;
 
 const fn setter(name: &'static str, syntax: &'static str, handler: Handler) -> Command {
     Command::new(name, -3, Flags::WRITE_FAST, Keys::FIRST, handler)
@@ -140,7 +140,7 @@ fn expire(call: &mut Call, args: &[&[u8]], unit: Unit) -> CommandResult {
 #[inline]
 pub fn renew(call: &mut Call, key: &[u8], deadline_ms: i64) {
     if deadline_ms <= call.keys.now.ms {
-        call.keys.remove(key, Event::DEL);
+        call.keys.remove(key, Notification::DEL);
     } else {
         call.keys.set_deadline(key, Some(deadline_ms));
     }

@@ -4,7 +4,7 @@ use crate::command::handlers::prelude::*;
 use crate::command::handlers::shared::scan;
 use crate::glob;
 use crate::resp::parse_integer;
-use crate::store::{Event, Keyspace, Record, ValueRef};
+use crate::store::{Keyspace, Notification, Record, ValueRef};
 
 const READ_ALL: Flags = Flags::READONLY.union(Flags::ALL_SHARDS);
 
@@ -43,7 +43,7 @@ const SAME_KEY: Error = Error::new("ERR source and destination objects are the s
 
 fn del(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let deleted =
-        args[1..].iter().filter(|key| call.keys.remove(key, Event::DEL).is_some()).count();
+        args[1..].iter().filter(|key| call.keys.remove(key, Notification::DEL).is_some()).count();
     call.reply.count(deleted);
     Ok(())
 }
@@ -111,10 +111,10 @@ fn rename_if(call: &mut Call, from: &[u8], to: &[u8], allowed: bool) -> CommandR
         && from != to
         && let Some(record) = call.keys.take(from)
     {
-        let (record, event) = (record.renamed(to), Event::generic("rename_to"));
+        let (record, event) = (record.renamed(to), Notification::generic("rename_to"));
         call.keys.put_after(to, record, deadline_ms.into(), event, |keys, existed| {
             announce_as_new(keys, to, existed);
-            keys.announce(from, Event::generic("rename_from"));
+            keys.announce(from, Notification::generic("rename_from"));
         });
     }
     Ok(())
@@ -123,7 +123,7 @@ fn rename_if(call: &mut Call, from: &[u8], to: &[u8], allowed: bool) -> CommandR
 /// Redis deletes a key that is renamed or copied over, so it too counts as new.
 fn announce_as_new(keys: &mut Keyspace<'_>, key: &[u8], existed: bool) {
     if existed {
-        keys.announce(key, Event::NEW);
+        keys.announce(key, Notification::NEW);
     }
 }
 
@@ -147,7 +147,7 @@ fn copy(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     if let Some(record) = record {
         let lease = call.keys.deadline_ms(from).flatten().into();
         call.keys.in_db(db, |keys| {
-            keys.put_after(to, record, lease, Event::generic("copy_to"), |keys, existed| {
+            keys.put_after(to, record, lease, Notification::generic("copy_to"), |keys, existed| {
                 announce_as_new(keys, to, existed)
             })
         });
@@ -170,8 +170,8 @@ fn move_key(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     if let Some(record) = record {
         let source = call.keys.db;
         call.keys.in_db(db, |keys| {
-            keys.put_after(key, record, lease, Event::generic("move_to"), |keys, _| {
-                keys.in_db(source, |keys| keys.announce(key, Event::generic("move_from")));
+            keys.put_after(key, record, lease, Notification::generic("move_to"), |keys, _| {
+                keys.in_db(source, |keys| keys.announce(key, Notification::generic("move_from")));
             });
         });
     }

@@ -6,7 +6,7 @@ use crate::command::dispatch::session::Effect;
 use crate::command::handlers::connection::client::real_timeout;
 use crate::command::handlers::connection::handshake::USER;
 use crate::command::handlers::prelude::*;
-use crate::node::topology::{Door, Topology};
+use crate::node::topology::{ListenerRole, Topology};
 
 const ADMIN: Flags = Flags::ADMIN.union(Flags::NOSCRIPT);
 
@@ -52,13 +52,13 @@ fn time(call: &mut Call, _: &[&[u8]]) -> CommandResult {
 
 fn role(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     let (reply, host) = (&mut *call.reply, call.session.host());
-    match (call.session.door, call.node.topology()) {
-        (Door::Sentinel, Topology::Sentinel(group)) => {
+    match (call.session.role, call.node.topology()) {
+        (ListenerRole::Sentinel, Topology::Sentinel(group)) => {
             reply.array(2);
             reply.bulk("sentinel");
             reply.bulks([&group.master_name]);
         }
-        (Door::Replica, Topology::Sentinel(group)) => {
+        (ListenerRole::Replica, Topology::Sentinel(group)) => {
             reply.array(5);
             reply.bulk("slave");
             reply.bulk(host);
@@ -82,7 +82,7 @@ fn role(call: &mut Call, _: &[&[u8]]) -> CommandResult {
 }
 
 fn wait(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    if call.session.door == Door::Replica {
+    if call.session.role == ListenerRole::Replica {
         return Err(Error::new("ERR WAIT cannot be used with replica instances."));
     }
     let level =
@@ -127,7 +127,7 @@ fn monitor(call: &mut Call, _: &[&[u8]]) -> CommandResult {
         return Err(Error::new("ERR MONITOR isn't allowed for DENY BLOCKING client"));
     }
     if !std::mem::replace(&mut call.session.is_monitor, true) {
-        call.node.monitors.set(&call.session.peer, true);
+        call.node.monitors.set(&call.session.client, true);
         call.reply.ok();
     }
     Ok(())

@@ -46,7 +46,7 @@ fn set(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     })?;
     let after = call.node.config();
     if after.log_level != before.log_level {
-        after.log_gate.set(after.log_level);
+        after.log_filter.set(after.log_level);
     }
     let given = before.warnings();
     for warning in after.warnings().iter().filter(|warning| !given.contains(warning)) {

@@ -8,7 +8,7 @@ use crate::command::handlers::prelude::*;
 use crate::command::table;
 use crate::config::REDIS_VERSION;
 use crate::node::channels::Topic;
-use crate::node::topology::{Door, Topology};
+use crate::node::topology::{ListenerRole, Topology};
 
 register!(Group::Server, COMMANDS);
 
@@ -47,7 +47,7 @@ fn info(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let (all, default) = (asked("all") || asked("everything"), args.len() == 1 || asked("default"));
     let mut page = Page::default();
     for (title, write) in
-        if call.session.door == Door::Sentinel { SENTINEL_SECTIONS } else { SECTIONS }
+        if call.session.role == ListenerRole::Sentinel { SENTINEL_SECTIONS } else { SECTIONS }
     {
         if all || asked(title) || (default && *title != "Commandstats") {
             let gap = if page.0.is_empty() { "" } else { "\r\n" };
@@ -75,13 +75,13 @@ fn server(call: &mut Call, page: &mut Page) {
 }
 
 fn clients(call: &mut Call, page: &mut Page) {
-    let peers = call.node.peers.all();
-    let activities: Vec<_> = peers.iter().map(|peer| peer.details.lock().activity).collect();
-    let blocked = peers
+    let clients = call.node.clients.all();
+    let activities: Vec<_> = clients.iter().map(|client| client.details.lock().activity).collect();
+    let blocked = clients
         .iter()
         .zip(&activities)
-        .filter(|(peer, activity)| activity.is_delayed || call.node.waiters.is_parked(peer.id));
-    page.field("connected_clients", peers.len());
+        .filter(|(client, activity)| activity.is_delayed || call.node.waiters.is_parked(client.id));
+    page.field("connected_clients", clients.len());
     page.field("maxclients", call.session.config.max_clients);
     page.field("blocked_clients", blocked.count());
     page.field("tracking_clients", call.node.tracking.counts().0);
@@ -159,7 +159,7 @@ fn stats(call: &mut Call, page: &mut Page) {
 fn replication(call: &mut Call, page: &mut Page) {
     let host = call.session.host();
     match call.node.topology() {
-        Topology::Sentinel(group) if call.session.door == Door::Replica => {
+        Topology::Sentinel(group) if call.session.role == ListenerRole::Replica => {
             page.field("role", "slave");
             page.field("master_host", host);
             page.field("master_port", group.master_port());

@@ -1,7 +1,7 @@
 //! Reading strings, and changing parts of them.
 
 use crate::command::handlers::prelude::*;
-use crate::store::Event;
+use crate::store::Notification;
 
 register!(Group::String, COMMANDS);
 
@@ -30,7 +30,7 @@ fn get(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 
 fn getdel(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     get(call, args)?;
-    call.keys.remove(args[1], Event::DEL);
+    call.keys.remove(args[1], Notification::DEL);
     Ok(())
 }
 

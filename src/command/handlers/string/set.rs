@@ -3,7 +3,7 @@
 use crate::command::handlers::key::expiry::{self, Unit};
 use crate::command::handlers::prelude::*;
 use crate::resp::parse_integer;
-use crate::store::{Event, Keyspace, Lease, Record};
+use crate::store::{Keyspace, Lease, Notification, Record};
 
 register!(Group::String, COMMANDS);
 
@@ -47,7 +47,7 @@ const COMMANDS: &[Command] = &[
         .doc("key", "Answers a string's XXH3 hash."),
 ];
 
-const SET: Event = Event::string("set");
+const SET: Notification = Notification::string("set");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Presence {
@@ -181,11 +181,11 @@ impl<'a> Options<'a> {
 pub fn store(call: &mut Call, key: &[u8], value: &[u8], lease: Lease) {
     match lease {
         Lease::Until(deadline_ms) if deadline_ms <= call.keys.now.ms => {
-            drop(call.keys.remove(key, Event::DEL))
+            drop(call.keys.remove(key, Notification::DEL))
         }
         Lease::Until(_) => {
             call.keys.put(key, Record::string(key, value), lease, SET);
-            call.keys.announce(key, Event::LEASED);
+            call.keys.announce(key, Notification::LEASED);
         }
         Lease::None | Lease::Keep => call.keys.put(key, Record::string(key, value), lease, SET),
     }
@@ -271,7 +271,8 @@ fn store_all(call: &mut Call, pairs: &[&[u8]], options: &Options<'_>) -> Result<
             match lease {
                 // Unlike `SET`, `MSETEX` announces the lease first.
                 Lease::Until(deadline_ms) if deadline_ms > call.keys.now.ms => {
-                    let leased = |keys: &mut Keyspace<'_>, _| keys.announce(key, Event::LEASED);
+                    let leased =
+                        |keys: &mut Keyspace<'_>, _| keys.announce(key, Notification::LEASED);
                     call.keys.put_after(key, Record::string(key, value), lease, SET, leased);
                 }
                 _ => store(call, key, value, lease),
@@ -322,7 +323,7 @@ fn delex(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         },
         _ => return Err(Error::arity("delex")),
     };
-    let deleted = allowed && call.keys.remove(key, Event::DEL).is_some();
+    let deleted = allowed && call.keys.remove(key, Notification::DEL).is_some();
     call.reply.integer(deleted.into());
     Ok(())
 }

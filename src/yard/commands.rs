@@ -3,17 +3,17 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::Group;
+use super::Yard;
+use super::fault_rule::{self, FaultRule};
 use super::nodes::NodeAction;
-use super::rule::{self, Rule};
 use crate::command::{Error, args, table};
-use crate::node::control::Order;
+use crate::node::control::ControlRequest;
 use crate::resp::{OwnedArgs, Reply};
 
-impl Group {
-    pub(super) async fn answer(&self, order: &Order) -> Vec<u8> {
-        let mut reply = Reply::new(order.protocol);
-        match self.carry_out(order, &mut reply).await {
+impl Yard {
+    pub(super) async fn answer(&self, request: &ControlRequest) -> Vec<u8> {
+        let mut reply = Reply::new(request.protocol);
+        match self.carry_out(request, &mut reply).await {
             Ok(()) if reply.len() == 0 => reply.ok(),
             Ok(()) => {}
             Err(error) => reply.error(error),
@@ -22,29 +22,33 @@ impl Group {
     }
 
     /// Writes nothing where the answer is `OK`.
-    async fn carry_out(&self, order: &Order, reply: &mut Reply) -> Result<(), Error> {
-        let words = order.args.args();
-        let id = || rule::whole(words[2], "a rule's id", i64::MAX).map(|id| id as u64);
+    async fn carry_out(&self, request: &ControlRequest, reply: &mut Reply) -> Result<(), Error> {
+        let words = request.args.args();
+        let id = || fault_rule::whole(words[2], "a rule's id", i64::MAX).map(|id| id as u64);
         let on_node = async |action| {
-            self.act_on_node(action, rule::node_number(words[2], self.nodes.len())?, &order.host)
-                .await
+            self.act_on_node(
+                action,
+                fault_rule::node_number(words[2], self.nodes.len())?,
+                &request.host,
+            )
+            .await
         };
         let name = table::resolve(&words)?.name;
         match name {
             "yard.clock|freeze" => self.set_frozen(true).await?,
             "yard.clock|resume" => self.set_frozen(false).await?,
             "yard.clock|advance" => {
-                self.advance(self.node_option(&words[3..])?, rule::milliseconds(words[2])?).await?
+                self.advance(self.node_option(&words[3..])?, fault_rule::milliseconds(words[2])?)
+                    .await?
             }
             "yard.expire" => {
                 let (node, key) = (self.node_option(&words[2..])?, OwnedArgs::new(&words[1..2]));
-                reply.integer(self.end_leases(node, order.db, &key).await?.into());
+                reply.integer(self.end_leases(node, request.db, &key).await?.into());
             }
-            "yard.fault|add" => {
-                reply.integer(self.faults.add(Rule::parse(&words[2..], self.nodes.len())?)? as i64)
-            }
+            "yard.fault|add" => reply
+                .integer(self.faults.add(FaultRule::parse(&words[2..], self.nodes.len())?)? as i64),
             "yard.fault|wait" => {
-                let patience = Duration::from_millis(rule::milliseconds(words[3])? as u64);
+                let patience = Duration::from_millis(fault_rule::milliseconds(words[3])? as u64);
                 reply.integer(self.faults.wait(id()?, patience).await?.into());
             }
             "yard.fault|resume" => self.faults.resume(id()?)?,
@@ -56,13 +60,13 @@ impl Group {
             "yard.node|resume" => on_node(NodeAction::Resume).await?,
             "yard.node|lag" => on_node(NodeAction::Lag).await?,
             "yard.node|failover" => on_node(NodeAction::Failover).await?,
-            "yard.node|list" => self.list_nodes(&order.host, reply),
+            "yard.node|list" => self.list_nodes(&request.host, reply),
             "yard.reset" if words.len() > 2 => return Err(Error::arity(name)),
             "yard.reset" => self.reset(words.get(1).copied()).await?,
             "yard.new" => reply
-                .bulks(spell(&order.host, &self.family.open_private(words[1])?.node_addresses())),
-            "yard.drop" => self.family.private(words[1])?.close().await,
-            "yard.addresses" => self.list_addresses(&order.host, reply),
+                .bulks(spell(&request.host, &self.shared.open_private(words[1])?.node_addresses())),
+            "yard.drop" => self.shared.private(words[1])?.close().await,
+            "yard.addresses" => self.list_addresses(&request.host, reply),
             _ => self.ask_auditor(&words[1..], reply)?,
         }
         Ok(())
@@ -88,12 +92,12 @@ impl Group {
         match words {
             [] => Ok(None),
             [option, number] if args::is(option, "node") => {
-                rule::node_number(number, self.nodes.len()).map(Some)
+                fault_rule::node_number(number, self.nodes.len()).map(Some)
             }
             [option, _, word, ..] if args::is(option, "node") => {
-                Err(rule::unexpected(word, "no more words"))
+                Err(fault_rule::unexpected(word, "no more words"))
             }
-            [word, ..] => Err(rule::unexpected(word, "NODE and a number")),
+            [word, ..] => Err(fault_rule::unexpected(word, "NODE and a number")),
         }
     }
 

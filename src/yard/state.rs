@@ -7,19 +7,19 @@ use std::sync::{Arc, Weak};
 
 use tokio_util::sync::CancellationToken;
 
-use super::Family;
+use super::Shared;
 use super::faults::Faults;
 use super::ports::{Addresses, Sockets};
 use crate::audit::{Disturbance, Watch};
 use crate::command::table;
 use crate::config::Config;
-use crate::node::control::{Control, Moment, Order, Pending, Sighting, Verdict};
-use crate::node::topology::{self, Cluster, Door, Member, SentinelGroup, Topology};
-use crate::node::{Node, Setting};
+use crate::node::control::{Control, ControlRequest, Moment, Pending, RequestInfo, Resolution};
+use crate::node::topology::{self, Cluster, ListenerRole, Member, SentinelGroup, Topology};
+use crate::node::{Node, NodeOptions};
 use crate::server::{self, Listener, Service};
 
-pub struct Group {
-    pub family: Arc<Family>,
+pub struct Yard {
+    pub shared: Arc<Shared>,
     pub config: Arc<Config>,
     /// A private yard's test.
     name: Option<Vec<u8>>,
@@ -27,7 +27,7 @@ pub struct Group {
     pub nodes: Vec<Arc<Node>>,
     pub(super) killed: Vec<AtomicBool>,
     /// Holds the clients of the Sentinels and of the control port. It has no keys and never fails.
-    pub(super) side: Option<Arc<Node>>,
+    pub(super) auxiliary: Option<Arc<Node>>,
     pub faults: Faults,
     pub(super) watch: Option<Arc<Watch>>,
     /// Each with the number of the node that it goes down with. Whoever changes a node's state
@@ -37,43 +37,43 @@ pub struct Group {
     this: Weak<Self>,
 }
 
-impl Group {
+impl Yard {
     /// Touches no socket and starts no task.
     pub fn new(
-        family: Arc<Family>,
+        shared: Arc<Shared>,
         config: Arc<Config>,
         name: Option<&[u8]>,
         addresses: Addresses,
     ) -> Arc<Self> {
         let independent_nodes = if config.cluster { 1 } else { config.nodes };
-        let watch = family.auditor.as_ref().map(|auditor| auditor.watch(name, independent_nodes));
+        let watch = shared.auditor.as_ref().map(|auditor| auditor.watch(name, independent_nodes));
         let node = |number| {
-            Arc::new(Node::new(Setting {
+            Arc::new(Node::new(NodeOptions {
                 number,
                 config: config.clone(),
-                real_time: family.real_time,
+                real_time: shared.real_time,
                 witness: watch.clone().filter(|_| number < config.nodes).map(|watch| watch as _),
-                fences: family.fences.clone(),
+                fences: shared.fences.clone(),
                 command_count: table::row_count(),
                 lend_worker: server::lend_worker,
             }))
         };
         let nodes: Vec<_> = (0..config.nodes).map(node).collect();
-        let has_side = config.sentinel.is_some() || addresses.control.is_some();
-        let side = has_side.then(|| node(config.nodes));
-        let real_micros = family.real_time.micros();
+        let has_auxiliary = config.sentinel.is_some() || addresses.control.is_some();
+        let auxiliary = has_auxiliary.then(|| node(config.nodes));
+        let real_micros = shared.real_time.micros();
         nodes.iter().for_each(|node| node.clock.reset(config.clock_frozen, real_micros));
-        join(&config, &addresses, &nodes, side.as_ref());
+        join(&config, &addresses, &nodes, auxiliary.as_ref());
         let faults = Faults::new(nodes.iter().map(|node| node.interests.clone()).collect());
-        family.rules.iter().for_each(|rule| _ = faults.add(rule.clone()));
+        shared.rules.iter().for_each(|rule| _ = faults.add(rule.clone()));
         Arc::new_cyclic(|this| Self {
             killed: nodes.iter().map(|_| false.into()).collect(),
-            family,
+            shared,
             config,
             name: name.map(Vec::from),
             addresses,
             nodes,
-            side,
+            auxiliary,
             faults,
             watch,
             listeners: Default::default(),
@@ -85,32 +85,35 @@ impl Group {
     /// Starts the yard's tasks, on the current runtime.
     pub(super) fn serve(&self, sockets: Sockets) -> io::Result<()> {
         let mut listeners = self.listeners.try_lock().expect("nobody else has the yard yet");
-        let mut listen = |socket, number: Option<usize>, door| {
-            let node = number.map_or(self.side.as_ref(), |number| self.nodes.get(number));
+        let mut listen = |socket, number: Option<usize>, role| {
+            let node = number.map_or(self.auxiliary.as_ref(), |number| self.nodes.get(number));
             let service = Service {
                 node: node.expect("each port has a node").clone(),
                 control: self.this.clone(),
-                door,
+                role,
             };
             Listener::start(socket, service).map(|listener| listeners.push((number, listener)))
         };
         for (index, port) in sockets.data.into_iter().enumerate() {
             // Under Sentinel both ports lead to the one node.
             port.into_iter().try_for_each(|socket| {
-                listen(socket, Some(index % self.nodes.len()), Door::Master)
+                listen(socket, Some(index % self.nodes.len()), ListenerRole::Master)
             })?;
         }
-        sockets.unix.into_iter().try_for_each(|socket| listen(socket, Some(0), Door::Master))?;
+        sockets
+            .unix
+            .into_iter()
+            .try_for_each(|socket| listen(socket, Some(0), ListenerRole::Master))?;
         sockets
             .sentinels
             .into_iter()
             .flatten()
-            .try_for_each(|socket| listen(socket, None, Door::Sentinel))?;
+            .try_for_each(|socket| listen(socket, None, ListenerRole::Sentinel))?;
         sockets
             .control
             .into_iter()
             .flatten()
-            .try_for_each(|socket| listen(socket, None, Door::Control))?;
+            .try_for_each(|socket| listen(socket, None, ListenerRole::Control))?;
         for node in &self.nodes {
             tokio::spawn(
                 self.stopping
@@ -126,24 +129,24 @@ impl Group {
         let private = match &self.name {
             Some(name) => {
                 self.watch.iter().for_each(|watch| watch.close());
-                self.family
+                self.shared
                     .private
                     .lock()
-                    .retain(|other, group| other != name || !std::ptr::eq(&**group, self));
+                    .retain(|other, yard| other != name || !std::ptr::eq(&**yard, self));
                 Default::default()
             }
-            None => std::mem::take(&mut *self.family.private.lock()),
+            None => std::mem::take(&mut *self.shared.private.lock()),
         };
-        let groups = || private.values().map(|group| &**group).chain([self]);
-        // Scripts first: an order that waits for one may be holding the listeners.
-        groups().flat_map(|group| &group.nodes).for_each(|node| node.running.set_halted(true));
-        for group in groups() {
-            group.stopping.cancel();
-            group.faults.clear();
-            for (_, listener) in group.listeners.lock().await.drain(..) {
+        let yards = || private.values().map(|yard| &**yard).chain([self]);
+        // Scripts first: a control request that waits for one may be holding the listeners.
+        yards().flat_map(|yard| &yard.nodes).for_each(|node| node.running.set_halted(true));
+        for yard in yards() {
+            yard.stopping.cancel();
+            yard.faults.clear();
+            for (_, listener) in yard.listeners.lock().await.drain(..) {
                 listener.stop().await;
             }
-            group.nodes.iter().chain(&group.side).for_each(|node| node.peers.close_all());
+            yard.nodes.iter().chain(&yard.auxiliary).for_each(|node| node.clients.close_all());
         }
     }
 
@@ -164,7 +167,12 @@ impl Group {
     }
 }
 
-fn join(config: &Config, addresses: &Addresses, nodes: &[Arc<Node>], side: Option<&Arc<Node>>) {
+fn join(
+    config: &Config,
+    addresses: &Addresses,
+    nodes: &[Arc<Node>],
+    auxiliary: Option<&Arc<Node>>,
+) {
     let port = |index: usize| addresses.data.get(index).map_or(0, SocketAddr::port);
     if let Some(master_name) = config.sentinel.clone() {
         let group = Arc::new(SentinelGroup {
@@ -181,7 +189,7 @@ fn join(config: &Config, addresses: &Addresses, nodes: &[Arc<Node>], side: Optio
         });
         nodes
             .iter()
-            .chain(side)
+            .chain(auxiliary)
             .for_each(|node| _ = node.topology.set(Topology::Sentinel(group.clone())));
     } else if config.cluster {
         let member = |node: &Arc<Node>| Member {
@@ -195,19 +203,19 @@ fn join(config: &Config, addresses: &Addresses, nodes: &[Arc<Node>], side: Optio
     }
 }
 
-impl Control for Group {
-    fn obey(self: Arc<Self>, order: Order) -> Pending {
-        Box::pin(async move { Verdict::Answer(self.answer(&order).await) })
+impl Control for Yard {
+    fn execute(self: Arc<Self>, request: ControlRequest) -> Pending {
+        Box::pin(async move { Resolution::Answer(self.answer(&request).await) })
     }
 
-    fn interfere(self: Arc<Self>, moment: Moment, sighting: &Sighting<'_>) -> Option<Pending> {
-        self.spring_faults(moment, sighting)
+    fn intercept(self: Arc<Self>, moment: Moment, request: &RequestInfo<'_>) -> Option<Pending> {
+        self.apply_faults(moment, request)
     }
 
     fn shut_down(&self) {
         self.stopping.cancel();
-        if let Some(group) = self.this.upgrade() {
-            tokio::spawn(async move { group.close().await });
+        if let Some(yard) = self.this.upgrade() {
+            tokio::spawn(async move { yard.close().await });
         }
     }
 }

@@ -14,14 +14,14 @@ struct ClientPause {
     writes_only: bool,
 }
 
-pub struct Gate {
+pub struct StalledRequests {
     interests: Interests,
     generation: AtomicU64,
     changed: Notify,
     client_pause: Mutex<Option<ClientPause>>,
 }
 
-impl Gate {
+impl StalledRequests {
     pub fn new(interests: Interests) -> Self {
         Self {
             interests,
@@ -45,7 +45,7 @@ impl Gate {
     }
 
     /// Has all who wait try again.
-    pub fn stir(&self) {
+    pub fn retry_all(&self) {
         self.generation.fetch_add(1, Ordering::SeqCst);
         self.changed.notify_waiters();
     }
@@ -67,7 +67,7 @@ impl Gate {
         let mut pause = self.client_pause.lock();
         *pause = None;
         self.interests.set(Interest::CLIENTS_PAUSED, false);
-        self.stir();
+        self.retry_all();
     }
 
     /// When a command of this kind may run, if not now.

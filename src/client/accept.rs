@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Client;
 use crate::node::Node;
+use crate::node::clients::Origin;
 use crate::node::control::Control;
-use crate::node::peer::Origin;
-use crate::node::topology::{Door, Topology};
+use crate::node::topology::{ListenerRole, Topology};
 
 const DENIED: &str = "-DENIED Redis is running in protected mode because protected mode is enabled and no password \
     is set for the default user. This lockyard takes connections from loopback only. Start it with --requirepass, \
@@ -14,31 +14,31 @@ const DENIED: &str = "-DENIED Redis is running in protected mode because protect
 const FULL: &str = "-ERR max number of clients reached\r\n";
 
 /// The client, or the bytes to refuse it with.
-pub fn greet(
+pub fn accept(
     node: &Arc<Node>,
     control: &Arc<dyn Control>,
     origin: Origin,
-    door: Door,
+    role: ListenerRole,
 ) -> Result<Client, &'static str> {
     let (config, port) = (node.config(), origin.local_socket.map(|socket| socket.port()));
     let admitted = if config.protected_mode && config.password.is_empty() && !origin.is_loopback {
         Err(DENIED)
     } else {
-        node.peers.admit(origin, config.max_clients).ok_or(FULL)
+        node.clients.admit(origin, config.max_clients).ok_or(FULL)
     };
-    let peer = admitted.inspect_err(|_| _ = node.stats.rejected_connections.add(1))?;
+    let client = admitted.inspect_err(|_| _ = node.stats.rejected_connections.add(1))?;
     node.stats.connections.add(1);
     // Only now that it is listed: a failover after this look closes it.
-    let door = match node.topology() {
-        Topology::Sentinel(group) if port == Some(group.replica_port()) => Door::Replica,
-        _ => door,
+    let role = match node.topology() {
+        Topology::Sentinel(group) if port == Some(group.replica_port()) => ListenerRole::Replica,
+        _ => role,
     };
-    Ok(Client::new(node.clone(), control.clone(), peer, door))
+    Ok(Client::new(node.clone(), control.clone(), client, role))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::node::peer::Origin;
+    use crate::node::clients::Origin;
     use crate::testing::Rig;
 
     fn remote() -> Origin {

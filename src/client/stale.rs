@@ -6,12 +6,12 @@ use std::time::Instant;
 use super::{Client, Core, State};
 use crate::command::{Error, dispatch, table};
 
-const LEFT_OVER: Error =
+const STALE: Error =
     Error::new("ERR the request was still waiting its turn at YARD.RESET, and has not run");
 
 /// Positions count the bytes that the client has sent.
 #[derive(Default)]
-pub struct Leftovers {
+pub struct StaleRequests {
     resets_seen: u64,
     /// The end of the input that was held up when the client last ran; else 0.
     held_up_to: u64,
@@ -21,9 +21,9 @@ pub struct Leftovers {
 impl Client {
     #[inline]
     pub(super) fn notice_reset(&mut self, now: Instant) {
-        let (resets, leftovers) = (self.core.node.resets.get(), &mut self.leftovers);
-        if std::mem::replace(&mut leftovers.resets_seen, resets) != resets {
-            leftovers.refused_to = leftovers.refused_to.max(leftovers.held_up_to);
+        let (resets, stale) = (self.core.node.resets.get(), &mut self.stale);
+        if std::mem::replace(&mut stale.resets_seen, resets) != resets {
+            stale.refused_to = stale.refused_to.max(stale.held_up_to);
             if let State::Delayed { until, .. } = &mut self.core.state {
                 *until = Some(now);
             }
@@ -34,22 +34,22 @@ impl Client {
     pub(super) fn note_held_up_input(&mut self) {
         let is_held_up = match self.core.state {
             State::Blocked { .. } | State::AwaitingRequest { .. } => true,
-            // Without a reply it waits on its own order, which may be the reset.
+            // Without a reply it waits on its own control request, which may be the reset.
             State::AwaitingReply => self.core.output.withheld_bytes() > 0,
             _ => self.core.activity.is_delayed,
         };
         let end = self.input.position() + self.input.unread().len() as u64;
-        self.leftovers.held_up_to = if is_held_up { end } else { 0 };
+        self.stale.held_up_to = if is_held_up { end } else { 0 };
     }
 }
 
 impl Core {
     #[cold]
-    pub(super) fn refuse_leftover(&mut self, args: &[&[u8]]) {
+    pub(super) fn refuse_stale(&mut self, args: &[&[u8]]) {
         if !args.is_empty() {
             self.output.withhold();
             let row = table::resolve(args).ok();
-            dispatch::refuse(&self.node, &mut self.session, row, LEFT_OVER, &mut self.output.reply);
+            dispatch::refuse(&self.node, &mut self.session, row, STALE, &mut self.output.reply);
             self.state = State::Ready;
             self.release_reply();
         }

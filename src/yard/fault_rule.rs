@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use crate::clock::LATEST_MS;
-use crate::command::table::{self, Flags, Group, Row};
+use crate::command::table::{self, Flags, Row};
 use crate::command::{Error, args};
 use crate::glob;
-use crate::node::control::{Moment, Sighting};
+use crate::node::control::{Moment, RequestInfo};
 use crate::resp::parse_integer;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum FaultAction {
     Expire,
     Advance(i64),
     Delay(Duration),
@@ -21,13 +21,13 @@ pub enum Action {
 }
 
 #[derive(Clone)]
-pub struct Rule {
+pub struct FaultRule {
     /// As it was given, fit to print and to give again.
     pub text: String,
     pub moment: Moment,
     /// `None` for any.
     command: Option<&'static Row>,
-    pub action: Action,
+    pub action: FaultAction,
     key: Option<Vec<u8>>,
     script: Option<Vec<u8>>,
     client: Option<Vec<u8>>,
@@ -40,7 +40,7 @@ pub struct Rule {
 const ACTIONS: &str = "EXPIRE, ADVANCE, DELAY, HOLD, ERROR or DISCONNECT";
 const OPTIONS: &str = "KEY, SCRIPT, CLIENT, NODE, SKIP or TIMES";
 
-impl Rule {
+impl FaultRule {
     pub fn parse(words: &[&[u8]], node_count: usize) -> Result<Self, Error> {
         let mut reader = Reader { words, previous: b"ADD" };
         let word = reader.next("BEFORE or AFTER")?;
@@ -88,25 +88,25 @@ impl Rule {
         }
     }
 
-    pub fn matches(&self, moment: Moment, sighting: &Sighting<'_>) -> bool {
+    pub fn matches(&self, moment: Moment, request: &RequestInfo<'_>) -> bool {
         let is_command = |row: &Row| match row.name {
-            "eval" => sighting.command.starts_with("eval"),
-            "eval_ro" => matches!(sighting.command, "eval_ro" | "evalsha_ro"),
-            name => sighting
+            "eval" => request.command.starts_with("eval"),
+            "eval_ro" => matches!(request.command, "eval_ro" | "evalsha_ro"),
+            name => request
                 .command
                 .strip_prefix(name)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('|')),
         };
         self.moment == moment
             && self.command.is_none_or(is_command)
-            && self.node.is_none_or(|node| node == sighting.node)
-            && self.client.as_ref().is_none_or(|name| name == sighting.client_name)
+            && self.node.is_none_or(|node| node == request.node)
+            && self.client.as_ref().is_none_or(|name| name == request.client_name)
             && self
                 .key
                 .as_ref()
-                .is_none_or(|pattern| sighting.keys.iter().any(|key| glob::matches(pattern, key)))
+                .is_none_or(|pattern| request.keys.iter().any(|key| glob::matches(pattern, key)))
             && self.script.as_ref().is_none_or(|pattern| {
-                sighting.script.is_some_and(|text| glob::matches(pattern, text))
+                request.script.is_some_and(|text| glob::matches(pattern, text))
             })
     }
 }
@@ -129,29 +129,29 @@ fn command(word: &[u8]) -> Result<Option<&'static Row>, Error> {
     match table::find_by_full_name(word) {
         None if word == b"*" => Ok(None),
         None => Err(unexpected(word, "a command that lockyard has, or *")),
-        Some(row) if row.group == Group::Yard => {
+        Some(row) if row.group == table::Group::Yard => {
             Err(Error::quoting("ERR no fault rule touches '", word, "'"))
         }
         row => Ok(row),
     }
 }
 
-fn action(reader: &mut Reader<'_>) -> Result<Action, Error> {
+fn action(reader: &mut Reader<'_>) -> Result<FaultAction, Error> {
     let word = reader.next(ACTIONS)?;
     Ok(match &word.to_ascii_lowercase()[..] {
-        b"expire" => Action::Expire,
-        b"advance" => Action::Advance(milliseconds(reader.next("milliseconds")?)?),
-        b"delay" => {
-            Action::Delay(Duration::from_millis(milliseconds(reader.next("milliseconds")?)? as u64))
-        }
-        b"hold" => Action::Hold,
+        b"expire" => FaultAction::Expire,
+        b"advance" => FaultAction::Advance(milliseconds(reader.next("milliseconds")?)?),
+        b"delay" => FaultAction::Delay(Duration::from_millis(milliseconds(
+            reader.next("milliseconds")?,
+        )? as u64)),
+        b"hold" => FaultAction::Hold,
         b"error" => {
             let text = reader.next("the error's text")?;
             let code = text.split(|byte| *byte == b' ').next().unwrap_or_default();
             let has_code = !code.is_empty() && code.iter().all(u8::is_ascii_uppercase);
-            Action::Error([if has_code { &b""[..] } else { b"ERR " }, text].concat())
+            FaultAction::Error([if has_code { &b""[..] } else { b"ERR " }, text].concat())
         }
-        b"disconnect" => Action::Disconnect,
+        b"disconnect" => FaultAction::Disconnect,
         _ => return Err(unexpected(word, ACTIONS)),
     })
 }

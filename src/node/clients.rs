@@ -72,7 +72,7 @@ struct Mailbox {
     waker: Option<Waker>,
 }
 
-pub struct Peer {
+pub struct ClientHandle {
     pub id: u64,
     pub origin: Origin,
     pub connected: Instant,
@@ -87,7 +87,7 @@ pub struct Peer {
     mailbox: Mutex<Mailbox>,
 }
 
-impl Peer {
+impl ClientHandle {
     pub fn protocol(&self) -> Protocol {
         if self.resp3.load(Ordering::Relaxed) { Protocol::Resp3 } else { Protocol::Resp2 }
     }
@@ -167,19 +167,19 @@ impl Peer {
 }
 
 #[derive(Default)]
-pub struct Peers {
+pub struct Clients {
     last_id: AtomicU64,
-    by_id: Mutex<BTreeMap<u64, Arc<Peer>>>,
+    by_id: Mutex<BTreeMap<u64, Arc<ClientHandle>>>,
 }
 
-impl Peers {
+impl Clients {
     /// `None` if there are `most` already.
-    pub fn admit(&self, origin: Origin, most: usize) -> Option<Arc<Peer>> {
+    pub fn admit(&self, origin: Origin, most: usize) -> Option<Arc<ClientHandle>> {
         let mut by_id = self.by_id.lock();
         if by_id.len() >= most {
             return None;
         }
-        let peer = Arc::new(Peer {
+        let client = Arc::new(ClientHandle {
             id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1,
             origin,
             connected: Instant::now(),
@@ -192,24 +192,24 @@ impl Peers {
             woken: Default::default(),
             mailbox: Default::default(),
         });
-        by_id.insert(peer.id, peer.clone());
-        Some(peer)
+        by_id.insert(client.id, client.clone());
+        Some(client)
     }
 
     pub fn remove(&self, id: u64) {
         self.by_id.lock().remove(&id);
     }
 
-    pub fn get(&self, id: u64) -> Option<Arc<Peer>> {
-        self.by_id.lock().get(&id).filter(|peer| !peer.is_closed()).cloned()
+    pub fn get(&self, id: u64) -> Option<Arc<ClientHandle>> {
+        self.by_id.lock().get(&id).filter(|client| !client.is_closed()).cloned()
     }
 
     /// Oldest first.
-    pub fn all(&self) -> Vec<Arc<Peer>> {
-        self.by_id.lock().values().filter(|peer| !peer.is_closed()).cloned().collect()
+    pub fn all(&self) -> Vec<Arc<ClientHandle>> {
+        self.by_id.lock().values().filter(|client| !client.is_closed()).cloned().collect()
     }
 
     pub fn close_all(&self) {
-        self.all().iter().for_each(|peer| peer.close());
+        self.all().iter().for_each(|client| client.close());
     }
 }
