@@ -1,8 +1,7 @@
 use std::collections::HashMap;
 use std::fs;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::net::TcpListener;
-use std::thread;
 
 use rustix::process::Signal;
 
@@ -12,6 +11,8 @@ const NOT_TAKEN: i32 = 75;
 const LOST: i32 = 76;
 /// Says its fence, and holds the lock until a line is typed.
 const HOLD: &str = "echo $LOCKYARD_FENCE; read line";
+/// They come a third of a lease apart, so this many take the command past its first lease.
+const RENEWALS_PER_LEASE: usize = 3;
 /// Like its child, it outlives `SIGTERM`.
 const STUBBORN: &str = "trap '' TERM; sleep 100 & echo $$ $!; sleep 100";
 
@@ -36,6 +37,14 @@ fn await_waiters(server: &Server, count: i64) {
     eventually(|| {
         client.ask::<HashMap<String, Option<i64>>>("LOCK.INFO job")["waiters"] == Some(count)
     });
+}
+
+/// Adds a rule that only counts, and waits for it to fire.
+fn await_renewals(server: &Server, count: usize) {
+    let mut client = server.client();
+    let rule = format!("YARD.FAULT ADD AFTER LOCK.EXTEND DELAY 0 SKIP {}", count - 1);
+    let id: u64 = client.ask(&rule);
+    assert!(client.ask::<bool>(&format!("YARD.FAULT WAIT {id} 50000")), "too few renewals");
 }
 
 #[test]
@@ -64,10 +73,15 @@ fn rivals_take_turns_with_rising_fences() {
 
 #[test]
 fn the_lease_is_renewed_for_as_long_as_the_command_runs() {
-    let server = Server::start(&[]);
-    lock(&server.url(), &["--ttl", "3s"], "sleep 4; echo done")
-        .finish()
-        .assert_printed(0, &["done"]);
+    let server = Server::start(&["--clock", "frozen"]);
+    let (mut process, fence) = held(&server, &["--ttl", "2s"], &format!("{HOLD}; echo done"));
+    for _ in 0..RENEWALS_PER_LEASE {
+        server.client().expect_ok("YARD.CLOCK ADVANCE 1999");
+        eventually(|| server.client().ask::<i64>("PTTL job") == 2000);
+    }
+    assert_eq!(holder(&server), Some(fence));
+    process.type_line("");
+    process.finish().assert_printed(0, &["done"]);
 }
 
 #[test]
@@ -109,23 +123,27 @@ fn a_lock_that_is_not_had_in_time_has_its_own_status() {
 }
 
 #[test]
-fn a_grant_after_a_wait_longer_than_the_lease_is_good() {
-    let server = Server::start(&[]);
-    server.client().expect_ok("SET job ada PX 4000");
-    lock(&server.url(), &["--ttl", "3s"], "echo ran").finish().assert_printed(0, &["ran"]);
+fn a_grant_after_a_wait_longer_than_the_lease_is_renewed_before_the_command_runs() {
+    // The delay passes a tenth of the lease, after which `lock` cannot tell when it began.
+    let server = Server::start(&["--clock", "frozen", "--fault", "AFTER LOCK.ACQUIRE DELAY 350"]);
+    let mut client = server.client();
+    client.expect_ok("SET job ada PX 4000");
+    let renewal: u64 = client.ask("YARD.FAULT ADD AFTER LOCK.EXTEND DELAY 0");
+    let mut process = lock(&server.url(), &["--ttl", "3s"], "echo ran; read line");
+    await_waiters(&server, 1);
+    client.expect_ok("YARD.CLOCK ADVANCE 4000");
+    assert_eq!(process.line(), "ran");
+    assert!(client.ask::<bool>(&format!("YARD.FAULT WAIT {renewal} 1")));
+    process.type_line("");
+    process.finish().assert_printed(0, &[]);
 }
 
 #[test]
 fn a_grant_that_ended_unseen_is_not_used() {
-    let server = Server::start(&[]);
-    server.client().expect_ok("SET job ada");
-    let mut process = lock(&server.url(), &["--ttl", "3s"], HOLD);
-    await_waiters(&server, 1);
-    process.signal(Signal::STOP);
-    assert!(server.client().ask::<bool>("DEL job"));
-    eventually(|| holder(&server).is_none());
-    process.signal(Signal::CONT);
-    assert_eq!(Some(process.line()), holder(&server));
+    let (late, ended) = ("AFTER LOCK.ACQUIRE DELAY 350", "AFTER LOCK.ACQUIRE ADVANCE 3000");
+    let server = Server::start(&["--clock", "frozen", "--fault", late, "--fault", ended]);
+    let (_process, fence) = held(&server, &["--ttl", "3s"], HOLD);
+    assert_eq!(Some(fence), holder(&server));
 }
 
 #[test]
@@ -151,7 +169,7 @@ fn a_signal_ends_the_command_and_its_children_and_frees_the_lock() {
 #[test]
 fn a_lock_that_is_taken_away_stops_the_command_and_stays_the_rivals() {
     let server = Server::start(&[]);
-    let (process, _) = held(&server, &["--ttl", "6s"], STUBBORN);
+    let (process, _) = held(&server, &["--ttl", "3s"], STUBBORN);
     server.client().expect_ok("SET job bob");
     process.finish().assert_said(LOST, "stopped the command: the server says that it is no longer");
     assert_eq!(holder(&server).unwrap(), "bob");
@@ -168,10 +186,13 @@ fn a_loss_that_only_the_release_finds_is_reported() {
 
 #[test]
 fn a_server_that_pauses_or_dies_stops_even_a_command_that_ignores_sigterm() {
-    for signal in [Signal::STOP, Signal::KILL] {
+    let runs = [Signal::STOP, Signal::KILL].map(|signal| {
         let server = Server::start(&[]);
         let (process, _) = held(&server, &["--ttl", "2s"], STUBBORN);
         server.process.signal(signal);
+        (server, process)
+    });
+    for (_server, process) in runs {
         process.finish().assert_said(LOST, "lost the lock 'job', and stopped the command");
     }
 }
@@ -198,10 +219,11 @@ fn a_holder_that_is_killed_takes_its_command_with_it() {
 #[test]
 fn a_dropped_connection_costs_neither_holder_nor_waiter() {
     let server = Server::start(&[]);
-    let (mut first, _) = held(&server, &["--ttl", "3s"], &format!("{HOLD}; sleep 3"));
+    let (mut first, _) = held(&server, &["--ttl", "2s"], HOLD);
     let second = lock(&server.url(), &[], "echo ran");
     await_waiters(&server, 1);
     assert!(server.client().ask::<u32>("CLIENT KILL TYPE normal") >= 2);
+    await_renewals(&server, RENEWALS_PER_LEASE);
     first.type_line("");
     first.finish().assert_printed(0, &[]);
     second.finish().assert_printed(0, &["ran"]);
@@ -265,15 +287,15 @@ fn a_command_that_cannot_run_frees_the_lock() {
 
 #[test]
 fn something_that_is_not_redis_is_named_as_such() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let process = lock(&format!("redis://{}", listener.local_addr().unwrap()), &[], "echo ran");
-    let web_server = thread::spawn(move || {
+    let (endless, nested) = ("+".repeat(100_000), "*1\r\n".repeat(10_000));
+    for reply in ["HTTP/1.1 400 Bad Request\r\n\r\n", "$2\r\nOK\r\n", &endless, &nested] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let process = lock(&format!("redis://{}", listener.local_addr().unwrap()), &[], "echo ran");
         let (mut socket, _) = listener.accept().unwrap();
-        socket.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").unwrap();
-        socket.read_to_end(&mut Vec::new())
-    });
-    process.finish().assert_said(125, "not one that Redis would give");
-    assert!(web_server.join().is_ok());
+        // It may hang up before the end.
+        let _ = socket.write_all(reply.as_bytes());
+        process.finish().assert_said(125, "not one that Redis would give");
+    }
 }
 
 #[test]
