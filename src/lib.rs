@@ -16,9 +16,16 @@
 //! assert!(take("second")?);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! The default feature `cli` builds the `lockyard` binary. A test needs none of it, so depend on
+//! this crate with `default-features = false`.
+
+// Parts of the server are there for the command line alone. The default build finds what is dead.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;
 mod audit;
+#[cfg(feature = "cli")]
 mod cli;
 mod client;
 mod clock;
@@ -40,5 +47,6 @@ mod fuzzing;
 mod testing;
 
 pub use api::{Action, Builder, Error, Fault, FaultId, Lockyard};
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::command_line;

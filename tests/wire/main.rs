@@ -18,6 +18,7 @@ mod plans;
 mod protocol;
 mod pushes;
 mod scripts;
+#[cfg(feature = "cli")]
 mod soak;
 mod stories;
 mod strings;

@@ -4,7 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::thread;
 use std::time::Duration;
 
-use super::client::{Answer, CallError, Client};
+use super::client::Client;
+use super::connection::{Answer, CallError};
 use crate::cli::monotonic::now;
 use crate::cli::output::say;
 

@@ -1,6 +1,7 @@
 //! `lockyard lock KEY -- COMMAND...`: runs a command while holding a lock.
 
 mod client;
+mod connection;
 mod lease;
 mod url;
 
@@ -14,7 +15,8 @@ use clap::{Arg, ArgMatches, value_parser};
 use humantime::format_duration;
 use parking_lot::Mutex;
 
-use self::client::{CallError, Client};
+use self::client::Client;
+use self::connection::CallError;
 use self::lease::{Credential, Lease, REPLY_TIMEOUT};
 use self::url::Url;
 use super::job::{Deadline, Job, JobHandle};
@@ -81,9 +83,9 @@ pub fn lock(words: &[OsString]) -> ExitResult {
         matches.get_many("COMMAND").into_iter().flatten().cloned().collect();
     let [ttl, wait] = ["ttl", "wait"].map(|name| *matches.get_one(name).expect("it has a default"));
 
-    let mut client = Client::new(url.clone());
+    let (mut client, spare) = (Client::new(url.clone())?, Client::new(url)?);
     let cause = match Lease::acquire(&mut client, key, ttl, wait) {
-        Ok(Some(lease)) => return hold(&quoted(key), lease, client, url, &command),
+        Ok(Some(lease)) => return hold(&quoted(key), lease, client, spare, &command),
         Ok(None) => String::new(),
         Err(timeout @ CallError::TimedOut) => format!(": {timeout}"),
         Err(failure) => return Err(failure.into()),
@@ -92,7 +94,13 @@ pub fn lock(words: &[OsString]) -> ExitResult {
     Ok(status::LOCK_NOT_TAKEN)
 }
 
-fn hold(name: &str, lease: Lease, client: Client, url: Url, command: &[OsString]) -> ExitResult {
+fn hold(
+    name: &str,
+    lease: Lease,
+    client: Client,
+    mut spare: Client,
+    command: &[OsString],
+) -> ExitResult {
     let fence = match &lease.credential {
         Credential::Fence(fence) => Some(fence.into()),
         Credential::Token(_) => None,
@@ -113,7 +121,7 @@ fn hold(name: &str, lease: Lease, client: Client, url: Url, command: &[OsString]
     }
     let timeout = if overdue { REPLY_TIMEOUT.min(lease.ttl / 10) } else { REPLY_TIMEOUT };
     // On a connection of its own if a renewal is stuck on the other.
-    let (mut free, mut spare) = (client.try_lock(), Client::new(url));
+    let mut free = client.try_lock();
     match lease.release(free.as_deref_mut().unwrap_or(&mut spare), now() + timeout) {
         _ if overdue => return Ok(status::LOCK_LOST),
         Ok(true) => {}

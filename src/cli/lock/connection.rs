@@ -1,0 +1,111 @@
+//! One connection to a server, for requests whose replies are a number or one line.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use futures_util::{SinkExt, StreamExt};
+use redis_protocol::codec::Resp2;
+use redis_protocol::resp2::types::BytesFrame;
+use socket2::{SockRef, TcpKeepalive};
+use tokio::net::{TcpStream, UnixStream, lookup_host};
+use tokio::time::timeout;
+use tokio_util::codec::{Decoder, Encoder, Framed};
+use tokio_util::either::Either;
+
+use super::url::Address;
+use crate::config::quoted;
+
+/// We expect a number or one line. More means that this is no Redis.
+const REPLY_BYTES_MAX: usize = 64 * 1024;
+/// For each of a host's addresses.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A waiter is silent for minutes, and routers forget silent connections.
+const KEEPALIVE: Duration = Duration::from_secs(30);
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Answer {
+    Ok,
+    Nil,
+    Integer(i64),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CallError {
+    #[error("cannot connect to {0}: {1}")]
+    Unreachable(Address, io::Error),
+    #[error("the connection to the server broke: {0}")]
+    Broken(#[from] io::Error),
+    #[error("the server did not answer in time")]
+    TimedOut,
+    #[error("the server answered {}", quoted(.0.as_bytes()))]
+    Refused(String),
+    #[error("the server's answer is not one that Redis would give")]
+    NotRedis,
+}
+
+pub struct Connection(Framed<Either<TcpStream, UnixStream>, ShortReplies>);
+
+impl Connection {
+    pub async fn open(address: &Address) -> io::Result<Self> {
+        let stream = match address {
+            Address::Tcp { host, port } => Either::Left(connect_to_any(host, *port).await?),
+            Address::Unix(path) => Either::Right(UnixStream::connect(path).await?),
+        };
+        Ok(Self(Framed::new(stream, ShortReplies::default())))
+    }
+
+    pub async fn call(&mut self, request: &[&[u8]]) -> Result<Answer, CallError> {
+        self.0.send(request).await?;
+        match self.0.next().await.ok_or_else(|| io::Error::other("the server closed it"))?? {
+            BytesFrame::SimpleString(text) if text == "OK" => Ok(Answer::Ok),
+            BytesFrame::Null => Ok(Answer::Nil),
+            BytesFrame::Integer(value) => Ok(Answer::Integer(value)),
+            BytesFrame::Error(text) => Err(CallError::Refused(text.to_string())),
+            _ => Err(CallError::NotRedis),
+        }
+    }
+}
+
+async fn connect_to_any(host: &str, port: u16) -> io::Result<TcpStream> {
+    let mut last_error = ErrorKind::AddrNotAvailable.into();
+    for address in lookup_host((host, port)).await? {
+        match connect(address).await {
+            Ok(stream) => return Ok(stream),
+            Err(error) => last_error = error,
+        }
+    }
+    Err(last_error)
+}
+
+async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
+    let stream = timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await??;
+    SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
+    Ok(stream)
+}
+
+/// RESP2, within limits: by itself the codec buffers any length, and recurses into any array.
+#[derive(Default)]
+struct ShortReplies(Resp2);
+
+impl Decoder for ShortReplies {
+    type Item = BytesFrame;
+    type Error = CallError;
+
+    fn decode(&mut self, input: &mut BytesMut) -> Result<Option<BytesFrame>, CallError> {
+        if input.len() > REPLY_BYTES_MAX || matches!(input[..], [b'*', b'0'..=b'9' | b'+', ..]) {
+            return Err(CallError::NotRedis);
+        }
+        self.0.decode(input).map_err(|_| CallError::NotRedis)
+    }
+}
+
+impl Encoder<&[&[u8]]> for ShortReplies {
+    type Error = io::Error;
+
+    fn encode(&mut self, request: &[&[u8]], output: &mut BytesMut) -> io::Result<()> {
+        let words = request.iter().map(|word| BytesFrame::BulkString(Bytes::copy_from_slice(word)));
+        self.0.encode(BytesFrame::Array(words.collect()), output).map_err(io::Error::other)
+    }
+}
