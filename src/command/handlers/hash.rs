@@ -11,44 +11,65 @@ register!(Group::Hash, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("hdel", -3, Flags::WRITE_FAST, Keys::FIRST, hdel)
+        .effect(KeyEffect::RemoveFields)
         .doc("key field [field ...]", "Removes fields."),
     Command::new("hexists", 3, Flags::READ_FAST, Keys::FIRST, hexists)
+        .effect(KeyEffect::HasField)
         .doc("key field", "Says whether a field is there."),
-    Command::new("hget", 3, Flags::READ_FAST, Keys::FIRST, hget).doc("key field", "Reads a field."),
+    Command::new("hget", 3, Flags::READ_FAST, Keys::FIRST, hget)
+        .effect(KeyEffect::GetField)
+        .doc("key field", "Reads a field."),
     Command::new("hgetall", 2, Flags::READONLY, Keys::FIRST, hgetall)
+        .effect(KeyEffect::Inspect)
         .doc("key", "Reads all fields and values."),
     Command::new("hgetdel", -5, Flags::WRITE_FAST, Keys::FIRST, hgetdel)
+        .effect(KeyEffect::GetAndRemoveFields)
         .doc("key FIELDS numfields field [field ...]", "Reads fields and removes them."),
-    Command::new("hgetex", -5, Flags::WRITE_FAST, Keys::FIRST, hgetex).doc(
-        "key [PERSIST] FIELDS numfields field [field ...]",
-        "Reads fields. Giving them an expiry is not supported.",
-    ),
+    Command::new("hgetex", -5, Flags::WRITE_FAST, Keys::FIRST, hgetex)
+        .effect(KeyEffect::GetFieldsWithLease)
+        .doc(
+            "key [PERSIST] FIELDS numfields field [field ...]",
+            "Reads fields. Giving them an expiry is not supported.",
+        ),
     Command::new("hincrby", 4, Flags::GROW_FAST, Keys::FIRST, hincrby)
+        .effect(KeyEffect::CountField)
         .doc("key field increment", "Adds an integer to a field."),
     Command::new("hincrbyfloat", 4, Flags::GROW_FAST, Keys::FIRST, hincrbyfloat)
+        .effect(KeyEffect::Update)
         .doc("key field increment", "Adds a decimal number to a field."),
-    Command::new("hkeys", 2, Flags::READONLY, Keys::FIRST, hkeys).doc("key", "Lists the fields."),
+    Command::new("hkeys", 2, Flags::READONLY, Keys::FIRST, hkeys)
+        .effect(KeyEffect::Inspect)
+        .doc("key", "Lists the fields."),
     Command::new("hlen", 2, Flags::READ_FAST, Keys::FIRST, length::<Hash>)
+        .effect(KeyEffect::Probe)
         .doc("key", "Counts the fields."),
     Command::new("hmget", -3, Flags::READ_FAST, Keys::FIRST, hmget)
+        .effect(KeyEffect::Inspect)
         .doc("key field [field ...]", "Reads several fields."),
     Command::new("hmset", -4, Flags::GROW_FAST, Keys::FIRST, hmset)
+        .effect(KeyEffect::SetFields)
         .doc("key field value [field value ...]", "Sets fields."),
     Command::new("hrandfield", -2, Flags::READONLY, Keys::FIRST, visit::random::<Hash>)
         .doc("key [count [WITHVALUES]]", "Picks fields at random."),
     Command::new("hscan", -3, Flags::READONLY, Keys::FIRST, visit::scan::<Hash>)
         .doc("key cursor [MATCH pattern] [COUNT count] [NOVALUES]", "Walks the fields in steps."),
     Command::new("hset", -4, Flags::GROW_FAST, Keys::FIRST, hset)
+        .effect(KeyEffect::SetFields)
         .doc("key field value [field value ...]", "Sets fields, and counts the new ones."),
-    Command::new("hsetex", -6, Flags::GROW_FAST, Keys::FIRST, hsetex).doc(
-        "key [FNX | FXX] [KEEPTTL] FIELDS numfields field value [field value ...]",
-        "Sets fields if none or all exist. Giving them an expiry is not supported.",
-    ),
+    Command::new("hsetex", -6, Flags::GROW_FAST, Keys::FIRST, hsetex)
+        .effect(KeyEffect::SetFieldsWithOptions)
+        .doc(
+            "key [FNX | FXX] [KEEPTTL] FIELDS numfields field value [field value ...]",
+            "Sets fields if none or all exist. Giving them an expiry is not supported.",
+        ),
     Command::new("hsetnx", 4, Flags::GROW_FAST, Keys::FIRST, hsetnx)
+        .effect(KeyEffect::SetFieldIfAbsent)
         .doc("key field value", "Sets a field that is not there yet."),
     Command::new("hstrlen", 3, Flags::READ_FAST, Keys::FIRST, hstrlen)
         .doc("key field", "Gives the length of a field's value."),
-    Command::new("hvals", 2, Flags::READONLY, Keys::FIRST, hvals).doc("key", "Lists the values."),
+    Command::new("hvals", 2, Flags::READONLY, Keys::FIRST, hvals)
+        .effect(KeyEffect::Inspect)
+        .doc("key", "Lists the values."),
 ];
 
 fn hget(call: &mut Call, args: &[&[u8]]) -> CommandResult {

@@ -11,15 +11,19 @@ register!(Group::Lock, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("lock.acquire", -3, Flags::GROW_FAST.union(Flags::BLOCKING), Keys::FIRST, acquire)
+        .effect(KeyEffect::LockAcquire)
         .doc(
             "key ttl-ms [WAIT ms]",
             "Takes a lock in order of arrival, and answers its fencing number.",
         ),
     Command::new("lock.extend", 4, Flags::WRITE_FAST, Keys::FIRST, extend)
+        .effect(KeyEffect::LockExtend)
         .doc("key fence ttl-ms", "Gives the holder a new lease, counted from now."),
     Command::new("lock.release", 3, Flags::WRITE_FAST, Keys::FIRST, release)
+        .effect(KeyEffect::LockRelease)
         .doc("key fence", "Releases the holder's lock to the longest waiter."),
     Command::new("lock.info", 2, Flags::READ_FAST, Keys::FIRST, info)
+        .effect(KeyEffect::None)
         .doc("key", "Answers a lock's fence, lease and queue length."),
 ];
 

@@ -16,6 +16,7 @@ const COMMANDS: &[Command] = &[
     Command::new("subscribe", -2, JOIN, Keys::NONE, |call, args| {
         subscribe(call, args, Topic::Channel)
     })
+    .effect(KeyEffect::Subscribe)
     .doc("channel [channel ...]", "Listens to channels."),
     Command::new("psubscribe", -2, JOIN, Keys::NONE, |call, args| {
         subscribe(call, args, Topic::Pattern)
@@ -24,10 +25,12 @@ const COMMANDS: &[Command] = &[
     Command::new("ssubscribe", -2, JOIN, Keys::ALL, |call, args| {
         subscribe(call, args, Topic::Shard)
     })
+    .effect(KeyEffect::Subscribe)
     .doc("channel [channel ...]", "Listens to shard channels."),
     Command::new("unsubscribe", -1, LEAVE, Keys::NONE, |call, args| {
         unsubscribe(call, args, Topic::Channel)
     })
+    .effect(KeyEffect::Unsubscribe)
     .doc("[channel ...]", "Stops listening to channels."),
     Command::new("punsubscribe", -1, LEAVE, Keys::NONE, |call, args| {
         unsubscribe(call, args, Topic::Pattern)
@@ -36,6 +39,7 @@ const COMMANDS: &[Command] = &[
     Command::new("sunsubscribe", -1, LEAVE.union(Flags::ANY_NODE), Keys::ALL, |call, args| {
         unsubscribe(call, args, Topic::Shard)
     })
+    .effect(KeyEffect::Unsubscribe)
     .doc("[channel ...]", "Stops listening to shard channels."),
     Command::new("publish", 3, SEND, Keys::NONE, publish)
         .doc("channel message", "Sends a message, on every node of a cluster."),

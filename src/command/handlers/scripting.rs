@@ -13,12 +13,16 @@ register!(Group::Scripting, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("eval", -3, BY_TEXT.union(Flags::MAY_WRITE), Keys::counted(2), eval)
+        .effect(KeyEffect::Script)
         .doc("script numkeys [key ...] [arg ...]", "Runs a Lua script as one step."),
     Command::new("evalsha", -3, BY_SHA.union(Flags::MAY_WRITE), Keys::counted(2), eval)
+        .effect(KeyEffect::Script)
         .doc("sha1 numkeys [key ...] [arg ...]", "Runs a cached script."),
     Command::new("eval_ro", -3, BY_TEXT.union(Flags::READONLY), Keys::counted(2), eval)
+        .effect(KeyEffect::Script)
         .doc("script numkeys [key ...] [arg ...]", "Runs a script that may not write."),
     Command::new("evalsha_ro", -3, BY_SHA.union(Flags::READONLY), Keys::counted(2), eval)
+        .effect(KeyEffect::Script)
         .doc("sha1 numkeys [key ...] [arg ...]", "Runs a cached script that may not write."),
     Command::parent("script", "Manages scripts."),
     Command::new("script|load", 3, Flags::NOSCRIPT, Keys::NONE, load)
@@ -38,6 +42,7 @@ const COMMANDS: &[Command] = &[
         Keys::NONE,
         flush_functions,
     )
+    .effect(KeyEffect::None)
     .doc("[ASYNC | SYNC]", "Succeeds: there are never any functions."),
     Command::new("function|list", -2, Flags::NOSCRIPT, Keys::NONE, list_functions)
         .doc("[LIBRARYNAME pattern] [WITHCODE]", "Answers an empty list."),

@@ -12,8 +12,10 @@ register!(Group::Set, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("sadd", -3, Flags::GROW_FAST, Keys::FIRST, sadd)
+        .effect(KeyEffect::AddMember)
         .doc("key member [member ...]", "Adds members, and counts the new ones."),
     Command::new("scard", 2, Flags::READ_FAST, Keys::FIRST, length::<Set>)
+        .effect(KeyEffect::Probe)
         .doc("key", "Counts the members."),
     Command::new("sdiff", -2, Flags::READONLY, Keys::ALL, |call, args| {
         answer(call, args, difference)
@@ -22,6 +24,7 @@ const COMMANDS: &[Command] = &[
     Command::new("sdiffstore", -3, Flags::GROW, Keys::ALL, |call, args| {
         keep(call, args, difference, "sdiffstore")
     })
+    .effect(KeyEffect::Store)
     .doc("destination key [key ...]", "Stores the members that only the first set has."),
     Command::new("sinter", -2, Flags::READONLY, Keys::ALL, sinter)
         .doc("key [key ...]", "Lists the members that all the sets have."),
@@ -30,22 +33,28 @@ const COMMANDS: &[Command] = &[
     Command::new("sinterstore", -3, Flags::GROW, Keys::ALL, |call, args| {
         keep(call, args, |sets| common(sets).collect(), "sinterstore")
     })
+    .effect(KeyEffect::Store)
     .doc("destination key [key ...]", "Stores the members that all the sets have."),
     Command::new("sismember", 3, Flags::READ_FAST, Keys::FIRST, sismember)
+        .effect(KeyEffect::HasField)
         .doc("key member", "Says whether a member is there."),
     Command::new("smembers", 2, Flags::READONLY, Keys::FIRST, smembers)
+        .effect(KeyEffect::Inspect)
         .doc("key", "Lists the members."),
     Command::new("smismember", -3, Flags::READ_FAST, Keys::FIRST, smismember)
         .doc("key member [member ...]", "Says whether each member is there."),
     Command::new("smove", 4, Flags::WRITE_FAST, Keys::FIRST_TWO, smove)
+        .effect(KeyEffect::Remove)
         .doc("source destination member", "Moves a member to another set."),
     Command::new("spop", -2, Flags::WRITE_FAST, Keys::FIRST, spop)
+        .effect(KeyEffect::Remove)
         .doc("key [count]", "Removes members at random."),
     Command::new("srandmember", -2, Flags::READONLY, Keys::FIRST, visit::random::<Set>)
         .doc("key [count]", "Picks members at random."),
     Command::new("srem", -3, Flags::WRITE_FAST, Keys::FIRST, |call, args| {
         remove_each(call, args, "srem", Set::remove)
     })
+    .effect(KeyEffect::RemoveFields)
     .doc("key member [member ...]", "Removes members."),
     Command::new("sscan", -3, Flags::READONLY, Keys::FIRST, visit::scan::<Set>)
         .doc("key cursor [MATCH pattern] [COUNT count]", "Walks the members in steps."),
@@ -54,6 +63,7 @@ const COMMANDS: &[Command] = &[
     Command::new("sunionstore", -3, Flags::GROW, Keys::ALL, |call, args| {
         keep(call, args, union, "sunionstore")
     })
+    .effect(KeyEffect::Store)
     .doc("destination key [key ...]", "Stores the members that any of the sets has."),
 ];
 

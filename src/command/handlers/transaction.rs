@@ -20,11 +20,17 @@ const COMMANDS: &[Command] = &[
         Keys::NONE,
         exec,
     )
+    .effect(KeyEffect::Exec)
     .doc("", "Runs the queued commands as one, unless a watched key has changed."),
-    Command::new("discard", 1, AT_ONCE, Keys::NONE, discard).doc("", "Drops the queued commands."),
+    Command::new("discard", 1, AT_ONCE, Keys::NONE, discard)
+        .effect(KeyEffect::Unwatch)
+        .doc("", "Drops the queued commands."),
     Command::new("watch", -2, AT_ONCE, Keys::ALL, watch)
+        .effect(KeyEffect::Watch)
         .doc("key [key ...]", "Makes EXEC depend on keys staying as they are."),
-    Command::new("unwatch", 1, QUICK, Keys::NONE, unwatch).doc("", "Forgets the watched keys."),
+    Command::new("unwatch", 1, QUICK, Keys::NONE, unwatch)
+        .effect(KeyEffect::Unwatch)
+        .doc("", "Forgets the watched keys."),
 ];
 
 fn multi(call: &mut Call, _: &[&[u8]]) -> CommandResult {

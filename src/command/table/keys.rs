@@ -34,6 +34,10 @@ impl Keys {
         Self { count_at, ..self }
     }
 
+    pub const fn names_any(&self) -> bool {
+        self.first != 0 || self.count_at != 0
+    }
+
     /// For arguments of the right arity. A count that is wrong gives none of its keys, so the
     /// handler must refuse it before it touches any.
     #[inline]

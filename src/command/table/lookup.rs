@@ -22,7 +22,7 @@ macro_rules! register {
             $crate::command::table::CommandFile {
                 module: module_path!(),
                 group: $group,
-                commands: $commands,
+                commands: const { $crate::command::table::writes_need_an_effect($commands) },
             }
         }
     };

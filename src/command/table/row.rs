@@ -7,6 +7,7 @@ use super::group::Group;
 use super::keys::Keys;
 use crate::command::dispatch::Call;
 use crate::command::error::CommandResult;
+use crate::node::key_effect::KeyEffect;
 
 pub type Handler = fn(&mut Call, &[&[u8]]) -> CommandResult;
 
@@ -19,6 +20,8 @@ pub struct Command {
     pub flags: Flags,
     pub keys: Keys,
     pub handler: Handler,
+    /// What the auditor sees of it.
+    pub effect: KeyEffect,
     /// What follows the name: `[optional]`, `<one | other>`, `repeated ...`, `TOKEN`.
     pub syntax: &'static str,
     pub summary: &'static str,
@@ -32,7 +35,13 @@ impl Command {
         keys: Keys,
         handler: Handler,
     ) -> Self {
-        Self { name, arity, flags, keys, handler, syntax: "", summary: "" }
+        let reads = flags.contains(Flags::READONLY) && keys.names_any();
+        let effect = if reads { KeyEffect::Read } else { KeyEffect::None };
+        Self { name, arity, flags, keys, handler, effect, syntax: "", summary: "" }
+    }
+
+    pub const fn effect(self, effect: KeyEffect) -> Self {
+        Self { effect, ..self }
     }
 
     pub const fn doc(self, syntax: &'static str, summary: &'static str) -> Self {
@@ -65,6 +74,18 @@ impl Command {
     pub fn title(&self) -> String {
         self.name.to_uppercase().replace('|', " ")
     }
+}
+
+/// Stops the build at a command that writes keys and does not say what the auditor sees of it.
+/// The compiler's message is the command's name.
+pub const fn writes_need_an_effect(mut commands: &'static [Command]) -> &'static [Command] {
+    let all = commands;
+    while let [command, rest @ ..] = commands {
+        let writes_keys = command.flags.contains(Flags::WRITE) && command.keys.names_any();
+        assert!(!writes_keys || !matches!(command.effect, KeyEffect::None), "{}", command.name);
+        commands = rest;
+    }
+    all
 }
 
 /// A command in its place in the table.

@@ -25,7 +25,9 @@ const COMMANDS: &[Command] = &[
     Command::new("select", 2, Flags::FAST, Keys::NONE, select)
         .doc("index", "Changes the database."),
     Command::new("quit", -1, ALWAYS, Keys::NONE, quit).doc("", "Closes the connection."),
-    Command::new("reset", 1, ALWAYS, Keys::NONE, reset).doc("", "Makes the connection as new."),
+    Command::new("reset", 1, ALWAYS, Keys::NONE, reset)
+        .effect(KeyEffect::Unwatch)
+        .doc("", "Makes the connection as new."),
 ];
 
 pub const USER: &str = "default";

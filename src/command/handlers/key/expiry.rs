@@ -9,7 +9,9 @@ const fn setter(name: &'static str, syntax: &'static str, handler: Handler) -> C
 }
 
 const fn getter(name: &'static str, summary: &'static str, handler: Handler) -> Command {
-    Command::new(name, 2, Flags::READ_FAST, Keys::FIRST, handler).doc("key", summary)
+    Command::new(name, 2, Flags::READ_FAST, Keys::FIRST, handler)
+        .effect(KeyEffect::ProbeLease)
+        .doc("key", summary)
 }
 
 register!(Group::Generic, COMMANDS);
@@ -17,16 +19,20 @@ register!(Group::Generic, COMMANDS);
 const COMMANDS: &[Command] = &[
     setter("expire", "key seconds [NX | XX | GT | LT]", |call, args| {
         expire(call, args, Unit::SECONDS)
-    }),
+    })
+    .effect(KeyEffect::Expire(TimeUnit::Seconds)),
     setter("pexpire", "key milliseconds [NX | XX | GT | LT]", |call, args| {
         expire(call, args, Unit::MILLISECONDS)
-    }),
+    })
+    .effect(KeyEffect::Expire(TimeUnit::Milliseconds)),
     setter("expireat", "key unix-seconds [NX | XX | GT | LT]", |call, args| {
         expire(call, args, Unit::UNIX_SECONDS)
-    }),
+    })
+    .effect(KeyEffect::Expire(TimeUnit::UnixSeconds)),
     setter("pexpireat", "key unix-milliseconds [NX | XX | GT | LT]", |call, args| {
         expire(call, args, Unit::UNIX_MILLISECONDS)
-    }),
+    })
+    .effect(KeyEffect::Expire(TimeUnit::UnixMilliseconds)),
     getter("ttl", "Answers the seconds left of a lease.", |call, args| {
         ttl(call, args, Unit::SECONDS)
     }),
@@ -40,6 +46,7 @@ const COMMANDS: &[Command] = &[
         ttl(call, args, Unit::UNIX_MILLISECONDS)
     }),
     Command::new("persist", 2, Flags::WRITE_FAST, Keys::FIRST, persist)
+        .effect(KeyEffect::Persist)
         .doc("key", "Removes a key's lease."),
 ];
 

@@ -11,14 +11,20 @@ const READ_ALL: Flags = Flags::READONLY.union(Flags::ALL_SHARDS);
 register!(Group::Generic, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("del", -2, Flags::WRITE, Keys::ALL, del).doc("key [key ...]", "Deletes keys."),
+    Command::new("del", -2, Flags::WRITE, Keys::ALL, del)
+        .effect(KeyEffect::Delete)
+        .doc("key [key ...]", "Deletes keys."),
     Command::new("unlink", -2, Flags::WRITE_FAST, Keys::ALL, del)
+        .effect(KeyEffect::Delete)
         .doc("key [key ...]", "Deletes keys."),
     Command::new("exists", -2, Flags::READ_FAST, Keys::ALL, exists)
+        .effect(KeyEffect::Probe)
         .doc("key [key ...]", "Counts the keys that exist."),
     Command::new("touch", -2, Flags::READ_FAST, Keys::ALL, exists)
+        .effect(KeyEffect::None)
         .doc("key [key ...]", "Counts the keys that exist."),
     Command::new("type", 2, Flags::READ_FAST, Keys::FIRST, type_of)
+        .effect(KeyEffect::Probe)
         .doc("key", "Answers the type of a key's value."),
     Command::new("keys", 2, READ_ALL, Keys::NONE, keys)
         .doc("pattern", "Answers all the keys that match."),
@@ -26,15 +32,20 @@ const COMMANDS: &[Command] = &[
         .doc("cursor [MATCH pattern] [COUNT count] [TYPE type]", "Walks the keys, some at a time."),
     Command::new("randomkey", 1, READ_ALL, Keys::NONE, randomkey).doc("", "Answers some key."),
     Command::new("rename", 3, Flags::WRITE, Keys::FIRST_TWO, rename)
+        .effect(KeyEffect::Remove)
         .doc("key newkey", "Renames a key, over any other."),
     Command::new("renamenx", 3, Flags::WRITE_FAST, Keys::FIRST_TWO, renamenx)
+        .effect(KeyEffect::Remove)
         .doc("key newkey", "Renames a key if the name is free."),
     Command::new("copy", -3, Flags::GROW, Keys::FIRST_TWO, copy)
+        .effect(KeyEffect::Update)
         .doc("source destination [DB db] [REPLACE]", "Copies a key, with its lease."),
     Command::new("move", 3, Flags::WRITE_FAST, Keys::FIRST, move_key)
+        .effect(KeyEffect::Remove)
         .doc("key db", "Moves a key to another database."),
     Command::parent("object", "Tells how values are kept."),
     Command::new("object|encoding", 3, Flags::READONLY, Keys::range(2, 2, 1), encoding)
+        .effect(KeyEffect::None)
         .doc("key", "Answers Redis's name for the form that a value has."),
     help_row("object|help"),
 ];

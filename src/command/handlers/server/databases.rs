@@ -12,10 +12,13 @@ const COMMANDS: &[Command] = &[
     Command::new("flushdb", -1, WRITE_ALL, Keys::NONE, |call, args| {
         flush(call, args, Some(call.keys.db))
     })
+    .effect(KeyEffect::FlushDb)
     .doc("[ASYNC | SYNC]", "Empties the current database."),
     Command::new("flushall", -1, WRITE_ALL, Keys::NONE, |call, args| flush(call, args, None))
+        .effect(KeyEffect::FlushAll)
         .doc("[ASYNC | SYNC]", "Empties every database."),
     Command::new("swapdb", 3, WRITE_ALL.union(Flags::FAST), Keys::NONE, swapdb)
+        .effect(KeyEffect::FlushAll)
         .doc("index1 index2", "Swaps two databases."),
 ];
 

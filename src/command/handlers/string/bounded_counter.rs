@@ -8,7 +8,7 @@ use crate::resp::{Reply, parse_integer};
 register!(Group::String, COMMANDS);
 
 const COMMANDS: &[Command] =
-    &[Command::new("increx", -2, Flags::GROW_FAST, Keys::FIRST, increx).doc(
+    &[Command::new("increx", -2, Flags::GROW_FAST, Keys::FIRST, increx).effect(KeyEffect::Update).doc(
         "key [BYINT increment | BYFLOAT increment] [SATURATE] [LBOUND least] [UBOUND most] \
          [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | PERSIST] [ENX]",
         "Adds to a number within bounds, and changes its lease.",

@@ -6,12 +6,16 @@ register!(Group::String, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("incr", 2, Flags::GROW_FAST, Keys::FIRST, |call, args| add(call, args[1], 1))
+        .effect(KeyEffect::Count)
         .doc("key", "Adds one."),
     Command::new("decr", 2, Flags::GROW_FAST, Keys::FIRST, |call, args| add(call, args[1], -1))
+        .effect(KeyEffect::Count)
         .doc("key", "Subtracts one."),
     Command::new("incrby", 3, Flags::GROW_FAST, Keys::FIRST, incrby)
+        .effect(KeyEffect::Count)
         .doc("key increment", "Adds a whole number."),
     Command::new("decrby", 3, Flags::GROW_FAST, Keys::FIRST, decrby)
+        .effect(KeyEffect::Count)
         .doc("key decrement", "Subtracts a whole number."),
 ];
 

@@ -12,6 +12,7 @@ register!(Group::String, COMMANDS);
 
 const COMMANDS: &[Command] =
     &[Command::new("incrbyfloat", 3, Flags::GROW_FAST, Keys::FIRST, incrbyfloat)
+        .effect(KeyEffect::Update)
         .doc("key increment", "Adds a decimal number.")];
 
 /// Redis's limit, which leaves room for the 4,933 digits of the largest value.

@@ -8,42 +8,42 @@ use crate::store::{Keyspace, Lease, Notification, Record};
 register!(Group::String, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("set", -3, Flags::GROW, Keys::FIRST, set).doc(
+    Command::new("set", -3, Flags::GROW, Keys::FIRST, set).effect(KeyEffect::Set).doc(
         "key value [NX | XX | IFEQ value | IFNE value | IFDEQ digest | IFDNE digest] [GET] \
          [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]",
         "Stores a string, if a condition holds, with or without a lease.",
     ),
-    Command::new("setnx", 3, Flags::GROW_FAST, Keys::FIRST, setnx)
+    Command::new("setnx", 3, Flags::GROW_FAST, Keys::FIRST, setnx).effect(KeyEffect::SetIfAbsent)
         .doc("key value", "Stores a string if the key is free."),
     Command::new("setex", 4, Flags::GROW, Keys::FIRST, |call, args| {
         setex(call, args, Unit::SECONDS)
-    })
+    }).effect(KeyEffect::SetWithLease(TimeUnit::Seconds))
     .doc("key seconds value", "Stores a string with a lease."),
     Command::new("psetex", 4, Flags::GROW, Keys::FIRST, |call, args| {
         setex(call, args, Unit::MILLISECONDS)
-    })
+    }).effect(KeyEffect::SetWithLease(TimeUnit::Milliseconds))
     .doc("key milliseconds value", "Stores a string with a lease."),
-    Command::new("getset", 3, Flags::GROW_FAST, Keys::FIRST, getset)
+    Command::new("getset", 3, Flags::GROW_FAST, Keys::FIRST, getset).effect(KeyEffect::Swap)
         .doc("key value", "Stores a string and answers the old one."),
-    Command::new("mset", -3, Flags::GROW, Keys::range(1, -1, 2), mset)
+    Command::new("mset", -3, Flags::GROW, Keys::range(1, -1, 2), mset).effect(KeyEffect::SetMany)
         .doc("key value [key value ...]", "Stores several strings."),
-    Command::new("msetnx", -3, Flags::GROW, Keys::range(1, -1, 2), setnx)
+    Command::new("msetnx", -3, Flags::GROW, Keys::range(1, -1, 2), setnx).effect(KeyEffect::SetManyIfAbsent)
         .doc("key value [key value ...]", "Stores several strings if all the keys are free."),
-    Command::new("msetex", -4, Flags::GROW, Keys { counted_step: 2, ..Keys::counted(1) }, msetex)
+    Command::new("msetex", -4, Flags::GROW, Keys { counted_step: 2, ..Keys::counted(1) }, msetex).effect(KeyEffect::SetManyWithOptions)
         .doc(
             "numkeys key value [key value ...] [NX | XX] \
          [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]",
             "Stores several strings with one lease.",
         ),
-    Command::new("getex", -2, Flags::WRITE_FAST, Keys::FIRST, getex).doc(
+    Command::new("getex", -2, Flags::WRITE_FAST, Keys::FIRST, getex).effect(KeyEffect::GetWithLease).doc(
         "key [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | PERSIST]",
         "Answers a string and changes its lease.",
     ),
-    Command::new("delex", -2, Flags::WRITE_FAST, Keys::FIRST, delex).doc(
+    Command::new("delex", -2, Flags::WRITE_FAST, Keys::FIRST, delex).effect(KeyEffect::DeleteIf).doc(
         "key [IFEQ value | IFNE value | IFDEQ digest | IFDNE digest]",
         "Deletes a key if its value passes a test.",
     ),
-    Command::new("digest", 2, Flags::READ_FAST, Keys::FIRST, digest)
+    Command::new("digest", 2, Flags::READ_FAST, Keys::FIRST, digest).effect(KeyEffect::Inspect)
         .doc("key", "Answers a string's XXH3 hash."),
 ];
 
