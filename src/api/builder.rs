@@ -1,6 +1,7 @@
 use std::path::Path;
 
-use super::{Error, Lockyard};
+use super::error::Error;
+use super::handle::Lockyard;
 use crate::config::{Config, ConfigError};
 use crate::yard::Server;
 
@@ -11,6 +12,18 @@ use crate::yard::Server;
 #[must_use = "a builder does nothing until it is started"]
 pub struct Builder {
     config: Result<Config, Error>,
+}
+
+impl Lockyard {
+    /// For a server with options.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Starts one node on a free loopback port.
+    pub fn start() -> Result<Self, Error> {
+        Self::builder().start()
+    }
 }
 
 impl Default for Builder {

@@ -3,7 +3,8 @@ use std::net::SocketAddr;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use super::{Builder, Error, Fault, FaultId};
+use super::error::Error;
+use super::fault::{Fault, FaultId};
 use crate::command;
 use crate::resp::OwnedArgs;
 use crate::yard::{FaultRule, NodeAction, Server, Yard};
@@ -18,16 +19,6 @@ pub struct Lockyard {
 }
 
 impl Lockyard {
-    /// For a server with options.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
-    /// Starts one node on a free loopback port.
-    pub fn start() -> Result<Self, Error> {
-        Self::builder().start()
-    }
-
     pub(super) fn new(server: Server) -> Self {
         Self { yard: server.first_yard().clone(), server: Arc::new(server) }
     }

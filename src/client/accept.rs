@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Client;
+use super::machine::Client;
 use crate::node::Node;
 use crate::node::clients::Origin;
 use crate::node::control::Control;

@@ -4,27 +4,13 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::buffers::Output;
-use super::{Core, State, Step};
+use super::state::{Core, State, Step};
 use crate::config::OutputLimit;
 
 /// All that a client may have sent but not had run, before it has logged in.
 const INPUT_BYTES_BEFORE_AUTH: usize = 1024 * 1024;
 /// Past its hard limit, a client's requests wait for it to read. This long without, it is closed.
 const READ_PATIENCE: Duration = Duration::from_secs(1);
-
-/// Since when the unsent output has been over each limit.
-#[derive(Default)]
-pub struct OverLimit {
-    hard_since: Option<Instant>,
-    soft_since: Option<Instant>,
-}
-
-impl OverLimit {
-    /// The client has read something. Says whether its requests were waiting for that.
-    pub fn note_read(&mut self) -> bool {
-        self.hard_since.take().is_some()
-    }
-}
 
 /// When a limit that has been passed since `since` runs out of patience.
 fn due(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Core, State};
+use super::state::{Core, State};
 use crate::command::dispatch::session::{Effect, Replies};
 use crate::command::dispatch::{self, Admission};
 use crate::command::table::{Flags, Group, Row};

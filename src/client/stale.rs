@@ -3,7 +3,8 @@
 
 use std::time::Instant;
 
-use super::{Client, Core, State};
+use super::buffers::Input;
+use super::state::{Core, State};
 use crate::command::{Error, dispatch, table};
 
 const STALE: Error =
@@ -18,28 +19,28 @@ pub struct StaleRequests {
     pub refused_to: u64,
 }
 
-impl Client {
+impl StaleRequests {
     #[inline]
-    pub(super) fn notice_reset(&mut self, now: Instant) {
-        let (resets, stale) = (self.core.node.resets.get(), &mut self.stale);
-        if std::mem::replace(&mut stale.resets_seen, resets) != resets {
-            stale.refused_to = stale.refused_to.max(stale.held_up_to);
-            if let State::Delayed { until, .. } = &mut self.core.state {
+    pub(super) fn notice_reset(&mut self, core: &mut Core, now: Instant) {
+        let resets = core.node.resets.get();
+        if std::mem::replace(&mut self.resets_seen, resets) != resets {
+            self.refused_to = self.refused_to.max(self.held_up_to);
+            if let State::Delayed { until, .. } = &mut core.state {
                 *until = Some(now);
             }
         }
     }
 
     #[inline]
-    pub(super) fn note_held_up_input(&mut self) {
-        let is_held_up = match self.core.state {
+    pub(super) fn note_held_up_input(&mut self, core: &Core, input: &Input) {
+        let is_held_up = match core.state {
             State::Blocked { .. } | State::AwaitingRequest { .. } => true,
             // Without a reply it waits on its own control request, which may be the reset.
-            State::AwaitingReply => self.core.output.withheld_bytes() > 0,
-            _ => self.core.activity.is_delayed,
+            State::AwaitingReply => core.output.withheld_bytes() > 0,
+            _ => core.activity.is_delayed,
         };
-        let end = self.input.position() + self.input.unread().len() as u64;
-        self.stale.held_up_to = if is_held_up { end } else { 0 };
+        let end = input.position() + input.unread().len() as u64;
+        self.held_up_to = if is_held_up { end } else { 0 };
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a row of the directive table holds.
 
+use super::settings::Config;
 use super::syntax::{Form, Refusal};
-use super::{Config, SECTIONS, redis_only};
 use crate::resp::split_words;
 
 pub struct Directive {
@@ -82,14 +82,6 @@ impl Directive {
 
     pub(super) const fn access(self, access: Access) -> Self {
         Self { access, ..self }
-    }
-
-    pub fn all() -> impl Iterator<Item = &'static Self> {
-        SECTIONS.iter().flat_map(|section| section.directives).chain(redis_only::DIRECTIVES)
-    }
-
-    pub fn find(name: &[u8]) -> Option<&'static Self> {
-        Self::all().find(|row| row.names().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {

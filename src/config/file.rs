@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::directive::Effect;
-use super::{Config, ConfigError, Directive, MIB, Values, quoted};
+use super::directive::{Directive, Effect, Values};
+use super::error::{ConfigError, quoted};
+use super::settings::{Config, MIB};
 use crate::glob;
 use crate::resp::split_words;
 
@@ -19,15 +20,28 @@ const FILE_BYTES_MAX: usize = 16 * MIB;
 /// Ends a file that includes itself.
 const INCLUDE_DEPTH_MAX: usize = 16;
 
+impl Config {
+    /// Does what the line `name values...` does in a file.
+    pub fn set(&mut self, name: &[u8], values: &[&[u8]]) -> Result<(), ConfigError> {
+        Loader::default().apply(self, name, values)
+    }
+
+    pub fn load_file(&mut self, path: &Path) -> Result<(), ConfigError> {
+        Loader::default().load(self, path)?;
+        self.file = self.file.take().or_else(|| std::path::absolute(path).ok());
+        Ok(())
+    }
+}
+
 #[derive(Default)]
-pub struct Loader {
+struct Loader {
     depth: usize,
     /// Passes over includes, so that a fuzzer's input opens no file.
     offline: bool,
 }
 
 impl Loader {
-    pub fn load(&self, config: &mut Config, path: &Path) -> Result<(), ConfigError> {
+    fn load(&self, config: &mut Config, path: &Path) -> Result<(), ConfigError> {
         let name = quoted(path.as_os_str().as_bytes());
         let text = (File::open(path).and_then(decode))
             .map_err(|error| ConfigError::new(format!("cannot read {name}: {error}")))?;
@@ -59,12 +73,7 @@ impl Loader {
         })
     }
 
-    pub fn apply(
-        &self,
-        config: &mut Config,
-        name: &[u8],
-        values: &[&[u8]],
-    ) -> Result<(), ConfigError> {
+    fn apply(&self, config: &mut Config, name: &[u8], values: &[&[u8]]) -> Result<(), ConfigError> {
         let directive = Directive::find(name).ok_or_else(|| unknown(name))?;
         if let (Effect::Include, [pattern]) = (&directive.effect, values) {
             return self.include(config, Path::new(OsStr::from_bytes(pattern)));

@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 use indexmap::IndexMap;
 
-use super::directive::Access;
-use super::{Config, Directive};
+use super::directive::{Access, Directive};
+use super::settings::Config;
 use crate::glob;
 
 fn find(name: &[u8]) -> Option<&'static Directive> {

@@ -1,7 +1,9 @@
 //! Writes `docs/options.md` from the directive table.
 
-use super::directive::{Access, Effect};
-use super::{Config, Directive, SECTIONS, redis_only};
+use super::directive::{Access, Directive, Effect};
+use super::redis_only;
+use super::settings::Config;
+use super::table::SECTIONS;
 
 const INTRODUCTION: &str = r#"# Options and limits
 

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Config, KeyspaceEvents, OutputLimit};
+use super::settings::{Config, KeyspaceEvents, OutputLimit};
 use crate::resp::parse_integer;
 
 pub type Refusal = Cow<'static, str>;

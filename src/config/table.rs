@@ -4,11 +4,11 @@
 use super::directive::Access::{AtStart, Protected, Unchanged};
 use super::directive::Values::{Switch, Words};
 use super::directive::{Directive, Effect};
+use super::settings::{Config, ControlAccess, FailOn, LogLevel, MIB};
 use super::syntax::{
     Choice, EventLetters, INT_MAX, Integer, MILLISECONDS, Octal, Optional, Refusal, SECONDS, Size,
     Syntax, Text, Word, YesNo, parse_output_limits, print_output_limits,
 };
-use super::{Config, ControlAccess, FailOn, LogLevel, MIB};
 
 /// Each node has its own store and listeners. Redlock wants five.
 const NODES_MAX: i64 = 128;

@@ -1,9 +1,12 @@
+use std::path::Path;
+
 use std::collections::HashSet;
 use std::fs;
 
 use proptest::prelude::*;
 
 use super::directive::Access;
+use super::settings::MIB;
 use super::*;
 use crate::testing::seeded;
 

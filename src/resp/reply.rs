@@ -1,6 +1,6 @@
 //! Writes replies. Callers say what they mean; the protocol decides how it is spelt.
 
-use super::format_double;
+use super::number::format_double;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Protocol {

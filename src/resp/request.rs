@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::{parse_integer, split_words};
+use super::inline::split_words;
+use super::number::parse_integer;
 
 /// The longest inline request or length line. Past it no line end is waited for.
 const LINE_BYTES_MAX: usize = 64 * 1024;

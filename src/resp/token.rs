@@ -1,6 +1,6 @@
 //! Reads back what [`Reply`](super::Reply) wrote, for scripts and the auditor.
 
-use super::parse_integer;
+use super::number::parse_integer;
 
 /// One scalar, or the head of an aggregate whose items follow as further tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]

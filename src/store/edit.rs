@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use super::keyspace::Home;
-use super::{Collection, Keyspace, Kind, Lease, Notification, Record, ValueRef, WrongType};
+use super::change::Notification;
+use super::keyspace::{Home, Keyspace, Lease, WrongType};
+use super::value::{Collection, Kind, Record, ValueRef};
 use crate::config::KeyspaceEvents;
 
 /// A collection open for change. Dropping it counts its memory anew and, since no key holds an

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use parking_lot::MutexGuard;
 
-use super::Shard;
+use super::shards::Shard;
 
 type Guard<'s> = MutexGuard<'s, Shard>;
 

@@ -3,9 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 
+use super::change::{Change, Notification, Observer};
 use super::guards::Guards;
+use super::shards::Store;
+use super::slot::{ShardSet, shard_of};
 use super::table::{Table, Vacancy};
-use super::{Change, Kind, Notification, Observer, Record, ShardSet, Store, ValueRef, shard_of};
+use super::value::{Kind, Record, ValueRef};
 use crate::clock::Now;
 
 #[derive(Debug)]

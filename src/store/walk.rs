@@ -2,8 +2,11 @@
 
 use std::sync::atomic::Ordering;
 
+use super::keyspace::Keyspace;
+use super::shards::Store;
+use super::slot::{SHARDS, ShardSet, slot_of};
 use super::table::Table;
-use super::{Keyspace, Record, SHARDS, ShardSet, Store, slot_of};
+use super::value::Record;
 
 /// Vacant entries that one `SCAN` passes over for each that it was asked for.
 const VACANCIES_PER_KEY: usize = 1000;

@@ -1,17 +1,35 @@
 //! The `YARD.*` commands: their words in, their replies out. The table has checked their arity.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::Yard;
 use super::fault_rule::{self, FaultRule};
 use super::nodes::NodeAction;
+use super::state::Yard;
 use crate::command::{Error, args, table};
-use crate::node::control::ControlRequest;
+use crate::node::control::{Control, ControlRequest, Moment, Pending, RequestInfo, Resolution};
 use crate::resp::{OwnedArgs, Reply};
 
+impl Control for Yard {
+    fn execute(self: Arc<Self>, request: ControlRequest) -> Pending {
+        Box::pin(async move { Resolution::Answer(self.answer(&request).await) })
+    }
+
+    fn intercept(self: Arc<Self>, moment: Moment, request: &RequestInfo<'_>) -> Option<Pending> {
+        self.apply_faults(moment, request)
+    }
+
+    fn shut_down(&self) {
+        self.stopping.cancel();
+        if let Some(yard) = self.this.upgrade() {
+            tokio::spawn(async move { yard.close().await });
+        }
+    }
+}
+
 impl Yard {
-    pub(super) async fn answer(&self, request: &ControlRequest) -> Vec<u8> {
+    async fn answer(&self, request: &ControlRequest) -> Vec<u8> {
         let mut reply = Reply::new(request.protocol);
         match self.carry_out(request, &mut reply).await {
             Ok(()) if reply.len() == 0 => reply.ok(),

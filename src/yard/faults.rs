@@ -1,32 +1,28 @@
-//! A yard's fault rules: keeping them, and carrying out those that a request triggers.
+//! A yard's fault rules: keeping them, and finding those that a request triggers.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::Yard;
 use super::fault_rule::{FaultAction, FaultRule};
-use crate::audit::Disturbance;
 use crate::command::Error;
-use crate::node::control::{Moment, Pending, RequestInfo, Resolution};
+use crate::node::control::{Moment, RequestInfo};
 use crate::node::interest::{Interest, Interests};
-use crate::resp::{OwnedArgs, Protocol, Reply};
 
 /// Every request is held against each rule that can still fire.
 const RULES_MAX: usize = 10_000;
 
 /// What those who wait on a rule can see of it.
 #[derive(Clone, Copy, Default)]
-struct Progress {
+pub struct Progress {
     /// Set once its action has had its effect, or has its request in hand.
-    fired: bool,
-    resumes: u64,
-    removed: bool,
+    pub fired: bool,
+    pub resumes: u64,
+    pub removed: bool,
     /// Removed with all the others, as the test ended.
-    reset: bool,
+    pub reset: bool,
 }
 
 struct Entry {
@@ -64,10 +60,10 @@ pub struct Faults {
 }
 
 /// A rule that a request has triggered.
-struct Triggered {
-    rule: FaultRule,
-    progress: watch::Sender<Progress>,
-    resumes_before: u64,
+pub struct Triggered {
+    pub rule: FaultRule,
+    pub progress: watch::Sender<Progress>,
+    pub resumes_before: u64,
 }
 
 impl Faults {
@@ -130,7 +126,7 @@ impl Faults {
         Ok(progress.borrow().fired)
     }
 
-    fn trigger(&self, moment: Moment, request: &RequestInfo<'_>) -> Vec<Triggered> {
+    pub fn trigger(&self, moment: Moment, request: &RequestInfo<'_>) -> Vec<Triggered> {
         self.update(|rules| {
             let mut triggered = Vec::new();
             for entry in rules
@@ -177,66 +173,4 @@ impl Faults {
 
 fn no_rule(id: u64) -> Error {
     format!("ERR no fault rule has the id {id}").into()
-}
-
-fn refusal(error: impl AsRef<[u8]>) -> Resolution {
-    Resolution::Answer(Reply::encode(Protocol::Resp2, |reply| reply.error(error)))
-}
-
-impl Yard {
-    /// The rules that match act in the order in which they were added.
-    pub(super) fn apply_faults(
-        self: Arc<Self>,
-        moment: Moment,
-        request: &RequestInfo<'_>,
-    ) -> Option<Pending> {
-        let triggered = self.faults.trigger(moment, request);
-        if triggered.is_empty() {
-            return None;
-        }
-        let (node, db, keys) = (request.node, request.db, OwnedArgs::new(request.keys));
-        Some(Box::pin(async move {
-            for fault in triggered {
-                match self.act(&fault, node, db, &keys).await {
-                    Ok(Resolution::Proceed) => {}
-                    Ok(resolution) => return resolution,
-                    Err(error) => return refusal(error),
-                }
-            }
-            Resolution::Proceed
-        }))
-    }
-
-    async fn act(
-        &self,
-        fault: &Triggered,
-        node: usize,
-        db: usize,
-        keys: &OwnedArgs,
-    ) -> Result<Resolution, Error> {
-        let mut progress = fault.progress.subscribe();
-        self.disturb(Disturbance::Fault { rule: &fault.rule.text, keys: &keys.args() });
-        match fault.rule.action {
-            FaultAction::Expire => _ = self.end_leases(Some(node), db, keys).await?,
-            FaultAction::Advance(ms) => self.advance(None, ms).await?,
-            _ => {}
-        }
-        fault.progress.send_modify(|progress| progress.fired = true);
-        let let_go = progress
-            .wait_for(|progress| progress.removed || progress.resumes > fault.resumes_before);
-        match &fault.rule.action {
-            FaultAction::Error(text) => return Ok(refusal(text)),
-            FaultAction::Disconnect => return Ok(Resolution::Disconnect),
-            FaultAction::Hold => _ = let_go.await,
-            FaultAction::Delay(span) => _ = tokio::time::timeout(*span, let_go).await,
-            FaultAction::Expire | FaultAction::Advance(_) => return Ok(Resolution::Proceed),
-        }
-        // One test's request must not land in the next test.
-        if fault.rule.moment == Moment::Before && fault.progress.borrow().reset {
-            return Err(Error::new(
-                "ERR the request was held by a fault rule until YARD.RESET, and has not run",
-            ));
-        }
-        Ok(Resolution::Proceed)
-    }
 }

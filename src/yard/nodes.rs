@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::Yard;
+use super::state::Yard;
 use super::time::{LockedNode, with_locked};
 use crate::audit::Disturbance;
 use crate::command::Error;

@@ -1,21 +1,25 @@
-//! One yard's nodes: making them, serving them, and closing them.
+//! What a yard has and what it shares with the others: opening, serving and closing it.
 
+use std::collections::HashMap;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::Shared;
+use super::error::StartError;
+use super::fault_rule::FaultRule;
 use super::faults::Faults;
 use super::ports::{Addresses, Sockets};
-use crate::audit::{Disturbance, Watch};
+use crate::audit::{Auditor, Disturbance, Watch};
+use crate::clock::RealTime;
+use crate::command::Error;
 use crate::command::table;
 use crate::config::Config;
-use crate::node::control::{Control, ControlRequest, Moment, Pending, RequestInfo, Resolution};
 use crate::node::topology::{self, Cluster, ListenerRole, Member, SentinelGroup, Topology};
-use crate::node::{Node, NodeOptions};
+use crate::node::{Fences, Node, NodeOptions};
 use crate::server::{self, Listener, Service};
 
 pub struct Yard {
@@ -34,7 +38,7 @@ pub struct Yard {
     /// holds this throughout, so such changes come one at a time.
     pub(super) listeners: tokio::sync::Mutex<Vec<(Option<usize>, Listener)>>,
     pub stopping: CancellationToken,
-    this: Weak<Self>,
+    pub(super) this: Weak<Self>,
 }
 
 impl Yard {
@@ -203,19 +207,71 @@ fn join(
     }
 }
 
-impl Control for Yard {
-    fn execute(self: Arc<Self>, request: ControlRequest) -> Pending {
-        Box::pin(async move { Resolution::Answer(self.answer(&request).await) })
+/// What a server's first yard and its private yards share.
+pub struct Shared {
+    pub(super) config: Arc<Config>,
+    pub(super) real_time: RealTime,
+    fences: Arc<Fences>,
+    pub auditor: Option<Auditor>,
+    /// Those of `--fault`, which each yard starts with.
+    rules: Vec<FaultRule>,
+    private: Mutex<HashMap<Vec<u8>, Arc<Yard>>>,
+}
+
+impl Shared {
+    pub fn new(config: Config) -> Result<Arc<Self>, StartError> {
+        config.validate()?;
+        let parse = |words: &Vec<Vec<u8>>| {
+            FaultRule::parse(&words.iter().map(Vec::as_slice).collect::<Vec<_>>(), config.nodes)
+        };
+        let rules = config.faults.iter().map(parse).collect::<Result<_, _>>();
+        Ok(Arc::new(Self {
+            rules: rules.map_err(|error| StartError::Fault(error.message()))?,
+            auditor: config
+                .audit
+                .enabled
+                .then(|| Auditor::new(&config.audit))
+                .transpose()
+                .map_err(StartError::Audit)?,
+            config: Arc::new(config),
+            real_time: RealTime::start(),
+            fences: Arc::default(),
+            private: Mutex::default(),
+        }))
     }
 
-    fn intercept(self: Arc<Self>, moment: Moment, request: &RequestInfo<'_>) -> Option<Pending> {
-        self.apply_faults(moment, request)
-    }
-
-    fn shut_down(&self) {
-        self.stopping.cancel();
-        if let Some(yard) = self.this.upgrade() {
-            tokio::spawn(async move { yard.close().await });
+    /// A yard with the first one's options, on free ports.
+    pub fn open_private(self: &Arc<Self>, test: &[u8]) -> Result<Arc<Yard>, Error> {
+        let mut private = self.private.lock();
+        if private.contains_key(test) {
+            return Err(Error::quoting("ERR there is a yard named '", test, "' already"));
         }
+        if private.len() >= self.config.yards_max {
+            let most = self.config.yards_max;
+            return Err(format!(
+                "ERR {most} private yards are open; send YARD.DROP for some, or raise yards-max"
+            )
+            .into());
+        }
+        let control_port = self.config.control_port.map(|_| 0);
+        let config = Arc::new(Config {
+            port: 0,
+            unix_socket: None,
+            control_port,
+            ..Config::clone(&self.config)
+        });
+        let sockets = Sockets::bind(&config).map_err(|error| format!("ERR {error}"))?;
+        let yard = Yard::new(self.clone(), config, Some(test), sockets.addresses());
+        yard.serve(sockets).map_err(|error| format!("ERR {error}"))?;
+        private.insert(test.into(), yard.clone());
+        Ok(yard)
+    }
+
+    pub fn private(&self, test: &[u8]) -> Result<Arc<Yard>, Error> {
+        self.private
+            .lock()
+            .get(test)
+            .cloned()
+            .ok_or_else(|| Error::quoting("ERR no yard is named '", test, "'"))
     }
 }

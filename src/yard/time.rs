@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Yard;
+use super::state::Yard;
 use crate::audit::Disturbance;
 use crate::clock::LATEST_MS;
 use crate::command::Error;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::call::{Call, Context};
 use super::hooks;
+use super::invoke::invoke;
 use super::session::Session;
 use crate::command::table::resolve;
 use crate::node::Node;
@@ -39,7 +40,9 @@ pub fn serve_key(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
             continue;
         }
         let request = waiter.request.args();
-        let answer = on_behalf(node, keys, &waiter.client, &request, |call| call.execute());
+        let answer = on_behalf(node, keys, &waiter.client, &request, |call| {
+            invoke(call, node.interests.get())
+        });
         waiter.client.post(Mail::Answer(answer));
         if waiter.client.is_closed() {
             take_back_grant(node, keys, &waiter.client, &request);
@@ -86,7 +89,7 @@ pub fn take_back_grant(
                 keys,
                 client,
                 &[b"LOCK.RELEASE", request[1], fence.as_bytes()],
-                |call| call.execute(),
+                |call| invoke(call, node.interests.get()),
             );
         }
     }

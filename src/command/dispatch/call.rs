@@ -1,6 +1,5 @@
 //! One command as it runs: all that its handler is given.
 
-use super::hooks;
 use super::session::{Effect, Session};
 use crate::command::error::Error;
 use crate::command::table::Row;
@@ -43,34 +42,6 @@ pub struct Call<'a, 's> {
 }
 
 impl Call<'_, '_> {
-    /// Calls the handler, whose arity has been checked, and writes its error if it has one.
-    #[inline(always)]
-    pub fn execute(&mut self) {
-        let interests = self.node.interests.get();
-        if interests.intersects(hooks::BEFORE) {
-            hooks::before(self);
-        }
-        let start = self.reply.len();
-        let stats = &self.node.stats.commands[self.row.id];
-        let timed = if self.context.woken { None } else { stats.start(self.keys) };
-        if let Err(error) = (self.row.handler)(self, self.request) {
-            self.reply.error(error);
-        }
-        if let Some(started) = timed {
-            stats.finish(started);
-        }
-        if let [b'-', error @ ..] = &self.reply.bytes()[start..] {
-            stats.failed.add(1);
-            // A script's own reply is counted, and mostly repeats the error of its last call.
-            if !self.context.in_script {
-                self.node.stats.count_error(error);
-            }
-        }
-        if interests.intersects(hooks::AFTER) {
-            hooks::after(self, start);
-        }
-    }
-
     /// Parks the client until one of `keys` is what it wants; the handler is then run again. False
     /// where nothing may block, and the handler must answer as if its time were up.
     pub fn block(

@@ -1,43 +1,14 @@
 //! Those who follow commands, and not only changes: monitors, tracking and the witness.
 
-use super::blocked;
 use super::call::Call;
 use crate::command::args;
 use crate::command::table::Flags;
 use crate::node::interest::Interest;
 use crate::node::tracking::Mode;
 use crate::node::witness::Executed;
-use crate::store::Notification;
 
-const CARE_ABOUT_EXPIRY: Interest =
-    Interest::WAITERS.union(Interest::NOTIFY).union(Interest::TRACKING);
-pub const BEFORE: Interest = CARE_ABOUT_EXPIRY.union(Interest::MONITORS);
 const FOLLOWING_CLIENTS: Interest = Interest::TRACKING.union(Interest::MONITORS);
 pub const AFTER: Interest = FOLLOWING_CLIENTS.union(Interest::WITNESS);
-
-#[inline(never)]
-pub fn before(call: &mut Call) {
-    let interests = call.node.interests.get();
-    let is_script = call.row.flags.intersects(Flags::SCRIPT);
-    if is_script && interests.contains(Interest::MONITORS) {
-        feed_monitors(call);
-    }
-    if is_script || call.context.woken || !interests.intersects(CARE_ABOUT_EXPIRY) {
-        return;
-    }
-    for key in call.row.keys.of(call.request) {
-        // A lease that has ended goes to its longest waiter before this command can see it free.
-        if call.keys.expire_if_due(key) {
-            blocked::serve_key(call.node, call.keys, key);
-        }
-        if interests.contains(Interest::NOTIFY)
-            && call.row.flags.contains(Flags::READONLY)
-            && !call.keys.exists(key)
-        {
-            call.keys.announce(key, Notification::MISS);
-        }
-    }
-}
 
 #[inline(never)]
 pub fn after(call: &mut Call, reply_start: usize) {
@@ -82,7 +53,7 @@ fn tell_clients(call: &Call) {
     }
 }
 
-fn feed_monitors(call: &Call) {
+pub fn feed_monitors(call: &Call) {
     if call.row.flags.contains(Flags::ADMIN) {
         return;
     }

@@ -6,7 +6,9 @@
 mod admission;
 pub mod blocked;
 mod call;
+mod execute;
 mod hooks;
+mod invoke;
 mod routing;
 mod run;
 pub mod script_host;

@@ -4,6 +4,20 @@ pub use super::shared::help::help_row;
 pub use crate::command::args;
 pub use crate::command::dispatch::Call;
 pub use crate::command::error::{CommandResult, Error};
-pub(crate) use crate::command::table::register;
 pub use crate::command::table::{Command, Flags, Group, Handler, Keys};
 pub use crate::node::key_effect::{KeyEffect, TimeUnit};
+
+/// Puts a file's rows in the table. A subcommand comes after its parent: in the same file, or in
+/// one whose name sorts later.
+macro_rules! register {
+    ($group:expr, $commands:expr) => {
+        inventory::submit! {
+            $crate::command::table::CommandFile {
+                module: module_path!(),
+                group: $group,
+                commands: const { $crate::command::table::writes_need_an_effect($commands) },
+            }
+        }
+    };
+}
+pub(crate) use register;

@@ -14,21 +14,6 @@ pub struct CommandFile {
 
 inventory::collect!(CommandFile);
 
-/// Puts a file's rows in the table. A subcommand comes after its parent: in the same file, or in
-/// one whose name sorts later.
-macro_rules! register {
-    ($group:expr, $commands:expr) => {
-        inventory::submit! {
-            $crate::command::table::CommandFile {
-                module: module_path!(),
-                group: $group,
-                commands: const { $crate::command::table::writes_need_an_effect($commands) },
-            }
-        }
-    };
-}
-pub(crate) use register;
-
 /// Several times the number of commands, so that few names share a bucket.
 const BUCKETS: usize = 1024;
 

@@ -18,7 +18,6 @@ mod unsupported;
 pub use flags::Flags;
 pub use group::Group;
 pub use keys::Keys;
-pub(crate) use lookup::register;
 pub use lookup::{CommandFile, all_rows, find, find_by_full_name, row_count, top_rows};
 pub use resolve::{resolve, unknown_command};
 pub use row::{Command, Handler, Row, writes_need_an_effect};

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use either::Either;
 
-use super::SMALL_ELEMENT_BYTES_MAX;
 use super::pack::Pack;
+use super::sizes::SMALL_ELEMENT_BYTES_MAX;
 use super::table::Table;
 
 /// Redis's `hash-max-listpack-entries`.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::is_sparse;
+use super::sizes::is_sparse;
 
 /// Redis's `list-max-listpack-size`. It decides only the name of the encoding.
 const LISTPACK_BYTES_MAX: usize = 8192;

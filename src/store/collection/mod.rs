@@ -8,6 +8,7 @@ mod list;
 mod pack;
 mod ranked;
 mod set;
+mod sizes;
 mod sorted_set;
 mod table;
 #[cfg(test)]
@@ -24,12 +25,3 @@ const _: () = assert!(size_of::<Hash>() <= INLINE_BYTES_MAX);
 const _: () = assert!(size_of::<List>() <= INLINE_BYTES_MAX);
 const _: () = assert!(size_of::<Set>() <= INLINE_BYTES_MAX);
 const _: () = assert!(size_of::<SortedSet>() <= INLINE_BYTES_MAX);
-
-/// An element longer than this moves its collection to the large form.
-const SMALL_ELEMENT_BYTES_MAX: usize = 64;
-
-/// Whether a buffer has emptied enough to give memory back. The gap between this and doubling
-/// keeps both amortised.
-fn is_sparse(len: usize, capacity: usize) -> bool {
-    capacity > 64 && len < capacity / 4
-}

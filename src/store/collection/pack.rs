@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{SMALL_ELEMENT_BYTES_MAX, is_sparse};
+use super::sizes::{SMALL_ELEMENT_BYTES_MAX, is_sparse};
 
 const _: () = assert!(SMALL_ELEMENT_BYTES_MAX <= u8::MAX as usize, "a length is one byte");
 

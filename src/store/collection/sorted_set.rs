@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use either::Either;
 
-use super::SMALL_ELEMENT_BYTES_MAX;
 use super::ranked::Ranked;
+use super::sizes::SMALL_ELEMENT_BYTES_MAX;
 use super::table::Table;
 
 /// Redis's `zset-max-listpack-entries`.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::is_sparse;
+use super::sizes::is_sparse;
 
 /// A hash table whose entries are also numbered without gaps, which makes a random pick O(1).
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
+use super::sizes::SMALL_ELEMENT_BYTES_MAX;
 use super::*;
 use crate::testing::seeded;
 

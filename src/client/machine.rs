@@ -1,0 +1,247 @@
+//! The state machine: it takes requests from the input in batches, and says what it waits for.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::buffers::{Input, Output};
+use super::request::Progress;
+use super::stale::StaleRequests;
+use super::state::{Core, State, Step};
+use crate::command::dispatch::blocked;
+use crate::command::dispatch::session::Session;
+use crate::node::Node;
+use crate::node::clients::{Activity, ClientHandle, Mail};
+use crate::node::control::{Control, Pending, Resolution};
+use crate::node::interest::Interest;
+use crate::node::topology::ListenerRole;
+use crate::resp::{Parser, RequestLimits, Words};
+use crate::store::ShardSet;
+
+/// A connection's turn ends after this many requests, or this much new output.
+const BATCH_REQUESTS: usize = 256;
+const BATCH_OUTPUT_BYTES: usize = 256 * 1024;
+
+pub struct Client {
+    parser: Parser,
+    input: Input,
+    stale: StaleRequests,
+    core: Core,
+}
+
+impl Client {
+    pub(super) fn new(
+        node: Arc<Node>,
+        control: Arc<dyn Control>,
+        client: Arc<ClientHandle>,
+        role: ListenerRole,
+    ) -> Self {
+        let session = Session::new(&node, client, role);
+        let core = Core {
+            node,
+            control,
+            session,
+            output: Output::new(),
+            state: State::Ready,
+            activity: Activity::default(),
+            over_limit: Default::default(),
+        };
+        Self { parser: Parser::default(), input: Input::default(), stale: Default::default(), core }
+    }
+
+    pub fn node(&self) -> &Arc<Node> {
+        &self.core.node
+    }
+
+    pub fn handle(&self) -> &Arc<ClientHandle> {
+        &self.core.session.client
+    }
+
+    /// Append to this. It has room for a read.
+    pub fn input(&mut self) -> &mut Vec<u8> {
+        self.input.with_room()
+    }
+
+    /// The other end will send no more. What it has sent still runs, but it waits for nothing.
+    pub fn end_input(&mut self) {
+        self.input.ended = true;
+    }
+
+    pub fn input_has_ended(&self) -> bool {
+        self.input.ended
+    }
+
+    pub fn output(&self) -> &[u8] {
+        self.core.output.sendable()
+    }
+
+    /// Whether sending that much lets it go on with requests that it had stopped at.
+    pub fn mark_sent(&mut self, bytes: usize) -> bool {
+        self.core.output.mark_sent(bytes);
+        self.core.over_limit.note_read()
+    }
+
+    /// Whether it has stopped at a limit on its output.
+    pub fn is_waiting_to_be_read(&self) -> bool {
+        self.core.is_over_output_limit()
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        matches!(self.core.state, State::Blocked { .. })
+    }
+
+    pub fn run(&mut self, now: Instant) -> Step {
+        self.core.activity.is_delayed = false;
+        self.stale.notice_reset(&mut self.core, now);
+        let step = self.run_batch(now);
+        let core = &mut self.core;
+        core.activity = Activity {
+            is_delayed: core.activity.is_delayed || matches!(core.state, State::Delayed { .. }),
+            input_bytes: self.input.unread().len(),
+            output_bytes: core.output.unsent_bytes(),
+            ..core.session.activity(core.activity)
+        };
+        core.session.client.details.lock().activity = core.activity;
+        self.stale.note_held_up_input(core, &self.input);
+        self.core.enforce_limits(step, self.input.unread().len() + self.parser.heap_bytes(), now)
+    }
+
+    fn run_batch(&mut self, now: Instant) -> Step {
+        let core = &mut self.core;
+        let stall_generation = Some(core.node.stalled.generation());
+        let output_before = core.output.unsent_bytes();
+        for _ in 0..BATCH_REQUESTS {
+            core.session.refresh_config(&core.node);
+            if let Some(step) = core.settle(now, self.input.ended) {
+                return step;
+            }
+            if core.output.unsent_bytes() > output_before + BATCH_OUTPUT_BYTES {
+                break;
+            }
+            if core.is_over_output_limit() {
+                return Step::IDLE;
+            }
+            let limits = RequestLimits {
+                argument_bytes: core.session.config.argument_bytes_max,
+                authenticated: core.session.is_authenticated(),
+            };
+            let mut words = Words::default();
+            let request = match self.parser.parse(self.input.unread(), limits, &mut words) {
+                Ok(Some(request)) => request,
+                Ok(None) if self.input.ended => return Step::Close,
+                Ok(None) => return Step::IDLE,
+                Err(error) => return core.fail(&error.to_bytes()),
+            };
+            core.activity.last_active = Some(now);
+            let wire_bytes = request.wire_bytes;
+            let progress = if self.input.position() < self.stale.refused_to {
+                core.refuse_stale(request.args);
+                Progress::Done(None)
+            } else {
+                core.handle(request.args, &self.input.unread()[..wire_bytes], now)
+            };
+            match progress {
+                Progress::Done(pending) => {
+                    self.input.consume(wire_bytes);
+                    if let Some(pending) = pending {
+                        return Step::Await(pending);
+                    }
+                }
+                Progress::Intercepted(pending) => return Step::Await(pending),
+                Progress::Stalled(until) => return Step::Wait { until, stall_generation },
+            }
+        }
+        Step::Yield
+    }
+
+    pub fn resume(&mut self, resolution: Resolution) {
+        let core = &mut self.core;
+        let state = std::mem::replace(&mut core.state, State::Ready);
+        match (resolution, state) {
+            (Resolution::Proceed, State::AwaitingRequest { .. }) => core.state = State::Cleared,
+            (Resolution::Proceed, _) => core.release_reply(),
+            (Resolution::Answer(answer), state) => {
+                if let State::AwaitingRequest { row, wire_bytes } = state {
+                    self.input.consume(wire_bytes);
+                    core.session.note_refused(&core.node, Some(row));
+                }
+                core.output.drop_withheld();
+                core.output.withhold();
+                core.output.reply.raw(&answer);
+                core.release_reply();
+            }
+            (Resolution::Disconnect, _) => {
+                core.output.drop_withheld();
+                core.state = State::Closing;
+            }
+        }
+    }
+
+    /// Gives up the client's place among the waiters, and any lock that came too late for it to
+    /// hear of. False if that needs a shard that a long script holds: try again with the stalled requests.
+    pub fn leave(&mut self) -> bool {
+        let Core { node, session, state, .. } = &mut self.core;
+        session.client.close();
+        let State::Blocked { row, request } = state else { return true };
+        let (waiter, args) = (node.waiters.claim(session.client.id), request.args());
+        let shards = if waiter.is_some() { ShardSet::NONE } else { row.keys.shards(&args) };
+        let Some(mut keys) = node.lock(shards) else { return false };
+        keys.db = session.db;
+        match waiter {
+            Some(waiter) => blocked::time_out(node, &mut keys, &waiter),
+            None => blocked::take_back_grant(node, &mut keys, &session.client, &args),
+        }
+        blocked::serve_ready(node, &mut keys);
+        true
+    }
+}
+
+impl Core {
+    /// Takes in mail, and finishes a request that was waiting. `None` if the next may start.
+    #[inline]
+    fn settle(&mut self, now: Instant, input_ended: bool) -> Option<Step> {
+        let is_waiting = matches!(self.state, State::Blocked { .. } | State::Delayed { .. });
+        match self.state {
+            // It hears how its own control request ended, even one that drops it.
+            State::AwaitingReply if self.output.withheld_bytes() == 0 => return Some(Step::IDLE),
+            State::Closing => return Some(Step::Close),
+            _ if self.session.client.is_closed() || (is_waiting && input_ended) => {
+                return Some(Step::Close);
+            }
+            State::AwaitingReply => return Some(Step::IDLE),
+            State::Delayed { until, .. } if until.is_none_or(|until| now < until) => {
+                return Some(Step::Wait { until, stall_generation: None });
+            }
+            State::Delayed { .. } => {
+                if let Some(pending) = self.finish_waiting() {
+                    return Some(Step::Await(pending));
+                }
+            }
+            _ => {}
+        }
+        if self.session.client.has_mail()
+            && !self.node.interests.any(Interest::NODE_PAUSED)
+            && let Some(pending) = self.read_mail(now)
+        {
+            return Some(Step::Await(pending));
+        }
+        (!matches!(self.state, State::Ready | State::Cleared)).then_some(Step::IDLE)
+    }
+
+    fn read_mail(&mut self, now: Instant) -> Option<Pending> {
+        let (mut mail, mut pending) = (self.session.client.take_mail().into_iter(), None);
+        while pending.is_none() {
+            match mail.next()? {
+                Mail::Push(bytes) => self.output.reply.raw(&bytes),
+                Mail::Answer(answer) => {
+                    self.activity.last_active = Some(now);
+                    self.output.withhold();
+                    self.output.reply.raw(&answer);
+                    pending = self.finish_waiting();
+                }
+            }
+        }
+        // A fault rule has the answer, and what came after it stays behind it.
+        self.session.client.put_back(mail.collect());
+        pending
+    }
+}

@@ -1,0 +1,245 @@
+//! Every setting, with its default.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::Duration;
+
+pub const MIB: usize = 1024 * 1024;
+
+/// The Redis whose replies we give, and whose version clients see.
+pub const REDIS_VERSION: &str = "8.8.0";
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// 0 picks a free port; with `unix_socket` it means no TCP.
+    pub port: u16,
+    /// Port 0 picks a free one even beside `unix_socket`.
+    pub always_tcp: bool,
+    /// As Redis spells them: `*`, `::*`, and a leading `-` for an address that may be missing.
+    pub bind: Vec<String>,
+    pub tcp_backlog: i32,
+    pub unix_socket: Option<PathBuf>,
+    /// 0 leaves the mode to the umask.
+    pub unix_socket_mode: u32,
+    pub protected_mode: bool,
+    /// Empty for none.
+    pub password: Vec<u8>,
+    pub databases: usize,
+    /// 0 for one per core, up to a few.
+    pub threads: usize,
+
+    /// 0 for no limit.
+    pub max_memory_bytes: usize,
+    pub max_clients: usize,
+    pub argument_bytes_max: usize,
+    pub input_bytes_max: usize,
+    pub normal_output: OutputLimit,
+    pub subscriber_output: OutputLimit,
+    /// Only read back: no replica ever connects.
+    pub replica_output: OutputLimit,
+    /// Zero for never.
+    pub idle_timeout: Duration,
+    /// Zero for never.
+    pub keepalive: Duration,
+    pub keyspace_events: KeyspaceEvents,
+
+    /// How long a script runs before others are answered `BUSY`; zero for never.
+    pub busy_threshold: Duration,
+    pub script_memory_bytes_max: usize,
+    /// Whether simple scripts run as compiled plans, without the VM.
+    pub script_plans: bool,
+
+    pub nodes: usize,
+    pub cluster: bool,
+    /// The master's name.
+    pub sentinel: Option<String>,
+    pub clock_frozen: bool,
+    /// Each in the words of `YARD.FAULT ADD`.
+    pub faults: Vec<Vec<Vec<u8>>>,
+    pub control: ControlAccess,
+    pub control_port: Option<u16>,
+    /// How many private yards `YARD.NEW` may have open at once.
+    pub yards_max: usize,
+
+    pub audit: AuditOptions,
+
+    /// The file that was loaded first.
+    pub file: Option<PathBuf>,
+    /// What the relative paths of the socket, the log, the pid file and includes start from.
+    pub directory: Option<PathBuf>,
+    pub daemonize: bool,
+    pub pid_file: Option<PathBuf>,
+    /// `None` for standard error.
+    pub log_file: Option<PathBuf>,
+    pub log_level: LogLevel,
+    pub log_filter: LogFilter,
+    /// The values given to directives that change nothing here, for `CONFIG GET` and warnings.
+    pub remembered: BTreeMap<&'static str, Vec<u8>>,
+}
+
+impl Config {
+    /// The `redis://` URL of a node, with the password if there is one.
+    pub fn url(&self, address: std::net::SocketAddr) -> String {
+        let password =
+            percent_encoding::percent_encode(&self.password, percent_encoding::NON_ALPHANUMERIC);
+        if self.password.is_empty() {
+            format!("redis://{address}")
+        } else {
+            format!("redis://:{password}@{address}")
+        }
+    }
+
+    pub fn listens_on_tcp(&self) -> bool {
+        !self.bind.is_empty() && (self.port != 0 || self.unix_socket.is_none() || self.always_tcp)
+    }
+
+    /// `path` as Redis would find it after changing to `dir`.
+    pub fn in_directory(&self, path: &Path) -> PathBuf {
+        self.directory.as_ref().map_or_else(|| path.into(), |directory| directory.join(path))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogLevel {
+    Debug,
+    Verbose,
+    Notice,
+    Warning,
+    Nothing,
+}
+
+/// The log level in force. All copies of a `Config` share it, as all nodes share one log.
+#[derive(Clone, Debug, Default)]
+pub struct LogFilter(Arc<AtomicU8>);
+
+impl LogFilter {
+    pub fn set(&self, level: LogLevel) {
+        self.0.store(level as u8, Ordering::Relaxed);
+    }
+
+    pub fn admits(&self, level: LogLevel) -> bool {
+        level as u8 >= self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// How much unsent output a client may have. 0 turns a limit off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutputLimit {
+    pub hard_bytes: usize,
+    pub soft_bytes: usize,
+    pub soft_period: Duration,
+}
+
+/// Who may send `YARD.*`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ControlAccess {
+    Local,
+    Anyone,
+    Nobody,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct AuditOptions {
+    pub enabled: bool,
+    pub keys: Vec<Vec<u8>>,
+    /// Each `RULE` or `RULE=GLOB`.
+    pub allow: Vec<Vec<u8>>,
+    pub fail_on: FailOn,
+    pub reports: Vec<PathBuf>,
+}
+
+/// The least finding that fails `lockyard run`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FailOn {
+    #[default]
+    Hazard,
+    Violation,
+    Never,
+}
+
+bitflags::bitflags! {
+    /// The letters of `notify-keyspace-events`: two kinds of channel, and classes of event.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct KeyspaceEvents: u32 {
+        const KEYSPACE = 1;
+        const KEYEVENT = 1 << 1;
+        const GENERIC = 1 << 2;
+        const STRING = 1 << 3;
+        const LIST = 1 << 4;
+        const SET = 1 << 5;
+        const HASH = 1 << 6;
+        const ZSET = 1 << 7;
+        const EXPIRED = 1 << 8;
+        const KEY_MISS = 1 << 9;
+        const NEW = 1 << 10;
+        const OVERWRITTEN = 1 << 11;
+        const TYPE_CHANGED = 1 << 12;
+        // The rest are only read back: no such event happens here.
+        const EVICTED = 1 << 13;
+        const STREAM = 1 << 14;
+        const MODULE = 1 << 15;
+        const ARRAY = 1 << 16;
+        const SUBKEY_CHANNELS = 0b1111 << 17;
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            port: 6379,
+            always_tcp: false,
+            bind: vec!["127.0.0.1".into(), "-::1".into()],
+            tcp_backlog: 511,
+            unix_socket: None,
+            unix_socket_mode: 0,
+            protected_mode: true,
+            password: Vec::new(),
+            databases: 16,
+            threads: 0,
+            max_memory_bytes: 0,
+            max_clients: 10_000,
+            argument_bytes_max: 512 * MIB,
+            input_bytes_max: 1024 * MIB,
+            normal_output: OutputLimit {
+                hard_bytes: 128 * MIB,
+                soft_bytes: 0,
+                soft_period: Duration::ZERO,
+            },
+            subscriber_output: OutputLimit {
+                hard_bytes: 32 * MIB,
+                soft_bytes: 8 * MIB,
+                soft_period: Duration::from_secs(60),
+            },
+            replica_output: OutputLimit {
+                hard_bytes: 256 * MIB,
+                soft_bytes: 64 * MIB,
+                soft_period: Duration::from_secs(60),
+            },
+            idle_timeout: Duration::ZERO,
+            keepalive: Duration::from_secs(300),
+            keyspace_events: KeyspaceEvents::empty(),
+            busy_threshold: Duration::from_secs(5),
+            script_memory_bytes_max: 256 * MIB,
+            script_plans: true,
+            nodes: 1,
+            cluster: false,
+            sentinel: None,
+            clock_frozen: false,
+            faults: Vec::new(),
+            control: ControlAccess::Local,
+            control_port: None,
+            yards_max: 256,
+            audit: AuditOptions::default(),
+            file: None,
+            directory: None,
+            daemonize: false,
+            pid_file: None,
+            log_file: None,
+            log_level: LogLevel::Notice,
+            log_filter: LogFilter::default(),
+            remembered: BTreeMap::new(),
+        }
+    }
+}

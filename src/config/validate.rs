@@ -1,0 +1,53 @@
+//! What is wrong with the settings as a whole, and which of them have no effect.
+
+use super::directive::Directive;
+use super::error::ConfigError;
+use super::settings::{Config, KeyspaceEvents};
+
+/// A master, its replica and three Sentinels.
+const SENTINEL_PORTS: usize = 5;
+
+impl Config {
+    /// Checks what no one directive can: combinations, and fields that were assigned directly.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        let counts = [
+            ("nodes", self.nodes),
+            ("threads", self.threads),
+            ("databases", self.databases),
+            ("maxclients", self.max_clients),
+        ];
+        for (name, count) in counts {
+            Self::default().set(name.as_bytes(), &[count.to_string().as_bytes()])?;
+        }
+        let ports = if self.sentinel.is_some() { SENTINEL_PORTS } else { self.nodes };
+        let conflict = if self.sentinel.is_some() && self.cluster {
+            "'sentinel' and 'cluster' exclude each other"
+        } else if self.sentinel.is_some() && self.nodes > 1 {
+            "'sentinel' serves one master, so 'nodes' must be 1"
+        } else if usize::from(self.port) + ports - 1 > usize::from(u16::MAX) {
+            "ports count up from 'port', and the last would be above 65535"
+        } else if !self.listens_on_tcp() && self.unix_socket.is_none() {
+            "there is nowhere to listen: 'bind' is empty and there is no 'unixsocket'"
+        } else if !self.listens_on_tcp() && (ports > 1 || self.cluster) {
+            "'nodes', 'cluster' and 'sentinel' need TCP, which 'port 0' with 'unixsocket' turns off"
+        } else {
+            return Ok(());
+        };
+        Err(ConfigError::new(conflict))
+    }
+
+    /// One line for each directive whose value promises what we lack.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings: Vec<_> =
+            self.remembered.keys().filter_map(|name| self.warning_about(name)).collect();
+        if self.keyspace_events.intersects(KeyspaceEvents::SUBKEY_CHANNELS) {
+            warnings.push("'notify-keyspace-events' S, T, I and V have no effect".into());
+        }
+        warnings
+    }
+
+    fn warning_about(&self, name: &str) -> Option<String> {
+        let lack = Directive::find(name.as_bytes())?.lack(self)?;
+        Some(format!("'{name}' has no effect: {lack}"))
+    }
+}

@@ -1,0 +1,38 @@
+//! The store itself: its shards, and what each holds.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+
+use super::alarm::Alarm;
+use super::slot::SHARDS;
+use super::table::Table;
+
+#[derive(Clone, Default)]
+pub(super) struct Shard {
+    /// By database number; made on first write.
+    pub tables: Vec<Option<Box<Table>>>,
+    pub changes: u64,
+    pub expired: u64,
+}
+
+/// Aligned so that threads on different shards share no cache line.
+#[derive(Default)]
+#[repr(align(64))]
+pub(super) struct ShardCell {
+    pub shard: Mutex<Shard>,
+    /// Written under the mutex, read without it.
+    pub bytes: AtomicUsize,
+}
+
+#[derive(Default)]
+pub struct Store {
+    pub(super) cells: [ShardCell; SHARDS],
+    pub alarm: Alarm,
+}
+
+impl Store {
+    pub fn used_bytes(&self) -> usize {
+        self.cells.iter().map(|cell| cell.bytes.load(Ordering::Relaxed)).sum()
+    }
+}
