@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 use parking_lot::RwLock;
 
 use super::clients::{ClientHandle, Mail};
+use super::registry::{self, Registry};
 use crate::glob;
 use crate::resp::Reply;
 
@@ -25,47 +26,68 @@ impl Topic {
 
 type Subscribers = BTreeMap<u64, Arc<ClientHandle>>;
 
-#[derive(Default)]
 pub struct Channels {
-    /// Indexed by `Topic`.
-    topics: RwLock<[HashMap<Vec<u8>, Subscribers>; 3]>,
-    /// Lets a lock's release publish to nobody without taking the lock above.
+    channels: Registry<Subscribers>,
+    shard_channels: Registry<Subscribers>,
+    /// Under one lock, since every message is held against all of them at one moment.
+    patterns: RwLock<HashMap<Vec<u8>, Subscribers>>,
+    /// Lets a lock's release publish to nobody without taking any lock here.
     subscriptions: AtomicUsize,
+}
+
+impl Default for Channels {
+    fn default() -> Self {
+        Self {
+            channels: registry::new(),
+            shard_channels: registry::new(),
+            patterns: RwLock::default(),
+            subscriptions: 0.into(),
+        }
+    }
 }
 
 impl Channels {
     pub fn subscribe(&self, topic: Topic, name: &[u8], client: &Arc<ClientHandle>) {
-        let mut topics = self.topics.write();
-        if topics[topic as usize]
-            .entry_ref(name)
-            .or_default()
-            .insert(client.id, client.clone())
-            .is_none()
-        {
-            self.subscriptions.fetch_add(1, Ordering::SeqCst);
+        let join = |subscribers: &mut Subscribers| {
+            if subscribers.insert(client.id, client.clone()).is_none() {
+                self.subscriptions.fetch_add(1, Ordering::SeqCst);
+            }
+        };
+        match self.by_name(topic) {
+            Some(names) => join(&mut names.entry(name.into()).or_default()),
+            None => join(self.patterns.write().entry_ref(name).or_default()),
         }
     }
 
     pub fn unsubscribe(&self, topic: Topic, name: &[u8], client_id: u64) {
-        let names = &mut self.topics.write()[topic as usize];
-        let Some(subscribers) = names.get_mut(name) else { return };
-        if subscribers.remove(&client_id).is_some() {
-            self.subscriptions.fetch_sub(1, Ordering::SeqCst);
-        }
-        if subscribers.is_empty() {
-            names.remove(name);
+        let leave_empty = |subscribers: &mut Subscribers| {
+            if subscribers.remove(&client_id).is_some() {
+                self.subscriptions.fetch_sub(1, Ordering::SeqCst);
+            }
+            subscribers.is_empty()
+        };
+        if let Some(names) = self.by_name(topic) {
+            names.remove_if_mut(name, |_, subscribers| leave_empty(subscribers));
+        } else {
+            let mut patterns = self.patterns.write();
+            if patterns.get_mut(name).is_some_and(leave_empty) {
+                patterns.remove(name);
+            }
         }
     }
 
-    /// To the channel's subscribers and to matching patterns'. Gives the number of deliveries.
+    /// To the channel's subscribers, then to matching patterns'. Gives the number of deliveries.
     #[inline]
     pub fn publish(&self, channel: &[u8], message: &[u8]) -> usize {
         if self.subscriptions.load(Ordering::SeqCst) == 0 {
             return 0;
         }
-        let [channels, patterns, _] = &*self.topics.read();
-        let direct =
-            channels.get(channel).map_or(0, |to| deliver(to, &[b"message", channel, message]));
+        // Taken first, so that a client changing between a pattern and a channel misses nothing.
+        let patterns = self.patterns.read();
+        let direct = self
+            .channels
+            .get(channel)
+            .map_or(0, |to| deliver(&to, &[b"message", channel, message]));
         let matching = patterns.iter().filter(|(pattern, _)| glob::matches(pattern, channel));
         direct
             + matching
@@ -74,20 +96,36 @@ impl Channels {
     }
 
     pub fn publish_to_shard(&self, channel: &[u8], message: &[u8]) -> usize {
-        let [.., shards] = &*self.topics.read();
-        shards.get(channel).map_or(0, |to| deliver(to, &[b"smessage", channel, message]))
+        self.shard_channels
+            .get(channel)
+            .map_or(0, |to| deliver(&to, &[b"smessage", channel, message]))
     }
 
     pub fn names(&self, topic: Topic) -> Vec<Vec<u8>> {
-        self.topics.read()[topic as usize].keys().cloned().collect()
+        match self.by_name(topic) {
+            Some(names) => names.iter().map(|entry| entry.key().clone()).collect(),
+            None => self.patterns.read().keys().cloned().collect(),
+        }
     }
 
     pub fn name_count(&self, topic: Topic) -> usize {
-        self.topics.read()[topic as usize].len()
+        self.by_name(topic).map_or_else(|| self.patterns.read().len(), Registry::len)
     }
 
     pub fn subscriber_count(&self, topic: Topic, name: &[u8]) -> usize {
-        self.topics.read()[topic as usize].get(name).map_or(0, BTreeMap::len)
+        match self.by_name(topic) {
+            Some(names) => names.get(name).map_or(0, |subscribers| subscribers.len()),
+            None => self.patterns.read().get(name).map_or(0, BTreeMap::len),
+        }
+    }
+
+    /// `None` for patterns.
+    fn by_name(&self, topic: Topic) -> Option<&Registry<Subscribers>> {
+        match topic {
+            Topic::Channel => Some(&self.channels),
+            Topic::Shard => Some(&self.shard_channels),
+            Topic::Pattern => None,
+        }
     }
 }
 

@@ -32,8 +32,4 @@ impl<T: Default> KeyMap<T> {
     pub fn len(&self) -> usize {
         self.0.values().map(HashMap::len).sum()
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
 }

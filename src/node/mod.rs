@@ -1,6 +1,6 @@
 //! One server's shared state. Knows no sockets and no commands.
 //!
-//! The registries here (waiters, watches, channels, tracking) each have a mutex of their own,
+//! The registries here (waiters, watches, channels, tracking) each have locks of their own,
 //! which may be taken with shards held and never the other way round.
 
 pub mod channels;
@@ -12,6 +12,7 @@ pub mod key_effect;
 mod keymap;
 pub mod monitors;
 mod observer;
+mod registry;
 pub mod running;
 pub mod stalled;
 pub mod stats;
