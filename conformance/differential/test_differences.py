@@ -7,7 +7,7 @@ from rig.wire import Frame, parse
 UNSUPPORTED = [
     *["XADD s * f v", "GEOADD g 1 1 m", "PFADD p a", "SETBIT b 1 1", "HTTL h FIELDS 1 f"],
     *["SORT l", "FCALL f 0", "FUNCTION STATS", "ACL LIST", "DUMP k", "LASTSAVE", "ARLEN a"],
-    *["VCARD v", "REPLICAOF NO ONE", "SLOWLOG LEN", "MEMORY USAGE k", "MODULE LIST"],
+    *["VCARD v", "REPLICAOF NO ONE", "SLOWLOG LEN", "MODULE LIST"],
 ]
 
 

@@ -297,7 +297,7 @@ impl<'s> Keyspace<'s> {
     }
 
     #[inline]
-    fn live(&self, key: &[u8]) -> Option<(&Table, u32)> {
+    pub(super) fn live(&self, key: &[u8]) -> Option<(&Table, u32)> {
         let table = self.table(self.home(key))?;
         let id = table.find(key).ok()?;
         (!table.timer(id).has_passed(self.now.passed_ms)).then_some((table, id))

@@ -14,6 +14,7 @@ mod locking;
 mod shards;
 mod slot;
 mod table;
+mod usage;
 mod value;
 mod walk;
 mod wheel;

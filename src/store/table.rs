@@ -11,7 +11,7 @@ use super::wheel::{FIRST_LIST_MARK, NO_ENTRY, Timer, Timers, Turn, Wheel};
 
 const PAGE_ENTRIES: usize = 512;
 /// What `maxmemory` counts for a key beside its heap: the entry, and its share of the index.
-const ENTRY_BYTES: usize = size_of::<Entry>() + 6;
+pub const ENTRY_BYTES: usize = size_of::<Entry>() + 6;
 const _: () = assert!(size_of::<Entry>() <= 88, "memory per lock is a headline figure");
 
 #[derive(Clone)]

@@ -8,6 +8,7 @@ mod audit;
 mod busy;
 mod clock;
 mod collections;
+mod diagnostics;
 mod edges;
 mod faults;
 mod limits;

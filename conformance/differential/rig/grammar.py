@@ -137,6 +137,7 @@ TEMPLATES: dict[Check, str] = {
     checks.scan_page_of_pairs: "(HSCAN <h>|ZSCAN <z>) 0 [MATCH <glob>] COUNT 1000",
     checks.shape: """
         (SRANDMEMBER <t> [<i>]|RANDOMKEY)
+        MEMORY USAGE <key> [SAMPLES <n>]
         (HRANDFIELD <h> [<i> [WITHVALUES]]|ZRANDMEMBER <z> [<i> [WITHSCORES]])
     """,
 }

@@ -56,7 +56,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
     (
         "Redis's diagnostics",
         "cluster|count-failure-reports cluster|links cluster|slot-stats command|getkeysandflags hotkeys latency \
-         lolwut memory object|freq object|idletime object|refcount script|debug sentinel|debug \
+         lolwut memory|doctor memory|malloc-stats memory|purge memory|stats object|freq object|idletime object|refcount script|debug sentinel|debug \
          sentinel|info-cache sentinel|is-master-down-by-addr sentinel|pending-scripts slowlog",
     ),
     ("modules", "module"),

@@ -5,3 +5,4 @@ mod config;
 mod databases;
 pub mod info;
 mod introspection;
+mod memory;
