@@ -6,9 +6,10 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::process::Stdio;
 
+use super::exit::{Exit, ExitResult};
 use super::flags;
 use super::output::print;
-use super::status::{self, ExitResult};
+use super::status;
 use super::subprocess::own_command;
 use crate::config::Config;
 
@@ -25,10 +26,10 @@ pub fn launch(config: &Config, arguments: &[OsString]) -> ExitResult {
     if ready.is_empty() {
         // It has said why, on the standard error that we share.
         daemon.wait()?;
-        return Ok(status::CANNOT_SERVE);
+        return Ok(Exit::Status(status::CANNOT_SERVE));
     }
     print(ready.trim_end());
-    Ok(status::SUCCESS)
+    Ok(Exit::Status(status::SUCCESS))
 }
 
 /// Lets go of the terminal and of the launcher's streams, which tells the launcher to return.

@@ -1,6 +1,7 @@
 //! The `lockyard` binary: serving, `run` and `lock`.
 
 mod daemon;
+mod exit;
 mod flags;
 mod help;
 mod job;
@@ -17,6 +18,8 @@ mod subprocess;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use exit::Exit;
+
 /// The whole of the binary's `main`. It is not part of the library's API.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
@@ -29,8 +32,9 @@ pub fn command_line() -> ExitCode {
         Some(daemon::MODE) => (serve::serve_as_daemon(rest), status::CANNOT_SERVE),
         _ => (serve::serve(&arguments), status::CANNOT_SERVE),
     };
-    ExitCode::from(outcome.unwrap_or_else(|error| {
+    let exit = outcome.unwrap_or_else(|error| {
         output::say(error);
-        failure
-    }))
+        Exit::Status(failure)
+    });
+    exit.perform()
 }

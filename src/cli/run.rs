@@ -8,12 +8,13 @@ use std::thread;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use tokio::sync::oneshot;
 
+use super::exit::{Exit, ExitResult};
 use super::flags::{self, Request};
 use super::job::{Job, Variable};
-use super::output::print;
+use super::output::{print, say};
 use super::shutdown;
 use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_yard};
-use super::status::{self, ExitResult};
+use super::status;
 use crate::config::Config;
 use crate::yard::Server;
 
@@ -27,7 +28,7 @@ pub fn run(arguments: &[OsString]) -> ExitResult {
     let mut config = match flags::parse(free_ports, options) {
         Ok(Request::Print(text)) => {
             print(text);
-            return Ok(status::SUCCESS);
+            return Ok(Exit::Status(status::SUCCESS));
         }
         _ if command.is_empty() => return Err(NO_COMMAND.into()),
         Ok(Request::Start(config)) => *config,
@@ -53,8 +54,12 @@ pub fn run(arguments: &[OsString]) -> ExitResult {
     });
     let verdict = shutdown::conclude(yard);
     let ended = waiter.join().expect("waiting does not panic")?;
+    if let Some(signal) = ended.interrupted_by {
+        verdict.map_or_else(say, drop);
+        return Ok(Exit::Signal(signal));
+    }
     let verdict = verdict?;
-    Ok(if ended.status == status::SUCCESS { verdict } else { ended.status })
+    Ok(Exit::Status(if ended.status == status::SUCCESS { verdict } else { ended.status }))
 }
 
 /// Those that do not apply are unset, lest they lead the command to some other Redis.

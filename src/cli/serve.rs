@@ -6,10 +6,11 @@ use std::io;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::info;
 
+use super::exit::{Exit, ExitResult};
 use super::flags::{self, Request};
 use super::output::print;
 use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_yard};
-use super::status::{self, ExitResult};
+use super::status;
 use super::{daemon, shutdown};
 use crate::config::Config;
 use crate::yard::Server;
@@ -20,7 +21,7 @@ pub fn serve(arguments: &[OsString]) -> ExitResult {
         Request::Start(config) if config.daemonize => return daemon::launch(&config, arguments),
         Request::Start(config) => return serve_until_stopped(*config, || Ok(())),
     }
-    Ok(status::SUCCESS)
+    Ok(Exit::Status(status::SUCCESS))
 }
 
 pub fn serve_as_daemon(arguments: &[OsString]) -> ExitResult {
@@ -50,7 +51,7 @@ fn serve_until_stopped(mut config: Config, once_ready: fn() -> io::Result<()>) -
     })?;
     // Findings fail only `run`: a server that was asked to stop has done as it was asked.
     shutdown::conclude(yard)?;
-    Ok(status::SUCCESS)
+    Ok(Exit::Status(status::SUCCESS))
 }
 
 fn announce(yard: &Server, config: &Config) {

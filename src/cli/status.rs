@@ -10,8 +10,8 @@ pub const LOCK_LOST: u8 = 76;
 pub const OWN_FAILURE: u8 = 125;
 pub const CANNOT_EXECUTE: u8 = 126;
 pub const NOT_FOUND: u8 = 127;
-/// As in a shell, the signal's number is added to this.
-pub const SIGNALLED: u8 = 128;
 
-/// An exit status, or one line on why lockyard could not do its part.
-pub type ExitResult = Result<u8, Box<dyn std::error::Error>>;
+/// What a shell gives for a command that this signal killed.
+pub fn of_signal(signal: i32) -> u8 {
+    128 + signal as u8
+}

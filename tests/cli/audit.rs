@@ -112,7 +112,9 @@ fn a_signal_still_leaves_a_whole_report() {
 
     let process = start(&["--report", ran.to_str().unwrap()], BLIND);
     process.signal(Signal::TERM);
-    assert_ended(&process.finish(), 143, "blind-release");
+    let finished = process.finish();
+    assert_eq!(finished.killed_by, Some(Signal::TERM));
+    assert!(finished.errors.concat().contains("blind-release"), "{finished:?}");
     for path in [served, ran] {
         assert_eq!(read_json(&path)["findings"][0]["rule"], "blind-release");
     }

@@ -162,7 +162,8 @@ fn a_signal_ends_the_command_and_its_children_and_frees_the_lock() {
     let server = Server::start(&[]);
     let (process, _) = held(&server, &[], "sleep 100 & echo started; wait");
     process.signal(Signal::TERM);
-    process.finish().assert_printed(128 + 15, &[]);
+    let finished = process.finish();
+    assert_eq!((finished.killed_by, finished.output.len()), (Some(Signal::TERM), 0));
     assert_eq!(holder(&server), None);
 }
 

@@ -6,4 +6,5 @@ mod lock;
 mod process;
 mod run;
 mod serve;
+mod signals;
 mod terminal;

@@ -1,19 +1,30 @@
 //! Starts the binary and watches it, with no wait that can hang a test.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use signal_hook::flag::register_conditional_default;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_lockyard");
+/// `$LOCKYARD` names another build to test.
+pub static BINARY: LazyLock<String> = LazyLock::new(|| {
+    // Run in the background or under `nohup`, we would hand these on as ignored. Once caught, they
+    // are back to the default in a child.
+    for signal in [Signal::HUP, Signal::INT, Signal::QUIT] {
+        register_conditional_default(signal.as_raw(), Arc::new(true.into())).unwrap();
+    }
+    std::env::var("LOCKYARD").unwrap_or(env!("CARGO_BIN_EXE_lockyard").into())
+});
 /// Only a failing test waits this long. The scripts' `sleep 100` outlasts it.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn lockyard(arguments: &[&str]) -> Command {
-    let mut command = Command::new(BINARY);
+    let mut command = Command::new(&*BINARY);
     command.args(arguments);
     command
 }
@@ -56,6 +67,7 @@ pub struct Process {
 #[derive(Debug)]
 pub struct Finished {
     pub status: Option<i32>,
+    pub killed_by: Option<Signal>,
     pub output: Vec<String>,
     pub errors: Vec<String>,
 }
@@ -90,10 +102,17 @@ impl Process {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    /// For a process that leads a group.
+    pub fn signal_group(&self, signal: Signal) {
+        kill_process_group(Pid::from_child(&self.child), signal).unwrap();
+    }
+
     /// Every descendant holds the output open, so this returns only once all of them have ended.
     pub fn finish(mut self) -> Finished {
         let (output, errors) = (self.output.by_ref().collect(), self.errors.by_ref().collect());
-        Finished { status: self.child.wait().unwrap().code(), output, errors }
+        let status = self.child.wait().unwrap();
+        let killed_by = status.signal().and_then(Signal::from_named_raw);
+        Finished { status: status.code(), killed_by, output, errors }
     }
 }
 

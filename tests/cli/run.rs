@@ -86,7 +86,7 @@ fn a_script_needs_no_shebang() {
     let write_and_run =
         r#"echo 'echo "$1"' >plain; chmod +x plain; exec "$0" run -- ./plain 'a b'"#;
     let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", write_and_run, env!("CARGO_BIN_EXE_lockyard")]).current_dir(&folder);
+    shell.args(["-c", write_and_run, &BINARY]).current_dir(&folder);
     Finished::of(&mut shell).assert_printed(0, &["a b"]);
 }
 
@@ -131,7 +131,7 @@ fn the_command_goes_on_after_shutdown() {
 
 fn run_after(shell_command: &str, script: &str) -> Finished {
     let outer = format!("{shell_command}; exec \"$0\" run -- sh -c \"$1\"");
-    Finished::of(Command::new("sh").args(["-c", &outer, BINARY, script]))
+    Finished::of(Command::new("sh").args(["-c", &outer, &BINARY, script]))
 }
 
 #[test]
@@ -153,10 +153,5 @@ mod on_linux {
     fn nothing_is_left_running_when_the_commands_parent_is_killed() {
         let finished = run(&["--maxclients", "100"], "kill -KILL $PPID; sleep 100").finish();
         finished.assert_said(125, "was killed");
-    }
-
-    #[test]
-    fn nohup_still_protects_the_command() {
-        run_after("trap '' HUP", "kill -HUP $$; echo alive").assert_printed(0, &["alive"]);
     }
 }

@@ -106,7 +106,7 @@ fn a_daemon_is_serving_when_its_launcher_returns() {
 
 fn start_after(shell_command: &str) -> Server {
     let script = format!("{shell_command} && exec \"$0\" --port 0");
-    Server::ready(Process::start(Command::new("sh").args(["-c", &script, BINARY])))
+    Server::ready(Process::start(Command::new("sh").args(["-c", &script, &BINARY])))
 }
 
 #[test]

@@ -8,26 +8,29 @@
 //! socket, and ends the whole tree when the command exits, when a deadline passes, or when the
 //! socket closes. So the tree ends in time even if lockyard is stopped or killed.
 
+mod group_probe;
 mod protocol;
 mod signals;
 mod supervisor;
 mod tree;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Child;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use signal_hook::consts::{SIGINT, SIGQUIT};
-use signal_hook::iterator::SignalsInfo;
-use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::consts::SIGCHLD;
+use signal_hook::flag;
+use signal_hook::iterator::Signals;
 
 pub use protocol::Deadline;
-use protocol::Message;
+use protocol::{Message, Summary};
 use signals::passed_signals;
 pub use supervisor::supervise;
 
@@ -41,6 +44,8 @@ pub type Variable = (&'static str, Option<OsString>);
 pub struct Job {
     supervisor: Child,
     handle: JobHandle,
+    /// For each signal that we catch, whether we have received it.
+    received: HashMap<i32, Arc<AtomicBool>>,
 }
 
 #[derive(Clone)]
@@ -51,6 +56,8 @@ pub struct Ended {
     pub status: u8,
     /// Whether the deadline ended it.
     pub overdue: bool,
+    /// The signal that killed it, if we received that signal too.
+    pub interrupted_by: Option<i32>,
 }
 
 impl Job {
@@ -59,7 +66,12 @@ impl Job {
         variables: &[Variable],
         deadline: Option<Deadline>,
     ) -> io::Result<Self> {
-        let mut signals = SignalsInfo::<WithOrigin>::new(passed_signals())?;
+        let mut signals = Signals::new(passed_signals())?;
+        let mut received = HashMap::<_, Arc<AtomicBool>>::new();
+        // Were `SIGCHLD` left ignored, the system would discard the supervisor's status.
+        for signal in passed_signals().into_iter().chain([SIGCHLD]) {
+            flag::register(signal, received.entry(signal).or_default().clone())?;
+        }
         let (ours, theirs) = UnixStream::pair()?;
         protocol::send_start(&ours, deadline)?;
         let mut supervisor = own_command(SUPERVISOR_MODE)?;
@@ -71,15 +83,11 @@ impl Job {
             };
         }
         tree::adopt_orphans();
-        let job = Self { supervisor: supervisor.spawn()?, handle: JobHandle(Arc::new(ours)) };
-        let handle = job.handle();
+        let handle = JobHandle(Arc::new(ours));
+        let job = Self { supervisor: supervisor.spawn()?, handle: handle.clone(), received };
         thread::spawn(move || {
-            for origin in signals.forever() {
-                // The terminal has sent its Ctrl-C to the command too, and a second means "hurry".
-                let typed = origin.process.is_none() && matches!(origin.signal, SIGINT | SIGQUIT);
-                if !typed {
-                    Message::Signal(origin.signal).send(&handle.0);
-                }
+            for signal in signals.forever() {
+                protocol::send(&handle.0, &Message::Signal(signal));
             }
         });
         Ok(job)
@@ -95,14 +103,18 @@ impl Job {
             tree::kill_all(None);
             return Err(io::Error::other("the process that watches the command was killed"));
         };
-        let overdue = matches!((&*self.handle.0).read(&mut [0]), Ok(1));
-        Ok(Ended { status: status as u8, overdue })
+        let Summary { overdue, killed_by } =
+            protocol::receive(&self.handle.0).next().unwrap_or_default();
+        let interrupted_by = killed_by.filter(|signal| {
+            self.received.get(signal).is_some_and(|flag| flag.load(Ordering::SeqCst))
+        });
+        Ok(Ended { status: status as u8, overdue, interrupted_by })
     }
 }
 
 impl JobHandle {
     /// Has no effect once the earlier deadline's `SIGTERM` has gone out.
     pub fn move_deadline(&self, deadline: Deadline) {
-        Message::Deadline(deadline).send(&self.0);
+        protocol::send(&self.0, &Message::Deadline(deadline));
     }
 }

@@ -1,6 +1,6 @@
-//! What lockyard tells its supervisor over their socket.
+//! What lockyard and its supervisor say over their socket, each thing as one line of JSON.
 
-use std::io::{self, IoSlice, IoSliceMut, Write};
+use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -11,10 +11,8 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-
-/// All that the supervisor ever says back: that the deadline ended the command.
-pub const OVERDUE: &[u8] = b"!";
 
 /// When to send `SIGTERM` to the command and its children, and when `SIGKILL`, by the monotonic clock.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -23,7 +21,7 @@ pub struct Deadline {
     pub kill_at: Duration,
 }
 
-/// Each is one line of JSON.
+/// From lockyard to the supervisor.
 #[derive(Serialize, Deserialize)]
 pub enum Message {
     Start { process_group: i32, deadline: Option<Deadline> },
@@ -31,12 +29,23 @@ pub enum Message {
     Deadline(Deadline),
 }
 
-impl Message {
-    /// A supervisor that has ended needs no messages, so failure is no error.
-    pub fn send(&self, mut socket: &UnixStream) {
-        let line = serde_json::to_string(self).expect("a message is plain data") + "\n";
-        let _ = socket.write_all(line.as_bytes());
-    }
+/// From the supervisor, as it exits with the command's status.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Summary {
+    /// Whether the deadline ended the command.
+    pub overdue: bool,
+    pub killed_by: Option<i32>,
+}
+
+/// A process that has ended needs no messages, so failure is no error.
+pub fn send(mut socket: &UnixStream, message: &impl Serialize) {
+    let line = serde_json::to_string(message).expect("a message is plain data") + "\n";
+    let _ = socket.write_all(line.as_bytes());
+}
+
+/// Ends when the other process does.
+pub fn receive<T: DeserializeOwned>(socket: &UnixStream) -> impl Iterator<Item = T> {
+    BufReader::new(socket).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok())
 }
 
 /// The socket takes the place of the supervisor's standard input, so the real one travels over it.
@@ -47,7 +56,7 @@ pub fn send_start(socket: &UnixStream, deadline: Option<Deadline>) -> io::Result
     enclosed.push(SendAncillaryMessage::ScmRights(&input));
     sendmsg(socket, &[IoSlice::new(b"\n")], &mut enclosed, SendFlags::empty())?;
     let process_group = rustix::process::getpgrp().as_raw_pid();
-    Message::Start { process_group, deadline }.send(socket);
+    send(socket, &Message::Start { process_group, deadline });
     Ok(())
 }
 

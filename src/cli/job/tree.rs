@@ -8,11 +8,9 @@ use std::{fs, thread};
 use bstr::ByteSlice;
 use rustix::io::Errno;
 use rustix::process::{
-    Pid, Signal, WaitOptions, getpgid, getpid, kill_process, kill_process_group,
+    Pid, Signal, WaitOptions, WaitStatus, getpgid, getpid, kill_process, kill_process_group,
     test_kill_process_group, wait,
 };
-
-use crate::cli::status;
 
 /// A process of another user's cannot be killed at all, so the rounds have an end.
 const KILL_ROUNDS_MAX: usize = 500;
@@ -25,14 +23,11 @@ pub fn adopt_orphans() {
     let _ = rustix::process::set_child_subreaper(Some(getpid()));
 }
 
-/// Gives each ended child's status as a shell would, and says whether any process is left.
-pub fn reap(group: Option<Pid>, mut ended: impl FnMut(Pid, u8)) -> bool {
+/// Gives each ended child's status, and says whether any process is left.
+pub fn reap(group: Option<Pid>, mut ended: impl FnMut(Pid, WaitStatus)) -> bool {
     loop {
         match wait(WaitOptions::NOHANG) {
-            Ok(Some((child, how))) => {
-                let signalled = how.terminating_signal().map(|n| i32::from(status::SIGNALLED) + n);
-                ended(child, how.exit_status().or(signalled).unwrap_or_default() as u8);
-            }
+            Ok(Some((child, status))) => ended(child, status),
             Ok(None) => return true,
             Err(Errno::INTR) => {}
             Err(_) => return group.is_some_and(|group| test_kill_process_group(group).is_ok()),

@@ -19,10 +19,11 @@ use self::client::Client;
 use self::connection::CallError;
 use self::lease::{Credential, Lease, REPLY_TIMEOUT};
 use self::url::Url;
-use super::job::{Deadline, Job, JobHandle};
+use super::exit::{Exit, ExitResult};
+use super::job::{Deadline, Ended, Job, JobHandle};
 use super::monotonic::now;
 use super::output::say;
-use super::status::{self, ExitResult};
+use super::status;
 use crate::config::quoted;
 
 const DEFAULT_URL: &str = "redis://127.0.0.1:6379";
@@ -74,7 +75,11 @@ pub fn lock(words: &[OsString]) -> ExitResult {
         Ok(matches) => matches,
         Err(message) => {
             let _ = message.print();
-            return Ok(if message.use_stderr() { status::OWN_FAILURE } else { status::SUCCESS });
+            return Ok(Exit::Status(if message.use_stderr() {
+                status::OWN_FAILURE
+            } else {
+                status::SUCCESS
+            }));
         }
     };
     let url = chosen_url(&matches)?;
@@ -91,7 +96,7 @@ pub fn lock(words: &[OsString]) -> ExitResult {
         Err(failure) => return Err(failure.into()),
     };
     say(format_args!("did not get the lock {} in {}{cause}", quoted(key), format_duration(wait)));
-    Ok(status::LOCK_NOT_TAKEN)
+    Ok(Exit::Status(status::LOCK_NOT_TAKEN))
 }
 
 fn hold(
@@ -122,16 +127,23 @@ fn hold(
     let timeout = if overdue { REPLY_TIMEOUT.min(lease.ttl / 10) } else { REPLY_TIMEOUT };
     // On a connection of its own if a renewal is stuck on the other.
     let mut free = client.try_lock();
-    match lease.release(free.as_deref_mut().unwrap_or(&mut spare), now() + timeout) {
-        _ if overdue => return Ok(status::LOCK_LOST),
-        Ok(true) => {}
+    let lost = match lease.release(free.as_deref_mut().unwrap_or(&mut spare), now() + timeout) {
+        _ if overdue => true,
+        Ok(true) => false,
         Ok(false) => {
             say(format_args!("lost the lock {name} before the command ended: {NO_LONGER_OURS}"));
-            return Ok(status::LOCK_LOST);
+            true
         }
-        Err(failure) => say(format_args!("the lock {name} is left to expire: {failure}")),
-    }
-    Ok(ended?.status)
+        Err(failure) => {
+            say(format_args!("the lock {name} is left to expire: {failure}"));
+            false
+        }
+    };
+    Ok(match ended {
+        Ok(Ended { interrupted_by: Some(signal), .. }) => Exit::Signal(signal),
+        _ if lost => Exit::Status(status::LOCK_LOST),
+        ended => Exit::Status(ended?.status),
+    })
 }
 
 /// The last tenth of the lease is for a slow kill, and for a server whose clock runs fast.
