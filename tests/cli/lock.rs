@@ -255,6 +255,25 @@ fn the_url_gives_the_password_and_the_database() {
 }
 
 #[test]
+fn the_urls_that_redis_py_takes_will_do() {
+    let (open, guarded) = (Server::start(&[]), Server::start(&["--requirepass", "p@ss^"]));
+    let urls = [
+        open.url().replace("127.0.0.1", ""),
+        format!("redis://default@{}", open.address),
+        format!("{}?password=p%40ss%5E", guarded.url()),
+        format!("redis://default@{}/1?password=p@ss^", guarded.address),
+        format!("redis://:p@ss^@{}", guarded.address),
+        // This one is redis-cli's.
+        format!("redis://p%40ss%5E@{}", guarded.address),
+    ];
+    for url in urls {
+        lock(&url, &[], "echo ran").finish().assert_printed(0, &["ran"]);
+    }
+    let wrong = lock(&format!("redis://guess@{}", guarded.address), &[], "echo ran").finish();
+    wrong.assert_said(125, "WRONGPASS");
+}
+
+#[test]
 fn a_unix_socket_will_do() {
     let directory = tempfile::tempdir().unwrap();
     let server = Server::start(&["--unixsocket", directory.path().join("s").to_str().unwrap()]);

@@ -7,7 +7,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
 
 use super::connection::{Answer, CallError, Connection};
-use super::url::{Address, Url};
+use super::url::{Address, Login, Url};
 use crate::cli::monotonic::now;
 
 /// Ends a loop of nodes that point at each other.
@@ -75,11 +75,7 @@ impl Client {
         let mut connection = opened
             .unwrap_or_else(|_| Err(ErrorKind::TimedOut.into()))
             .map_err(|error| CallError::Unreachable(self.address.clone(), error))?;
-        if !self.url.login.is_empty() {
-            let login = self.url.login.iter().map(Vec::as_slice);
-            let request: Vec<_> = [&b"AUTH"[..]].into_iter().chain(login).collect();
-            call_until(&mut connection, &request, until).await?;
-        }
+        authenticate(&mut connection, &self.url.login, until).await?;
         if self.url.database != 0 {
             let database = self.url.database.to_string();
             call_until(&mut connection, &[b"SELECT", database.as_bytes()], until).await?;
@@ -97,6 +93,24 @@ impl Client {
             _ => host,
         };
         Some(Address::tcp(host, port.parse().ok()?))
+    }
+}
+
+async fn authenticate(
+    connection: &mut Connection,
+    login: &Login,
+    until: Duration,
+) -> Result<(), CallError> {
+    let mut send = async |request: &[&[u8]]| call_until(connection, request, until).await.map(drop);
+    match login {
+        Login::None => Ok(()),
+        Login::Password(password) => send(&[b"AUTH", password]).await,
+        Login::User { name, password } => send(&[b"AUTH", name, password]).await,
+        // As a password first, since Redis logs the user names that it refuses.
+        Login::PasswordOrUser(word) => match send(&[b"AUTH", word]).await {
+            Err(CallError::Refused(_)) => send(&[b"AUTH", word, b""]).await,
+            outcome => outcome,
+        },
     }
 }
 

@@ -1,15 +1,22 @@
 //! Where the server is, and how to log in.
+//!
+//! `REDIS_URL` is written for the application's client, so this takes what redis-py takes. That is
+//! more than a URL parser does: no host before a port, and a password with raw punctuation.
 
 use std::ffi::OsString;
 use std::fmt;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use fluent_uri::Uri;
 use percent_encoding::percent_decode_str;
 
+const DEFAULT_HOST: &str = "localhost";
 const DEFAULT_PORT: u16 = 6379;
 const NO_TLS: &str = "the URL asks for TLS, which is not supported";
+const MALFORMED: &str = "the URL must be redis://[[USER]:PASSWORD@][HOST][:PORT][/DATABASE] \
+    or unix:///PATH[?db=DATABASE], with a password's punctuation percent-encoded";
+const FALSE_WORDS: [&str; 6] = ["0", "f", "false", "n", "no", "off"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Address {
@@ -20,9 +27,20 @@ pub enum Address {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Url {
     pub address: Address,
-    /// The arguments of `AUTH`: none, a password, or a user and a password.
-    pub login: Vec<Vec<u8>>,
+    pub login: Login,
     pub database: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Login {
+    None,
+    Password(Vec<u8>),
+    User {
+        name: Vec<u8>,
+        password: Vec<u8>,
+    },
+    /// A lone word before the `@`: to redis-cli a password, and to redis-py a user who needs none.
+    PasswordOrUser(Vec<u8>),
 }
 
 impl Address {
@@ -44,40 +62,88 @@ impl fmt::Display for Address {
 impl Url {
     /// No error quotes the URL, which may hold a password.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        const MALFORMED: &str = "the URL must be redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE] \
-            or unix:///PATH[?db=DATABASE], with a password's punctuation percent-encoded";
-        let decode = |text: &str| percent_decode_str(text).collect::<Vec<u8>>();
-        let url = Uri::parse(text).ok().filter(|url| !url.has_fragment()).ok_or(MALFORMED)?;
-        let authority = url.authority().ok_or(MALFORMED)?;
-        let (host, path) = (authority.host(), url.path().as_str());
-        let (address, mut database) = match url.scheme().as_str().to_lowercase().as_str() {
-            "redis" if !host.is_empty() => {
-                let port = authority.port_to_u16().map_err(|_| MALFORMED)?;
-                (Address::tcp(host, port.unwrap_or(DEFAULT_PORT)), path.trim_matches('/'))
-            }
-            "unix" if host.is_empty() => {
-                (Address::Unix(OsString::from_vec(decode(path)).into()), "")
+        let (scheme, rest) = text.trim().split_once("://").ok_or(MALFORMED)?;
+        let (rest, fragment) = split(rest, '#');
+        let (rest, query) = split(rest, '?');
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let (userinfo, host_and_port) = authority.rsplit_once('@').unwrap_or(("", authority));
+        // A password was cut short by its own `#` or `?`, and its first part is in the host's place.
+        if fragment.contains('@') || query.split('&').any(|pair| split(pair, '=').0.contains('@')) {
+            return Err(MALFORMED);
+        }
+        let query = Query(query);
+        let (address, database) = match scheme.to_lowercase().as_str() {
+            "redis" => (tcp_address(host_and_port, query)?, decode(path.trim_matches('/'))),
+            "unix" if matches!(host_and_port, "" | DEFAULT_HOST) => {
+                let path = decode(path).or(query.get(&["path"])).ok_or(MALFORMED)?;
+                (Address::Unix(OsString::from_vec(path).into()), None)
             }
             "rediss" => return Err(NO_TLS),
             _ => return Err(MALFORMED),
         };
-        // An application's `REDIS_URL` often tunes its own client, which is nothing to us.
-        for parameter in url.query().map_or("", |query| query.as_str()).split('&') {
-            match parameter.split_once('=') {
-                Some(("db", number)) => database = number,
-                Some(("ssl" | "tls", on)) if !on.eq_ignore_ascii_case("false") => {
-                    return Err(NO_TLS);
-                }
-                Some(("password" | "username" | "pass" | "user", _)) => return Err(MALFORMED),
-                _ => {}
-            }
+        let is_false =
+            |on: &[u8]| FALSE_WORDS.iter().any(|no| on.eq_ignore_ascii_case(no.as_bytes()));
+        if ["ssl", "tls"].iter().filter_map(|name| query.get(&[name])).any(|on| !is_false(&on)) {
+            return Err(NO_TLS);
         }
-        let database = if database.is_empty() { Ok(0) } else { database.parse() };
-        // As for redis-cli, a lone word before the `@` is the password.
-        let parts = authority.userinfo().map_or("", |text| text.as_str()).splitn(2, ':');
-        let login = parts.skip_while(|user| user.is_empty()).map(decode).collect();
-        Ok(Self { address, login, database: database.map_err(|_| MALFORMED)? })
+        let database = query.get(&["db"]).or(database).map_or(Ok(0), parse)?;
+        Ok(Self { address, login: login(userinfo, query), database })
     }
+}
+
+/// Most parameters tune the application's own client, and are nothing to us.
+#[derive(Clone, Copy)]
+struct Query<'a>(&'a str);
+
+impl Query<'_> {
+    /// The first value that one of these names has, and that is not empty.
+    fn get(self, names: &[&str]) -> Option<Vec<u8>> {
+        let pairs = self.0.split('&').map(|pair| split(pair, '='));
+        let mut named = pairs.filter(|(name, _)| names.contains(name));
+        named.find_map(|(_, value)| decode(&value.replace('+', " ")))
+    }
+}
+
+fn tcp_address(host_and_port: &str, query: Query) -> Result<Address, &'static str> {
+    let (host, port) = match host_and_port.strip_prefix('[') {
+        Some(bracketed) => match bracketed.split_once(']').ok_or(MALFORMED)? {
+            (host, "") => (host, ""),
+            (host, rest) => (host, rest.strip_prefix(':').ok_or(MALFORMED)?),
+        },
+        None => split(host_and_port, ':'),
+    };
+    let host: String =
+        decode(host).or(query.get(&["host"])).map_or(Ok(DEFAULT_HOST.into()), parse)?;
+    if host.contains(|character: char| character.is_control() || character.is_whitespace()) {
+        return Err(MALFORMED);
+    }
+    let port = decode(port).or(query.get(&["port"])).map_or(Ok(DEFAULT_PORT), parse)?;
+    Ok(Address::tcp(&host, port))
+}
+
+fn login(userinfo: &str, query: Query) -> Login {
+    let (name, password) = split(userinfo, ':');
+    let is_lone_word = !userinfo.is_empty() && !userinfo.contains(':');
+    let name = decode(name).or(query.get(&["username", "user"]));
+    match (name, decode(password).or(query.get(&["password", "pass"]))) {
+        (None, None) => Login::None,
+        (None, Some(password)) => Login::Password(password),
+        (Some(word), None) if is_lone_word => Login::PasswordOrUser(word),
+        (Some(name), password) => Login::User { name, password: password.unwrap_or_default() },
+    }
+}
+
+fn split(text: &str, separator: char) -> (&str, &str) {
+    text.split_once(separator).unwrap_or((text, ""))
+}
+
+/// An empty part counts as missing.
+fn decode(part: &str) -> Option<Vec<u8>> {
+    (!part.is_empty()).then(|| percent_decode_str(part).collect())
+}
+
+fn parse<T: FromStr>(part: Vec<u8>) -> Result<T, &'static str> {
+    str::from_utf8(&part).ok().and_then(|text| text.parse().ok()).ok_or(MALFORMED)
 }
 
 #[cfg(test)]
@@ -85,30 +151,57 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_part_is_read() {
+    fn the_address_and_the_database_are_read() {
         let cases = [
-            ("redis://locks.test", "locks.test:6379", &[][..], 0),
-            ("REDIS://:p%40ss:1@[::1]:7/3", "[::1]:7", &["p@ss:1"], 3),
-            (
-                "redis://ada:secret@locks.test:7/?socket_timeout=5&db=2",
-                "locks.test:7",
-                &["ada", "secret"],
-                2,
-            ),
-            ("redis://secret@locks.test/", "locks.test:6379", &["secret"], 0),
-            ("unix://:secret@/a%20b.sock?db=1", "\"/a b.sock\"", &["secret"], 1),
+            ("redis://locks.test", "locks.test:6379", 0),
+            ("REDIS://:p%40ss:1@[::1]:7/3", "[::1]:7", 3),
+            ("redis://[fe80::1%25eth0]", "[fe80::1%eth0]:6379", 0),
+            ("redis://ada:secret@locks.test:7/1?socket_timeout=5&db=2&db=3", "locks.test:7", 2),
+            ("redis://", "localhost:6379", 0),
+            ("redis://:7", "localhost:7", 0),
+            ("redis://:secret@/4?db=", "localhost:6379", 4),
+            ("redis://?host=locks.test&port=7&ssl=No", "locks.test:7", 0),
+            (" redis://locks.test:/5/#staging\r\n", "locks.test:6379", 5),
+            ("unix://:secret@/a%20b.sock?db=1", "\"/a b.sock\"", 1),
+            ("unix://localhost/a b.sock", "\"/a b.sock\"", 0),
+            ("unix://?path=/a.sock", "\"/a.sock\"", 0),
         ];
-        for (text, address, login, database) in cases {
-            let url = Url::parse(text).unwrap();
+        for (text, address, database) in cases {
+            let url = Url::parse(text).expect(text);
             assert_eq!((url.address.to_string().as_str(), url.database), (address, database));
-            assert_eq!(url.login, login.iter().map(|word| word.as_bytes()).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn the_login_is_read() {
+        let password = |text: &str| Login::Password(text.into());
+        let ada = |password: &str| Login::User { name: "ada".into(), password: password.into() };
+        let cases = [
+            ("redis://h", Login::None),
+            ("redis://:@h?password=", Login::None),
+            ("redis://:p%40ss:1@h", password("p@ss:1")),
+            ("redis://:p@ss ^é+%zz@h", password("p@ss ^é+%zz")),
+            ("redis://h?password=a+b%2Bc@d", password("a b+c@d")),
+            ("redis://:first@h?password=second", password("first")),
+            ("unix://:secret@/a.sock", password("secret")),
+            ("redis://ada:secret@h", ada("secret")),
+            ("redis://ada@h?password=secret", ada("secret")),
+            ("unix:///a.sock?user=ada&pass=secret", ada("secret")),
+            ("redis://ada:@h", ada("")),
+            ("redis://h?username=ada", ada("")),
+            ("redis://word@h/", Login::PasswordOrUser("word".into())),
+        ];
+        for (text, login) in cases {
+            assert_eq!(Url::parse(text).expect(text).login, login, "{text}");
         }
     }
 
     #[test]
     fn what_would_be_misread_is_refused() {
-        let urls = ["host:7", "redis://", "redis://h:70000", "redis://h/x", "redis://h?ssl=true"];
-        for text in urls.into_iter().chain(["rediss://h", "http://h", "redis://:1#a@h"]) {
+        let urls = ["host:7", "redis://h:70000", "redis://h/x", "redis://::1", "redis://[::1]7"];
+        let other_kinds = ["rediss://h", "redis://h?ssl=true", "http://h", "unix://tmp/a.sock"];
+        let cut_short = ["redis://:1#a@h", "redis://:1?a@h", "redis://:1/2@h"];
+        for text in [&urls[..], &other_kinds, &cut_short, &["redis://a%0Ab", "unix://"]].concat() {
             assert!(Url::parse(text).is_err(), "{text}");
         }
     }
