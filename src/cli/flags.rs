@@ -14,8 +14,14 @@ use crate::resp::split_words;
 pub const STANDARD_INPUT: &str = "/dev/stdin";
 
 pub enum Request {
-    Start(Box<Config>),
+    Start(Box<Config>, Vec<EnvOption>),
     Print(String),
+}
+
+/// `--env NAME=TEMPLATE`. It is about the command of `run`, so it is no directive.
+pub struct EnvOption {
+    pub name: Vec<u8>,
+    pub template: Vec<u8>,
 }
 
 pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, ConfigError> {
@@ -29,6 +35,7 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
             _ => config.load_file(Path::new(file))?,
         }
     }
+    let mut env_options = Vec::new();
     let mut arguments = arguments.map(|argument| argument.as_bytes()).peekable();
     while let Some(argument) = arguments.next() {
         let (name, mut values) = split_flag(argument).ok_or_else(|| not_an_option(argument))?;
@@ -39,7 +46,8 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
         }
         // A value that must be there may look like a flag, but only a password may be one.
         let is_flag = |next: &&[u8]| {
-            split_flag(next).is_some_and(|(name, _)| Directive::find(name).is_some())
+            split_flag(next)
+                .is_some_and(|(name, _)| is_env(name) || Directive::find(name).is_some())
         };
         if values.is_empty()
             && let Some(row) = Directive::find(name).filter(|row| row.values == Values::One)
@@ -50,9 +58,28 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
         while let Some(value) = arguments.next_if(|next| !next.starts_with(b"--")) {
             values.push(value.into());
         }
-        config.set(name, &values.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        if is_env(name) {
+            env_options.extend(parse_env(&values)?);
+        } else {
+            config.set(name, &values.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        }
     }
-    Ok(Request::Start(Box::new(config)))
+    Ok(Request::Start(Box::new(config), env_options))
+}
+
+fn is_env(name: &[u8]) -> bool {
+    name.eq_ignore_ascii_case(b"env")
+}
+
+fn parse_env(values: &[Vec<u8>]) -> Result<Vec<EnvOption>, ConfigError> {
+    let option = |value: &Vec<u8>| {
+        let (name, template) = value.split_once_str("=").filter(|(name, _)| !name.is_empty())?;
+        Some(EnvOption { name: name.into(), template: template.into() })
+    };
+    let options: Option<Vec<_>> = values.iter().map(option).collect();
+    options.filter(|options| !options.is_empty()).ok_or_else(|| {
+        ConfigError::new("'--env' takes NAME=TEMPLATE, as in: --env 'CELERY_BROKER_URL={url}/1'")
+    })
 }
 
 /// The name, and the values that share its argument, as in `--port=1` or `"--bind a b"`.
@@ -76,7 +103,7 @@ mod tests {
     fn read(arguments: &[&str]) -> Result<Config, String> {
         let arguments: Vec<_> = arguments.iter().map(OsString::from).collect();
         match parse(Config::default(), &arguments).map_err(|error| error.to_string())? {
-            Request::Start(config) => Ok(*config),
+            Request::Start(config, _) => Ok(*config),
             Request::Print(text) => Err(text),
         }
     }

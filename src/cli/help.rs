@@ -12,7 +12,12 @@ Usage:
   lockyard --help | --version
 
 FILE is a redis.conf, or - for standard input. Each option is also a directive there.
-Redis's other directives are accepted, with a warning if they promise what lockyard lacks.";
+Redis's other directives are accepted, with a warning if they promise what lockyard lacks.
+
+For run alone:
+  --env NAME=TEMPLATE
+      Give COMMAND one more variable. {url}, {host}, {port}, {password}, {nodes}, {control} and
+      {sentinels} are filled in. Repeatable.";
 
 /// Launchers of Redis take the first dotted number for its version, so that comes first.
 pub fn version() -> String {

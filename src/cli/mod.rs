@@ -1,6 +1,7 @@
 //! The `lockyard` binary: serving, `run` and `lock`.
 
 mod daemon;
+mod environment;
 mod exit;
 mod flags;
 mod help;
@@ -14,6 +15,7 @@ mod shutdown;
 mod startup;
 mod status;
 mod subprocess;
+mod template;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

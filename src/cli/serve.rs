@@ -9,7 +9,7 @@ use tracing::info;
 use super::exit::{Exit, ExitResult};
 use super::flags::{self, Request};
 use super::output::print;
-use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_yard};
+use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_server};
 use super::status;
 use super::{daemon, shutdown};
 use crate::config::Config;
@@ -18,55 +18,65 @@ use crate::yard::Server;
 pub fn serve(arguments: &[OsString]) -> ExitResult {
     match flags::parse(Config::default(), arguments)? {
         Request::Print(text) => print(text),
-        Request::Start(config) if config.daemonize => return daemon::launch(&config, arguments),
-        Request::Start(config) => return serve_until_stopped(*config, || Ok(())),
+        Request::Start(_, env_options) if !env_options.is_empty() => {
+            return Err("'--env' is an option of 'lockyard run', for its command".into());
+        }
+        Request::Start(config, _) if config.daemonize => return daemon::launch(&config, arguments),
+        Request::Start(config, _) => return serve_until_stopped(*config, || Ok(())),
     }
     Ok(Exit::Status(status::SUCCESS))
 }
 
 pub fn serve_as_daemon(arguments: &[OsString]) -> ExitResult {
     match flags::parse(Config::default(), arguments)? {
-        Request::Start(config) => serve_until_stopped(*config, daemon::detach),
+        Request::Start(config, _) => serve_until_stopped(*config, daemon::detach),
         Request::Print(_) => Err("a daemon has nowhere to print".into()),
     }
 }
 
 fn serve_until_stopped(mut config: Config, once_ready: fn() -> io::Result<()>) -> ExitResult {
     raise_open_files_limit();
-    let yard = start_yard(&mut config)?;
-    let _pid_file = yard.runtime().block_on(async {
+    let server = start_server(&mut config)?;
+    let _pid_file = server.runtime().block_on(async {
         // Whoever sees the pid file or the ready line may signal at once.
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
         let _ignored_as_in_redis = signal(SignalKind::hangup())?;
         let pid_file = PidFile::write(&config);
-        announce(&yard, &config);
+        announce(&server, &config);
         once_ready()?;
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
-            _ = yard.shutdown_requested() => {}
+            _ = server.shutdown_requested() => {}
         }
         io::Result::Ok(pid_file)
     })?;
     // Findings fail only `run`: a server that was asked to stop has done as it was asked.
-    shutdown::conclude(yard)?;
+    shutdown::conclude(server)?;
     Ok(Exit::Status(status::SUCCESS))
 }
 
-fn announce(yard: &Server, config: &Config) {
-    if let sentinels @ [_, ..] = yard.sentinel_addresses().as_slice() {
+fn announce(server: &Server, config: &Config) {
+    if let sentinels @ [_, ..] = server.sentinel_addresses().as_slice() {
         info!("Sentinels are on {}", comma_separated(sentinels));
     }
-    if let Some(address) = yard.control_address() {
+    if let Some(address) = server.control_address() {
         info!("The control port is {address}");
     }
-    let places = match (yard.addresses().as_slice(), &config.unix_socket) {
+    let places = match (server.addresses().as_slice(), &config.unix_socket) {
         ([], Some(path)) => path.display().to_string(),
         (addresses, _) => comma_separated(addresses),
     };
     let ready = format!("Ready to accept connections on {places}");
-    // Some launchers watch the log file instead.
+    // Redis's own lines, star and all, for which Testcontainers and other launchers wait.
+    if !server.addresses().is_empty() {
+        info!("* Ready to accept connections tcp");
+    }
+    if config.unix_socket.is_some() {
+        info!("* Ready to accept connections unix");
+    }
+    // A log file says where, as standard output does.
     if config.log_file.is_some() {
         info!("{ready}");
     }

@@ -20,8 +20,8 @@ const RESERVED_FILES: u64 = 32;
 /// All that macOS grants, where the hard limit reads as unlimited.
 const UNLIMITED_FILES: u64 = 10_240;
 
-/// Starts the log and then the yard.
-pub fn start_yard(config: &mut Config) -> Result<Server, Box<dyn Error>> {
+/// Starts the log and then the server.
+pub fn start_server(config: &mut Config) -> Result<Server, Box<dyn Error>> {
     config.validate()?;
     start_log(config)?;
     for warning in config.warnings() {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod config;
+mod environment;
 mod lock;
 mod process;
 mod run;

@@ -167,9 +167,12 @@ impl Server {
         Client::connect(&self.url())
     }
 
+    /// What it said, apart from the log's line that it was ready.
     pub fn stop(self) -> Finished {
         self.process.signal(Signal::TERM);
-        self.process.finish()
+        let mut finished = self.process.finish();
+        finished.errors.retain(|line| !line.ends_with("* Ready to accept connections tcp"));
+        finished
     }
 }
 

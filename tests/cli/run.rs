@@ -1,22 +1,13 @@
-use std::collections::HashMap;
 use std::net::TcpStream;
 use std::process::Command;
 
 use rustix::process::Signal;
 
+use crate::environment::start;
 use crate::process::{BINARY, Client, Finished, Process, eventually, lockyard};
 
 fn run(options: &[&str], script: &str) -> Process {
     Process::start(lockyard(&["run"]).args(options).args(["--", "sh", "-c", script]))
-}
-
-/// A run that lasts until a line is typed, and its command's environment.
-fn start(options: &[&str]) -> (Process, HashMap<String, String>) {
-    let mut process = run(options, "env | grep -E '^(REDIS|SPRING|LOCKYARD)_'; echo; read line");
-    let lines = std::iter::repeat_with(|| process.line());
-    let pair = |line: String| line.split_once('=').map(|(name, value)| (name.into(), value.into()));
-    let variables = lines.map_while(pair).collect();
-    (process, variables)
 }
 
 #[test]
@@ -33,27 +24,6 @@ fn the_command_gets_a_private_server_that_ends_with_it() {
     TcpStream::connect(&ours["LOCKYARD_CONTROL"]).unwrap();
     process.type_line("");
     process.finish().assert_printed(0, &[]);
-}
-
-#[test]
-fn the_url_carries_the_password() {
-    let (_process, variables) = start(&["--requirepass", "p@ss/word #1"]);
-    Client::connect(&variables["REDIS_URL"]).expect_ok("SET job ada NX");
-    assert_eq!(variables["SPRING_DATA_REDIS_PASSWORD"], "p@ss/word #1");
-}
-
-#[test]
-fn a_cluster_is_given_to_spring_as_one() {
-    let (_process, variables) = start(&["--cluster", "--nodes", "3"]);
-    assert_eq!(variables["LOCKYARD_NODES"].split(',').count(), 3);
-    assert_eq!(variables["SPRING_DATA_REDIS_CLUSTER_NODES"], variables["LOCKYARD_NODES"]);
-    assert!(!variables.contains_key("SPRING_DATA_REDIS_URL"));
-}
-
-#[test]
-fn variables_that_point_at_another_server_are_unset() {
-    let mut command = lockyard(&["run", "--", "sh", "-c", "echo ${LOCKYARD_SENTINEL-unset}"]);
-    Finished::of(command.env("LOCKYARD_SENTINEL", "stale")).assert_printed(0, &["unset"]);
 }
 
 #[test]

@@ -20,6 +20,20 @@ fn it_prints_one_line_serves_and_stops_cleanly_on_a_signal() {
 }
 
 #[test]
+fn the_log_has_the_lines_that_launchers_of_redis_wait_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let socket = folder.path().join("socket");
+    let cases = [(&[][..], "tcp"), (&["--unixsocket", socket.to_str().unwrap()], "unix")];
+    for (options, kind) in cases {
+        let server = Server::start(&[&["--maxclients", "100"], options].concat());
+        server.process.signal(Signal::TERM);
+        let finished = server.process.finish();
+        finished.assert_printed(0, &[]);
+        finished.assert_said(0, &format!(" * Ready to accept connections {kind}"));
+    }
+}
+
+#[test]
 fn shutdown_ends_the_process() {
     let server = Server::start(&[]);
     assert!(server.client().try_ask::<()>(&["SHUTDOWN", "NOSAVE"]).is_err());

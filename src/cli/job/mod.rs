@@ -39,7 +39,7 @@ use super::subprocess::own_command;
 pub const SUPERVISOR_MODE: &str = "--as-supervisor";
 
 /// An environment variable's name and value; `None` unsets it.
-pub type Variable = (&'static str, Option<OsString>);
+pub type Variable = (OsString, Option<OsString>);
 
 pub struct Job {
     supervisor: Child,

@@ -111,7 +111,7 @@ fn hold(
         Credential::Token(_) => None,
     };
     let (renewal_error, client) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(client)));
-    let job = Job::start(command, &[("LOCKYARD_FENCE", fence)], Some(deadline(&lease)));
+    let job = Job::start(command, &[("LOCKYARD_FENCE".into(), fence)], Some(deadline(&lease)));
     let ended = job.and_then(|job| {
         let (lease, handle, renewal_error) = (lease.clone(), job.handle(), renewal_error.clone());
         let client = client.clone();

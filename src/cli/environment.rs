@@ -1,0 +1,210 @@
+//! The variables by which the command of `run` finds the server.
+
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::unix::ffi::OsStringExt;
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+
+use super::flags::EnvOption;
+use super::job::Variable;
+use super::startup::comma_separated;
+use super::template;
+use crate::config::{Config, quoted};
+use crate::yard::Server;
+
+/// Spring Boot 3 and later read the first, and Spring Boot 2 the second.
+const SPRING_PREFIXES: [&str; 2] = ["SPRING_DATA_REDIS_", "SPRING_REDIS_"];
+
+/// Where the server is, and how to log in.
+pub struct Endpoints {
+    /// Never empty.
+    nodes: Vec<SocketAddr>,
+    sentinels: Vec<SocketAddr>,
+    control: Option<SocketAddr>,
+    topology: Topology,
+    /// Empty if there is none.
+    password: Vec<u8>,
+}
+
+enum Topology {
+    Standalone,
+    Cluster,
+    Sentinel { master: String },
+}
+
+impl Endpoints {
+    pub fn of(server: &Server, config: &Config) -> Result<Self, &'static str> {
+        let nodes: Vec<_> = server.addresses().into_iter().map(reachable).collect();
+        if nodes.is_empty() {
+            return Err("'run' needs TCP, but 'bind' is empty");
+        }
+        Ok(Self {
+            nodes,
+            sentinels: server.sentinel_addresses().into_iter().map(reachable).collect(),
+            control: server.control_address().map(reachable),
+            topology: match config.sentinel.clone() {
+                Some(master) => Topology::Sentinel { master },
+                None if config.cluster => Topology::Cluster,
+                None => Topology::Standalone,
+            },
+            password: config.password.clone(),
+        })
+    }
+
+    /// Those that do not apply are unset, lest they lead the command to some other Redis. The
+    /// user's come last, and so replace ours.
+    pub fn variables(&self, options: &[EnvOption]) -> Result<Vec<Variable>, String> {
+        let mut variables = self.general();
+        variables.extend(SPRING_PREFIXES.into_iter().flat_map(|prefix| self.spring(prefix)));
+        variables.extend(self.quarkus());
+        variables.extend(self.micronaut());
+        for EnvOption { name, template } in options {
+            let value = template::expand(template, |word| self.placeholder(word))
+                .map_err(|reason| format!("'--env' for {}: {reason}", quoted(name)))?;
+            variables.push((OsString::from_vec(name.clone()), Some(OsString::from_vec(value))));
+        }
+        Ok(variables)
+    }
+
+    /// Laravel reads those that start with `REDIS_`.
+    fn general(&self) -> Vec<Variable> {
+        vec![
+            set("REDIS_URL", self.url()),
+            set("REDIS_HOST", self.host()),
+            set("REDIS_PORT", self.port()),
+            optional("REDIS_USERNAME", self.password().map(|_| "default")),
+            // Empty and not unset, or the real server's would be loaded from a `.env` file.
+            set("REDIS_PASSWORD", self.password.clone()),
+            optional("LOCKYARD_NODES", list(&self.nodes)),
+            optional("LOCKYARD_CONTROL", list(self.control.as_slice())),
+            optional("LOCKYARD_SENTINEL", list(&self.sentinels)),
+        ]
+    }
+
+    fn spring(&self, prefix: &str) -> [Variable; 8] {
+        let name = |suffix| format!("{prefix}{suffix}");
+        let is_standalone = matches!(self.topology, Topology::Standalone);
+        [
+            optional(&name("URL"), is_standalone.then(|| self.url())),
+            set(&name("HOST"), self.host()),
+            set(&name("PORT"), self.port()),
+            optional(&name("USERNAME"), None::<&str>),
+            optional(&name("PASSWORD"), self.password()),
+            optional(&name("CLUSTER_NODES"), self.cluster_nodes().and_then(list)),
+            optional(&name("SENTINEL_MASTER"), self.master()),
+            optional(&name("SENTINEL_NODES"), list(&self.sentinels)),
+        ]
+    }
+
+    fn quarkus(&self) -> [Variable; 4] {
+        let (client_type, hosts) = match self.topology {
+            Topology::Standalone => ("standalone", &self.nodes[..1]),
+            Topology::Cluster => ("cluster", &self.nodes[..]),
+            Topology::Sentinel { .. } => ("sentinel", &self.sentinels[..]),
+        };
+        [
+            set("QUARKUS_REDIS_HOSTS", self.urls(hosts)),
+            set("QUARKUS_REDIS_CLIENT_TYPE", client_type),
+            optional("QUARKUS_REDIS_MASTER_NAME", self.master()),
+            // To Quarkus, an empty variable clears the application's own setting.
+            set("QUARKUS_REDIS_PASSWORD", self.password.clone()),
+        ]
+    }
+
+    /// Micronaut gives these to Lettuce, which has a scheme of its own for Sentinel.
+    fn micronaut(&self) -> [Variable; 2] {
+        let through_sentinel = self.master().map(|master| {
+            let sentinels = comma_separated(&self.sentinels);
+            format!("redis-sentinel://{}{sentinels}#{}", self.login(), encode(master.as_bytes()))
+        });
+        [
+            set("REDIS_URI", through_sentinel.unwrap_or_else(|| self.url())),
+            optional("REDIS_URIS", self.cluster_nodes().map(|nodes| self.urls(nodes))),
+        ]
+    }
+
+    fn placeholder(&self, word: &[u8]) -> Result<Vec<u8>, String> {
+        let text = match word {
+            b"url" => self.url(),
+            b"host" => self.host(),
+            b"port" => self.port(),
+            b"password" => return Ok(self.password.clone()),
+            b"nodes" => comma_separated(&self.nodes),
+            b"control" => list(self.control.as_slice()).ok_or("there is no control port")?,
+            b"sentinels" => list(&self.sentinels).ok_or("{sentinels} needs '--sentinel'")?,
+            _ => {
+                return Err(format!(
+                    "{} is none of url, host, port, password, nodes, control and sentinels; \
+                    double its braces to keep it as text",
+                    quoted(word)
+                ));
+            }
+        };
+        Ok(text.into())
+    }
+
+    fn host(&self) -> String {
+        self.nodes[0].ip().to_string()
+    }
+
+    fn port(&self) -> String {
+        self.nodes[0].port().to_string()
+    }
+
+    fn url(&self) -> String {
+        self.urls(&self.nodes[..1])
+    }
+
+    fn urls(&self, addresses: &[SocketAddr]) -> String {
+        comma_separated(
+            addresses.iter().map(|address| format!("redis://{}{address}", self.login())),
+        )
+    }
+
+    /// It names the user, since redis-cli takes a missing name for an empty one.
+    fn login(&self) -> String {
+        self.password().map(|text| format!("default:{}@", encode(text))).unwrap_or_default()
+    }
+
+    fn password(&self) -> Option<&[u8]> {
+        Some(self.password.as_slice()).filter(|password| !password.is_empty())
+    }
+
+    fn cluster_nodes(&self) -> Option<&[SocketAddr]> {
+        matches!(self.topology, Topology::Cluster).then_some(&self.nodes)
+    }
+
+    fn master(&self) -> Option<&str> {
+        match &self.topology {
+            Topology::Sentinel { master } => Some(master),
+            _ => None,
+        }
+    }
+}
+
+fn set(name: &str, value: impl Into<Vec<u8>>) -> Variable {
+    optional(name, Some(value))
+}
+
+fn optional(name: &str, value: Option<impl Into<Vec<u8>>>) -> Variable {
+    (name.into(), value.map(|value| OsString::from_vec(value.into())))
+}
+
+fn list(addresses: &[SocketAddr]) -> Option<String> {
+    (!addresses.is_empty()).then(|| comma_separated(addresses))
+}
+
+fn encode(text: &[u8]) -> String {
+    percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+/// Listening on every address is not an address to dial.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => {}
+        SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+    }
+    address
+}
