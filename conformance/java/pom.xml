@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Maven only fetches. `run` compiles and tests, because two versions of Jedis need two class paths. -->
+<!-- Maven only fetches. `run` compiles and tests, because each version of Jedis needs its own class path. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>lockyard</groupId>
@@ -116,6 +116,31 @@
                   <artifactId>commons-pool2</artifactId>
                   <version>2.4.2</version>
                   <outputDirectory>target/lib/legacy</outputDirectory>
+                </artifactItem>
+                <!-- The versions that Spring Boot 2.7.18 manages. -->
+                <artifactItem>
+                  <groupId>org.junit.platform</groupId>
+                  <artifactId>junit-platform-console-standalone</artifactId>
+                  <version>1.8.2</version>
+                  <outputDirectory>target/lib/boot2</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>redis.clients</groupId>
+                  <artifactId>jedis</artifactId>
+                  <version>3.8.0</version>
+                  <outputDirectory>target/lib/boot2</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.commons</groupId>
+                  <artifactId>commons-pool2</artifactId>
+                  <version>2.11.1</version>
+                  <outputDirectory>target/lib/boot2</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.slf4j</groupId>
+                  <artifactId>slf4j-api</artifactId>
+                  <version>1.7.36</version>
+                  <outputDirectory>target/lib/boot2</outputDirectory>
                 </artifactItem>
               </artifactItems>
             </configuration>

@@ -3,21 +3,19 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import java.net.URI;
+import java.util.Optional;
 import java.util.UUID;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
-import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.params.SetParams;
 
 class InvoiceLockTest {
-    @AutoClose
-    final Jedis jedis = new Jedis(
-            URI.create(System.getenv("REDIS_URL")),
-            DefaultJedisClientConfig.builder().resp3().timeoutMillis(30_000).build());
+    final URI uri = Optional.ofNullable(System.getenv("REDIS_URL")).map(URI::create).orElseThrow(
+            () -> new IllegalStateException("REDIS_URL is not set. Use: lockyard run --audit -- mvn test"));
+    final Jedis jedis = new Jedis(uri, 30_000);
 
     // The code under test: a lock with a 3 s lease.
     String acquire() {
@@ -42,7 +40,11 @@ class InvoiceLockTest {
 
     @AfterEach
     void audit() {
-        yard("YARD.AUDIT", "CHECK");
+        try {
+            yard("YARD.AUDIT", "CHECK");
+        } finally {
+            jedis.close();
+        }
     }
 
     @Test

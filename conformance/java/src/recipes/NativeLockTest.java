@@ -2,16 +2,17 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 
 import java.net.URI;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
-import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.Jedis;
 
 class NativeLockTest {
     @Test
     void takesExtendsAndReleases() {
+        URI uri = Optional.ofNullable(System.getenv("REDIS_URL")).map(URI::create).orElseThrow(
+                () -> new IllegalStateException("REDIS_URL is not set. Use: lockyard run -- mvn test"));
         // The socket's time-out must outlast WAIT.
-        var config = DefaultJedisClientConfig.builder().resp3().timeoutMillis(30_000).build();
-        try (Jedis jedis = new Jedis(URI.create(System.getenv("REDIS_URL")), config)) {
+        try (Jedis jedis = new Jedis(uri, 30_000)) {
             Long fence = (Long) jedis.sendCommand("LOCK.ACQUIRE"::getBytes, "payroll", "60000", "WAIT", "5000");
             assertNotNull(fence, "not had in 5 s");
             try {

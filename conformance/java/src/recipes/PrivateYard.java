@@ -1,14 +1,15 @@
 import java.net.URI;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
-import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.Jedis;
 
 /** Gives each test a yard of its own, with the clock stopped. Register it on an instance field. */
 final class PrivateYard implements BeforeEachCallback, AfterEachCallback {
-    private static final URI SHARED = URI.create(System.getenv("REDIS_URL"));
+    private final URI shared = Optional.ofNullable(System.getenv("REDIS_URL")).map(URI::create).orElseThrow(
+            () -> new IllegalStateException("REDIS_URL is not set. Use: lockyard run --audit -- mvn test"));
     private URI uri;
 
     URI uri() {
@@ -25,7 +26,7 @@ final class PrivateYard implements BeforeEachCallback, AfterEachCallback {
 
     @Override
     public void beforeEach(ExtensionContext test) {
-        List<?> nodes = (List<?>) send(SHARED, "YARD.NEW", test.getUniqueId());
+        List<?> nodes = (List<?>) send(shared, "YARD.NEW", test.getUniqueId());
         uri = URI.create("redis://" + new String((byte[]) nodes.get(0)));
         send("YARD.CLOCK", "FREEZE");
     }
@@ -35,12 +36,12 @@ final class PrivateYard implements BeforeEachCallback, AfterEachCallback {
         try {
             send("YARD.AUDIT", "CHECK");
         } finally {
-            send(SHARED, "YARD.DROP", test.getUniqueId());
+            send(shared, "YARD.DROP", test.getUniqueId());
         }
     }
 
     private static Jedis connect(URI yard) {
-        return new Jedis(yard, DefaultJedisClientConfig.builder().resp3().timeoutMillis(60_000).build());
+        return new Jedis(yard, 60_000);
     }
 
     private static Object send(URI yard, String command, String... arguments) {
