@@ -20,7 +20,7 @@ const COMMAND_TABLE_CIRCLE: &[&str] = &[
 ];
 
 /// Folders whose circles are let pass.
-const NOT_YET_CHECKED: &[&str] = &["src/audit", "src/script", "src/server", "src/cli", "benches"];
+const NOT_YET_CHECKED: &[&str] = &["src/audit", "src/script", "src/server"];
 
 /// A path from the crate's root.
 type ItemPath = Vec<String>;
