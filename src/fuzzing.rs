@@ -1,6 +1,7 @@
 //! What `tests/fuzz` aims at. Each target takes any bytes, and panics on a finding.
 
 pub use crate::config::fuzz as config;
+pub use crate::hyperloglog::fuzz as hyperloglog;
 pub use crate::script::{fuzz_libraries as lua_libraries, fuzz_plans as script_plans};
 
 use crate::resp::parse_in_reads;
@@ -16,6 +17,7 @@ fn every_target_replays_its_corpus() {
     let targets = [
         ("requests", requests as fn(&[u8])),
         ("config", config),
+        ("hyperloglog", hyperloglog),
         ("script_plans", script_plans),
         ("lua_libraries", lua_libraries),
     ];

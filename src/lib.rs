@@ -32,6 +32,7 @@ mod clock;
 mod command;
 mod config;
 mod glob;
+mod hyperloglog;
 mod node;
 mod resp;
 mod script;

@@ -8,8 +8,22 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// Lowest first. Each may use only those before it.
 const LAYERS: &[&str] = &[
-    "glob", "resp", "config", "clock", "store", "script", "node", "command", "client", "server",
-    "audit", "yard", "api", "cli", "fuzzing",
+    "glob",
+    "hyperloglog",
+    "resp",
+    "config",
+    "clock",
+    "store",
+    "script",
+    "node",
+    "command",
+    "client",
+    "server",
+    "audit",
+    "yard",
+    "api",
+    "cli",
+    "fuzzing",
 ];
 
 /// A row has a handler, which is given a call, which has its row and a session that queues rows.

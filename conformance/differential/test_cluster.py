@@ -76,3 +76,9 @@ def test_scripts(node):
 
 def test_a_plain_server_says_that_it_is_no_cluster(both):
     both.same(every("CLUSTER", ["INFO", "SLOTS", "NODES", "SHARDS", "MYID", "KEYSLOT k"]))
+
+
+def test_sort_stays_in_its_slot(node):
+    patterns = ["'#'", "{a}*", "x{a}*->f", "{b}*", "*{a}", "{}*", "{a*}", "a", "no", "?{a}*"]
+    node.same("RPUSH {a}l 2 1", every("SORT {a}l", ["BY", "GET"], patterns))
+    node.same("SORT {a}l STORE b", "GEORADIUS {a}g 0 0 1 m STORE b", "SORT {a}l STORE a")

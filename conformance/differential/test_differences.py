@@ -5,8 +5,8 @@ from rig.servers import wait_until
 from rig.wire import Frame, parse
 
 UNSUPPORTED = [
-    *["XADD s * f v", "GEOADD g 1 1 m", "PFADD p a", "SETBIT b 1 1", "HTTL h FIELDS 1 f"],
-    *["SORT l", "FCALL f 0", "FUNCTION STATS", "ACL LIST", "DUMP k", "LASTSAVE", "ARLEN a"],
+    *["XADD s * f v", "PFSELFTEST", "HTTL h FIELDS 1 f"],
+    *["FCALL f 0", "FUNCTION STATS", "ACL LIST", "DUMP k", "LASTSAVE", "ARLEN a"],
     *["VCARD v", "REPLICAOF NO ONE", "SLOWLOG LEN", "MODULE LIST"],
 ]
 
@@ -77,3 +77,20 @@ def test_fields_cannot_be_given_a_lease(both):
     ours, theirs = replies(both, "HSETEX h EX 900 FIELDS 1 f v")
     assert b"support" in ours.text
     assert theirs.text == b"1"
+
+
+def test_a_corrupt_hyperloglog_is_always_refused(both):
+    ours, theirs = replies(both, "PFADD p a", "APPEND p junk", "PFADD p b")
+    assert ours.text.startswith(b"INVALIDOBJ")
+    assert theirs.text == b"1"
+
+
+def test_pfdebug_does_not_decode(both):
+    ours, theirs = replies(both, "PFADD p", "PFDEBUG DECODE p")
+    assert b"not supported" in ours.text
+    assert theirs.text == b"Z:16384"
+
+
+def test_the_lowest_integer_saturates_downwards(both):
+    ours, theirs = replies(both, f"BITFIELD b OVERFLOW SAT SET i8 0 {-(2**63)} GET i8 0")
+    assert (ours.items[1].text, theirs.items[1].text) == (b"-128", b"127")

@@ -49,6 +49,17 @@ WRITES = {
         ZUNIONSTORE new 1 zset; ZINTERSTORE list 2 zset set; ZDIFFSTORE zset 2 zset set
         ZRANGESTORE new zset 0 0; ZRANGESTORE string zset 8 9; ZRANGESTORE new no 0 0
     """,
+    "bitmaps": """
+        SETBIT new 0 0; SETBIT string 2 1; SETBIT string 0 1; SETBIT string 99 0; BITFIELD new
+        BITFIELD new SET u8 0 0; BITFIELD string SET u8 0 49; BITFIELD leased INCRBY u8 0 1
+        BITFIELD string OVERFLOW FAIL INCRBY u2 99 9; BITOP NOT list string; BITOP OR string new
+    """,
+    "hyperloglogs": "PFADD new; PFADD new a; PFADD string a; PFMERGE new; PFCOUNT new",
+    "geo": """
+        GEOADD new 1 1 a; GEOADD zset NX 1 1 a; GEORADIUSBYMEMBER zset a 9 km STORE new
+        GEORADIUS zset 0 0 1 m STOREDIST list; GEOSEARCHSTORE set zset FROMMEMBER a BYBOX 9 9 km
+    """,
+    "sorting": "SORT list ALPHA STORE new; SORT set BY no STORE set; SORT new STORE leased",
 }
 ALL_KEYS = [*KEYS, "new", "leased"]
 START = f"FLUSHALL\n{ONE_OF_EACH}\nSET leased 1 PXAT {LATER_MS}"

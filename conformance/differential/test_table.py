@@ -55,6 +55,8 @@ def test_the_wrong_number_of_arguments(both, shared_rows):
 def test_finding_keys(both):
     calls = ["GET k", "MSET a 1 b 2", "EVAL s 2 a b c", "EVAL s 0", "EVAL s 3 a", "BLPOP a b 0"]
     calls += ["ZUNIONSTORE d 2 a b", "LMPOP 2 a b LEFT", "MSETEX 2 a 1 b 2", "PING", "NOPE", "GET"]
+    calls += ["SORT a BY store GET store LIMIT 0 1 STORE b STORE c", "SORT_RO a STORE b", "SORT a"]
+    calls += ["GEORADIUS a 1 1 1 m STOREDIST b", "GEORADIUSBYMEMBER a store 1 m", "BITOP OR a b"]
     both.same(every("COMMAND GETKEYS", calls))
 
 

@@ -132,7 +132,6 @@ pub static DIRECTIVES: &[Directive] = &[
         .aliases(&["hash-max-ziplist-entries"]),
     inert("hash-max-listpack-value", Memory(0), "64").aliases(&["hash-max-ziplist-value"]),
     inert("hide-user-data-from-log", Flag, "no"),
-    inert("hll-sparse-max-bytes", Memory(0), "3000"),
     inert("hz", Number(0, INT_MAX), "1"),
     inert("ignore-warnings", Anything, ""),
     inert("io-threads", Number(1, 128), "1").access(AtStart),

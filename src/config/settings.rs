@@ -34,6 +34,7 @@ pub struct Config {
     pub max_memory_bytes: usize,
     pub max_clients: usize,
     pub argument_bytes_max: usize,
+    pub hll_sparse_bytes_max: usize,
     pub input_bytes_max: usize,
     pub normal_output: OutputLimit,
     pub subscriber_output: OutputLimit,
@@ -201,6 +202,7 @@ impl Default for Config {
             max_memory_bytes: 0,
             max_clients: 10_000,
             argument_bytes_max: 512 * MIB,
+            hll_sparse_bytes_max: 3000,
             input_bytes_max: 1024 * MIB,
             normal_output: OutputLimit {
                 hard_bytes: 128 * MIB,

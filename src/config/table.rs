@@ -82,6 +82,8 @@ const DATA: &[Directive] = &[
         .access(AtStart),
     Directive::new("notify-keyspace-events", "LETTERS", field!(keyspace_events, EventLetters))
         .help("Which changes to publish, in Redis's letters: `Ex` is expiries, `KEA` nearly all"),
+    Directive::new("hll-sparse-max-bytes", "SIZE", field!(hll_sparse_bytes_max, Size(0)))
+        .help("A HyperLogLog that would grow past this takes the dense form, of 12 KiB"),
     Directive::new("script-plans", "yes|no", field!(script_plans, YesNo))
         .help("Run simple scripts as compiled plans, without the Lua VM"),
 ];

@@ -161,19 +161,24 @@ impl<'s> Keyspace<'s> {
 
     /// Changes a string as `INCR` does: the lease stays, and the key does not count as overwritten.
     pub fn update_string(&mut self, key: &[u8], value: &[u8], event: &'static str) {
-        self.store_record(key, Record::string(key, value), Lease::Keep);
+        self.replace_string(key, value);
         self.announce(key, Notification::string(event));
     }
 
-    /// Writes into a string, or a new empty one. The caller has checked the type.
-    pub fn write_at(&mut self, key: &[u8], offset: usize, patch: &[u8], event: &'static str) {
+    /// As `update_string`, but the caller must announce it.
+    pub fn replace_string(&mut self, key: &[u8], value: &[u8]) {
+        self.store_record(key, Record::string(key, value), Lease::Keep);
+    }
+
+    /// Changes a string in place, or a new empty one, once it is padded with zeros to `length`.
+    /// The caller has checked the type, and must announce the change.
+    pub fn edit_string(&mut self, key: &[u8], length: usize, edit: impl FnOnce(&mut [u8])) {
         if !self.exists(key) {
             self.store_record(key, Record::string(key, b""), Lease::None);
         }
         let home = self.home(key);
         let id = self.find_for_write(home, key).expect("it was found or made");
-        self.write(home, |table| table.change(id, |record| record.write_at(offset, patch)));
-        self.announce(key, Notification::string(event));
+        self.write(home, |table| table.change(id, |record| edit(record.padded(length))));
     }
 
     /// Sets or clears the lease of a key that exists.

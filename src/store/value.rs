@@ -144,8 +144,8 @@ impl Record {
         }
     }
 
-    /// Overwrites a string from `offset` on, padding it with zeros to get there.
-    pub(super) fn write_at(&mut self, offset: usize, patch: &[u8]) {
+    /// A string's bytes, padded with zeros to at least `length`.
+    pub(super) fn padded(&mut self, length: usize) -> &mut [u8] {
         if let Self::Short { key_bytes, all_bytes, bytes } = *self {
             *self = Self::Long {
                 key_bytes: key_bytes.into(),
@@ -155,8 +155,7 @@ impl Record {
         let Self::Long { key_bytes, bytes } = self else {
             unreachable!("the caller checks the type")
         };
-        let range = *key_bytes + offset..*key_bytes + offset + patch.len();
-        bytes.resize(bytes.len().max(range.end), 0);
-        bytes[range].copy_from_slice(patch);
+        bytes.resize(bytes.len().max(*key_bytes + length), 0);
+        &mut bytes[*key_bytes..]
     }
 }

@@ -1,10 +1,12 @@
 //! What the unit tests share.
 
+mod damage;
 mod rig;
 mod simulation;
 
 use proptest::test_runner::{Config, RngSeed};
 
+pub use damage::damage;
 pub use rig::{Rig, TestClient};
 
 /// The same cases on every run, unless `PROPTEST_RNG_SEED` asks for others.

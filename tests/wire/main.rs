@@ -10,6 +10,7 @@ mod clock;
 mod collections;
 mod diagnostics;
 mod edges;
+mod encodings;
 mod faults;
 mod limits;
 mod lua_libraries;

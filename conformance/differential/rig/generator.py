@@ -52,7 +52,7 @@ def generate(seed: int, length: int) -> list[Step]:
     for _ in range(length):
         call = draw(rng)
         route = rng.choice([Route.DIRECT, Route.DIRECT, *Route])
-        would_block = call.words[0][0] in "Bb" and route in (Route.DIRECT, Route.WATCHED)
+        would_block = call.can_block and route in (Route.DIRECT, Route.WATCHED)
         if route is Route.MULTI or would_block:
             steps.append(Step(Route.MULTI, (call, *(draw(rng) for _ in range(rng.randrange(4))))))
         else:
@@ -82,7 +82,7 @@ def shrink(steps: list[Step], fails: Callable[[list[Step]], bool]) -> list[Step]
     steps = _without_runs(steps, fails)
     for at in reversed(range(len(steps))):
         route, calls = steps[at]
-        can_block = any(call.words[0][0] in "Bb" for call in calls)
+        can_block = any(call.can_block for call in calls)
         split = [Step(route if can_block else Route.DIRECT, (call,)) for call in calls]
         if fails(candidate := steps[:at] + split + steps[at + 1 :]):
             steps = candidate

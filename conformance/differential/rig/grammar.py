@@ -29,6 +29,17 @@ WORDS: dict[str, list[object]] = {
     "z": _keys("z1", "z2", "t2"),
     # Ranges by name are defined only where all scores are equal, so these keys stand apart.
     "lex": ["lex1", "lex2"],
+    "p": ["p1", "p2", "p3"],
+    "g": ["g1", "g2"],
+    "bit": [0, 1, 7, 8, 13, 30, 100, -1],
+    "width": ["u1", "u4", "u8", "u63", "i1", "i5", "i16", "i64", "u64"],
+    "amount": [0, 1, -1, 7, 200, -200, 2**40, INT_MAX // 2],
+    # Each member has its own place, since equal distances come in no set order.
+    "place": ["13.4 38.1 a", "15.1 37.5 b", "13.41 38.12 c", "-179.9 -70 d", "14 38 a", "0 86 e"],
+    "point": ["15 37", "13.4 38.11", "179.5 -70.2", "181 0"],
+    "reach": [0, 5, 200, 30_000, -1],
+    "unit": ["km", "km", "mi", "m", "ft"],
+    "by": ["s*", "h*->a", "h1->*", "nosort", "#"],
     "v": ["a", "b", "c", "ab", "", "0", "1", "-7", "10", "2.5", "\xff\r\n"],
     "m": ["a", "b", "c", "d", "1", "2", ""],
     "int": [0, 1, 1, 2, -1, -3, 10, INT_MAX, INT_MIN],
@@ -46,6 +57,10 @@ WORDS: dict[str, list[object]] = {
 }
 LEASE = "EX <secs>|PX <ms>|EXAT <at>|PXAT <atms>"
 END = "(LEFT|RIGHT)"
+FIELD = "GET <width> <bit>|(SET|INCRBY) <width> (<bit>|#1) <amount>"
+AREA = "(FROMMEMBER <m>|FROMLONLAT <point>) (BYRADIUS|BYBOX <reach>) <reach> <unit>"
+NEAREST = "[(ASC|DESC)] [COUNT <n> [ANY]]"
+DETAILS = "[WITHDIST] [WITHHASH] [WITHCOORD]"
 COMBINE = "[WEIGHTS <score> <score>] [AGGREGATE (SUM|MIN|MAX|COUNT)]"
 
 TEMPLATES: dict[Check, str] = {
@@ -123,6 +138,19 @@ TEMPLATES: dict[Check, str] = {
         (ZLEXCOUNT|ZREMRANGEBYLEX) <lex> <name> <name>
         (ZRANGEBYLEX|ZREVRANGEBYLEX) <lex> <name> <name> [LIMIT <n> <n>]
         ZRANGE <lex> <name> <name> BYLEX [REV] [LIMIT <n> <n>]
+        (SETBIT <s> <bit> (0|1)|GETBIT <s> <bit>)
+        (BITCOUNT <s>|BITPOS <s> (0|1)) [<i> [<i> [(BYTE|BIT)]]]
+        BITOP (AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE) <s> <s> [<s>] [<s>]
+        (BITFIELD|BITFIELD|BITFIELD_RO) <s> [OVERFLOW (WRAP|SAT|FAIL)] ({FIELD}) [({FIELD})]
+        PFADD <p> [<v>] [<m>] [<int>]
+        (PFCOUNT|PFMERGE) <p> [<p>] [<key>]
+        GEOADD <g> [(NX|XX)] [CH] <place> [<place>] [<place>]
+        ((GEOPOS|GEOHASH) <g> <m> [<m>]|GEODIST <g> <m> <m> [<unit>])
+        (GEOSEARCH <g> {AREA} {DETAILS}|GEOSEARCHSTORE <g> <g> {AREA}) {NEAREST}
+        (GEORADIUS <g> <point>|GEORADIUSBYMEMBER <g> <m>) <reach> <unit> {NEAREST} [STORE <g>]
+        (GEORADIUS_RO <g> <point>|GEORADIUSBYMEMBER_RO <g> <m>) <reach> <unit> {DETAILS}
+        (SORT|SORT_RO) <l> [BY <by>] [LIMIT <i> <i>] [GET <by>] [GET <by>] [DESC] [STORE <l>]
+        (SORT|SORT_RO) (<l>|<t>|<z>) ALPHA [LIMIT <i> <i>] [(ASC|DESC)] [STORE <l>]
     """,
     checks.about_seconds: "(TTL|EXPIRETIME) <key>",
     checks.about_milliseconds: "(PTTL|PEXPIRETIME) <key>",
@@ -154,6 +182,10 @@ class Call(NamedTuple):
     words: tuple[str, ...]
     check: Check
 
+    @property
+    def can_block(self) -> bool:
+        return self.words[0].upper().startswith(("BL", "BR", "BZ"))
+
 
 def _expand(tokens: list[str], rng: random.Random) -> list[str]:
     """Consumes `tokens` up to the bracket that closes the current group."""
@@ -165,7 +197,8 @@ def _expand(tokens: list[str], rng: random.Random) -> list[str]:
             group = _expand(tokens, rng)
             choices[-1] += group if token == "(" or rng.random() < 0.45 else []
         else:
-            choices[-1].append(str(rng.choice(WORDS[token[1:-1]])) if token[0] == "<" else token)
+            text = str(rng.choice(WORDS[token[1:-1]])) if token[0] == "<" else token
+            choices[-1] += text.split(" ")
     return rng.choice(choices)
 
 

@@ -39,7 +39,7 @@ fn stays_within_keys(site: &CallSite, argv: &[&[u8]]) -> bool {
     };
     let Some(row) = row.filter(|row| !row.flags.contains(Flags::NOSCRIPT)) else { return true };
     let keys = row.keys;
-    if row.flags.contains(Flags::ALL_SHARDS) {
+    if row.flags.contains(Flags::ALL_SHARDS) || keys.store_options_at != 0 {
         return false;
     }
     if keys == Keys::NONE {
@@ -95,6 +95,7 @@ mod tests {
             ("'cluster', unpack(ARGV)", false),
             ("'keys', '*'", false),
             ("'flushall'", false),
+            ("'georadius', KEYS[1], 0, 0, 1, 'm', ARGV[1], 'other'", false),
             ("'no such command', 'other'", true),
             ("unpack(ARGV)", false),
             ("KEYS[1], KEYS[2]", false),

@@ -6,9 +6,12 @@
 //! A handler touches only what its `Call` gives it. It checks everything, then changes something.
 //! Nothing outside this folder names a handler.
 
+mod bitmap;
 mod cluster;
 mod connection;
+mod geo;
 mod hash;
+mod hyperloglog;
 mod key;
 mod list;
 mod lock;

@@ -14,6 +14,10 @@ pub struct Keys {
     /// The argument that says how many keys follow it; 0 for none.
     pub count_at: usize,
     pub counted_step: usize,
+    /// Where the options start, among which `STORE` may name one more key; 0 for none.
+    pub store_options_at: usize,
+    /// It also reads keys that it does not name, as `SORT` does.
+    pub has_patterns: bool,
 }
 
 impl Keys {
@@ -23,7 +27,15 @@ impl Keys {
     pub const ALL: Self = Self::range(1, -1, 1);
 
     pub const fn range(first: usize, last: isize, step: usize) -> Self {
-        Self { first, last, step, count_at: 0, counted_step: 1 }
+        Self {
+            first,
+            last,
+            step,
+            count_at: 0,
+            counted_step: 1,
+            store_options_at: 0,
+            has_patterns: false,
+        }
     }
 
     pub const fn counted(count_at: usize) -> Self {
@@ -32,6 +44,15 @@ impl Keys {
 
     pub const fn and_counted(self, count_at: usize) -> Self {
         Self { count_at, ..self }
+    }
+
+    pub const fn and_stored(self, store_options_at: usize) -> Self {
+        Self { store_options_at, ..self }
+    }
+
+    /// Whether a client must read the arguments to find all the keys.
+    pub const fn are_movable(&self) -> bool {
+        self.count_at != 0 || self.store_options_at != 0 || self.has_patterns
     }
 
     pub const fn names_any(&self) -> bool {
@@ -57,7 +78,11 @@ impl Keys {
                 .filter(|end| *end <= args.len())
         });
         let counted = start..counted_end.flatten().unwrap_or(start);
-        fixed.step_by(self.step.max(1)).chain(counted.step_by(self.counted_step))
+        let stored = (self.store_options_at != 0).then(|| destination(args, self.store_options_at));
+        fixed
+            .step_by(self.step.max(1))
+            .chain(counted.step_by(self.counted_step))
+            .chain(stored.flatten())
     }
 
     #[inline]
@@ -68,8 +93,26 @@ impl Keys {
     #[inline]
     pub fn shards(&self, args: &[&[u8]]) -> ShardSet {
         match self {
-            Self { first: 1, last: 1, count_at: 0, .. } => ShardSet::one(shard_of(args[1])),
+            Self { first: 1, last: 1, count_at: 0, store_options_at: 0, .. } => {
+                ShardSet::one(shard_of(args[1]))
+            }
             _ => ShardSet::of(self.of(args)),
         }
     }
+}
+
+/// The key of the last `STORE` or `STOREDIST` among the options of `SORT` or `GEORADIUS`.
+fn destination(args: &[&[u8]], mut at: usize) -> Option<usize> {
+    let mut found = None;
+    while at + 1 < args.len() {
+        at += match &args[at].to_ascii_lowercase()[..] {
+            b"store" | b"storedist" => {
+                found = Some(at + 1);
+                2
+            }
+            b"by" | b"get" => 2,
+            _ => 1,
+        };
+    }
+    found
 }

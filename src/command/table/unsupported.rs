@@ -13,11 +13,6 @@ pub const FAMILIES: &[(&str, &str)] = &[
          xrange xread xreadgroup xrevrange xsetid xtrim",
     ),
     (
-        "geo indexes",
-        "geoadd geodist geohash geopos georadius georadius_ro georadiusbymember georadiusbymember_ro geosearch \
-         geosearchstore",
-    ),
-    (
         "arrays",
         "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset \
          arnext arop arring arscan arseek arset",
@@ -26,13 +21,10 @@ pub const FAMILIES: &[(&str, &str)] = &[
         "vector sets",
         "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim",
     ),
-    ("HyperLogLog", "pfadd pfcount pfdebug pfmerge pfselftest"),
-    ("bitmaps", "bitcount bitfield bitfield_ro bitop bitpos getbit setbit"),
     (
         "per-field expiry",
         "hexpire hexpireat hexpiretime hpersist hpexpire hpexpireat hpexpiretime hpttl httl",
     ),
-    ("sorting", "sort sort_ro"),
     (
         "functions",
         "fcall fcall_ro function|delete function|dump function|kill function|load function|restore function|stats",
@@ -56,7 +48,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
     (
         "Redis's diagnostics",
         "cluster|count-failure-reports cluster|links cluster|slot-stats command|getkeysandflags hotkeys latency \
-         lolwut memory|doctor memory|malloc-stats memory|purge memory|stats object|freq object|idletime object|refcount script|debug sentinel|debug \
+         lolwut memory|doctor memory|malloc-stats memory|purge memory|stats object|freq object|idletime object|refcount pfselftest script|debug sentinel|debug \
          sentinel|info-cache sentinel|is-master-down-by-addr sentinel|pending-scripts slowlog",
     ),
     ("modules", "module"),

@@ -2,3 +2,4 @@
 
 pub mod expiry;
 mod generic;
+mod sort;

@@ -51,13 +51,13 @@ fn info(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 }
 
 fn write_info(row: &Row, reply: &mut Reply) {
-    let Keys { first, last, step, count_at, counted_step } = row.keys;
+    let Keys { first, last, step, count_at, counted_step, .. } = row.keys;
     let flags = row.flags.redis_flags().iter_names().map(|(name, _)| name.to_lowercase());
     reply.array(10);
     reply.bulk(row.name);
     reply.integer(row.arity.into());
     write_statuses(
-        &flags.chain((count_at != 0).then(|| "movablekeys".into())).collect::<Vec<_>>(),
+        &flags.chain(row.keys.are_movable().then(|| "movablekeys".into())).collect::<Vec<_>>(),
         reply,
     );
     [first as i64, last as i64, step as i64]

@@ -5,3 +5,5 @@ mod combine;
 mod members;
 mod range;
 mod shared;
+
+pub use add::zadd;

@@ -93,7 +93,8 @@ fn write_at(
     if end > call.session.config.argument_bytes_max {
         return Err(Error::new("ERR string exceeds maximum allowed size (proto-max-bulk-len)"));
     }
-    call.keys.write_at(key, offset, patch, call.row.name);
+    call.keys.edit_string(key, end, |bytes| bytes[offset..end].copy_from_slice(patch));
+    call.keys.announce(key, Notification::string(call.row.name));
     call.reply.count(end.max(old_length));
     Ok(())
 }
