@@ -13,6 +13,7 @@ mod edges;
 mod encodings;
 mod faults;
 mod limits;
+mod lua_build;
 mod lua_libraries;
 mod native_locks;
 mod nodes;
