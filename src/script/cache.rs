@@ -10,7 +10,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 
-use super::Script;
+use super::compiled::Script;
+use super::engine;
 
 /// Programs that paste values into their scripts would fill memory. Past this many, the script
 /// sent by `EVAL` that ran longest ago is forgotten, as in Redis.
@@ -95,7 +96,7 @@ impl Cache {
                 self.touch(&found.0);
                 return Ok(found);
             }
-            None => Script::compile(source)?,
+            None => engine::compile(source)?,
         };
         let entry =
             Arc::new(Entry { script, origin, last_use: 0.into(), cache_id: self.id.into() });

@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 use smallvec::SmallVec;
 
-use super::lua::{Exit, Outcome, Slot, Stack, Value};
-use super::{sandbox, text};
+use super::lua::{Exit, NativeResult, Pairs, Slot, Stack, Value};
+use super::{proxy, text};
 use crate::resp::{Reply, Token};
 
 /// Pushes `{err = text}`.
@@ -13,7 +13,7 @@ pub fn push_error(stack: &mut Stack<'_>, text: &[u8]) -> Slot {
 }
 
 /// Pushes the value of the reply that `bytes` starts with. Commands nest only a few levels.
-pub fn push_reply(stack: &mut Stack<'_>, bytes: &mut &[u8]) -> Outcome<()> {
+pub fn push_reply(stack: &mut Stack<'_>, bytes: &mut &[u8]) -> NativeResult<()> {
     if !stack.reserve(6) {
         return Err(stack.error("stack overflow"));
     }
@@ -61,8 +61,8 @@ fn push_keyed(
     bytes: &mut &[u8],
     kind: &str,
     keys: usize,
-    push_value: fn(&mut Stack<'_>, &mut &[u8]) -> Outcome<()>,
-) -> Outcome<()> {
+    push_value: fn(&mut Stack<'_>, &mut &[u8]) -> NativeResult<()>,
+) -> NativeResult<()> {
     let wrapper = stack.push_table(0, 1);
     stack.push_string(kind);
     let table = stack.push_table(0, 0);
@@ -78,27 +78,17 @@ fn push_keyed(
 }
 
 /// A table whose items are still being written. It stays on the stack meanwhile.
-enum Open {
-    Array {
-        table: Slot,
-        written: usize,
-        length: usize,
-    },
-    /// Its current key is above it. Once that is written, so is the value above the key.
-    Map {
-        table: Slot,
-        value_is_next: bool,
-    },
-    Set {
-        table: Slot,
-    },
+enum OpenTable {
+    Array { table: Slot, written: usize, length: usize },
+    Map { table: Slot, pairs: Pairs, value_is_next: bool },
+    Set { table: Slot, pairs: Pairs },
 }
 
 /// Pops a value and writes it. Fails if the reply grows by more than `bytes_max`, as a few
 /// tables that hold each other many times can make it, or if the script is killed meanwhile.
-pub fn write_reply(stack: &mut Stack<'_>, reply: &mut Reply, bytes_max: usize) -> Outcome<()> {
+pub fn write_reply(stack: &mut Stack<'_>, reply: &mut Reply, bytes_max: usize) -> NativeResult<()> {
     let end_max = reply.len().saturating_add(bytes_max);
-    let mut open = SmallVec::<[Open; 4]>::new();
+    let mut open = SmallVec::<[OpenTable; 4]>::new();
     loop {
         open.extend(write_value(stack, reply));
         if reply.overflowed() || reply.len() > end_max {
@@ -115,7 +105,7 @@ pub fn write_reply(stack: &mut Stack<'_>, reply: &mut Reply, bytes_max: usize) -
     }
 }
 
-impl Open {
+impl OpenTable {
     /// Pushes the next value to write, or else pops the table.
     fn push_next(&mut self, stack: &mut Stack<'_>) -> bool {
         match self {
@@ -123,16 +113,16 @@ impl Open {
                 *written += 1;
                 stack.push_item(*table, *written);
             }
-            Self::Map { value_is_next: pending @ true, .. } => *pending = false,
-            Self::Map { table, value_is_next } if stack.next(*table) => {
-                stack.push_copy(*table + 1);
+            Self::Map { pairs, value_is_next: pending @ true, .. } => {
+                stack.push_copy(pairs.value());
+                *pending = false;
+            }
+            Self::Map { pairs, value_is_next, .. } if stack.next(pairs) => {
+                stack.push_copy(pairs.key());
                 *value_is_next = true;
             }
-            Self::Set { table } if stack.next(*table) => {
-                stack.pop();
-                stack.push_copy(*table + 1);
-            }
-            Self::Array { table, .. } | Self::Map { table, .. } | Self::Set { table } => {
+            Self::Set { pairs, .. } if stack.next(pairs) => stack.push_copy(pairs.key()),
+            Self::Array { table, .. } | Self::Map { table, .. } | Self::Set { table, .. } => {
                 stack.truncate(*table - 1);
                 return false;
             }
@@ -143,14 +133,14 @@ impl Open {
 
 /// Writes and pops the top value, or writes only its header if it has items.
 #[inline]
-fn write_value(stack: &mut Stack<'_>, reply: &mut Reply) -> Option<Open> {
+fn write_value(stack: &mut Stack<'_>, reply: &mut Reply) -> Option<OpenTable> {
     let slot = stack.top();
     let has_room = stack.reserve(4);
     match stack.last() {
         _ if !has_room => reply.error("ERR reached lua stack limit"),
         Value::Number(number) => reply.integer(text::to_integer(number)),
         Value::String(text) => reply.bulk(text),
-        Value::Boolean(value) if stack.session.scratch.borrow().is_resp3() => reply.boolean(value),
+        Value::Boolean(value) if stack.run.scratch.borrow().is_resp3() => reply.boolean(value),
         Value::Boolean(true) => reply.integer(1),
         Value::Table => {
             if !write_tagged_scalar(stack, slot, reply) {
@@ -200,24 +190,37 @@ fn write_verbatim(stack: &mut Stack<'_>, wrapper: Slot, reply: &mut Reply) -> bo
     true
 }
 
-fn open_table(stack: &mut Stack<'_>, table: Slot, reply: &mut Reply) -> Open {
+fn open_table(stack: &mut Stack<'_>, table: Slot, reply: &mut Reply) -> OpenTable {
     for tag in ["map", "set"] {
         if stack.push_field(table, tag) != Value::Table {
             stack.pop();
             continue;
         }
         stack.replace(table);
-        sandbox::see_through(stack, table);
+        proxy::unwrap_for_reading(stack, table);
+        make_strong(stack, table);
         let size = stack.count_pairs(table);
-        stack.push_nil();
+        let pairs = stack.pairs(table);
         if tag == "set" {
             reply.set(size);
-            return Open::Set { table };
+            return OpenTable::Set { table, pairs };
         }
         reply.map(size);
-        return Open::Map { table, value_is_next: false };
+        return OpenTable::Map { table, pairs, value_is_next: false };
     }
     let length = stack.sequence_length(table);
     reply.array(length);
-    Open::Array { table, written: 0, length }
+    OpenTable::Array { table, written: 0, length }
+}
+
+/// A weak table could lose entries after its size was written. The script has ended, and no shared
+/// table is weak, so nobody sees the change.
+fn make_strong(stack: &mut Stack<'_>, table: Slot) {
+    if let Some(metatable) = stack.push_metatable(table)
+        && stack.push_field(metatable, "__mode") != Value::Nil
+    {
+        stack.push_table(0, 0);
+        stack.set_metatable(table);
+    }
+    stack.truncate(table);
 }

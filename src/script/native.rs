@@ -1,6 +1,6 @@
 //! What natives share: checks of arguments, in the words of Lua's own library, and table fields.
 
-use super::lua::{Exit, Failure, Native, Outcome, Slot, Stack, Value};
+use super::lua::{Exit, Failure, Native, NativeResult, Slot, Stack, Value};
 use super::text;
 
 impl Value<'_> {
@@ -52,6 +52,13 @@ impl<'a> Stack<'a> {
         self.argument_error(slot, format!("{expected} expected, got {found}"))
     }
 
+    pub fn expect_one_argument(&mut self) -> NativeResult<()> {
+        match self.argument_count() {
+            1 => Ok(()),
+            _ => Err(self.argument_error(1, "expected 1 argument")),
+        }
+    }
+
     /// An argument that is a string, or a number, which becomes one.
     pub fn as_string(&mut self, slot: Slot) -> Option<&'a [u8]> {
         self.stringify(slot);
@@ -65,24 +72,24 @@ impl<'a> Stack<'a> {
         (1..=self.argument_count()).contains(&slot).then(|| self.to_number(slot)).flatten()
     }
 
-    pub fn string_argument(&mut self, slot: Slot) -> Outcome<&'a [u8]> {
+    pub fn string_argument(&mut self, slot: Slot) -> NativeResult<&'a [u8]> {
         self.as_string(slot).ok_or_else(|| self.type_error(slot, "string"))
     }
 
-    pub fn number_argument(&mut self, slot: Slot) -> Outcome<f64> {
+    pub fn number_argument(&mut self, slot: Slot) -> NativeResult<f64> {
         self.as_number(slot).ok_or_else(|| self.type_error(slot, "number"))
     }
 
-    pub fn integer_argument(&mut self, slot: Slot) -> Outcome<i64> {
+    pub fn integer_argument(&mut self, slot: Slot) -> NativeResult<i64> {
         self.number_argument(slot).map(text::to_integer)
     }
 
     /// An argument that Lua reads as C's `int`, dropping the high bits.
-    pub fn int_argument(&mut self, slot: Slot) -> Outcome<i32> {
+    pub fn int_argument(&mut self, slot: Slot) -> NativeResult<i32> {
         self.integer_argument(slot).map(|integer| integer as i32)
     }
 
-    pub fn optional_integer(&mut self, slot: Slot, default: i64) -> Outcome<i64> {
+    pub fn optional_integer(&mut self, slot: Slot, default: i64) -> NativeResult<i64> {
         if self.argument(slot).is_absent() { Ok(default) } else { self.integer_argument(slot) }
     }
 
@@ -97,23 +104,23 @@ impl<'a> Stack<'a> {
         self.top() - self.argument_count()
     }
 
-    pub fn return_nil(&mut self) -> Outcome {
+    pub fn return_nil(&mut self) -> NativeResult {
         self.push_nil();
         Ok(1)
     }
 
-    pub fn return_number(&mut self, number: f64) -> Outcome {
+    pub fn return_number(&mut self, number: f64) -> NativeResult {
         self.push_number(number);
         Ok(1)
     }
 
-    pub fn return_string(&mut self, text: impl AsRef<[u8]>) -> Outcome {
+    pub fn return_string(&mut self, text: impl AsRef<[u8]>) -> NativeResult {
         self.check_memory(text.as_ref().len())?;
         self.push_string(text);
         Ok(1)
     }
 
-    pub fn return_boolean(&mut self, value: bool) -> Outcome {
+    pub fn return_boolean(&mut self, value: bool) -> NativeResult {
         self.push_boolean(value);
         Ok(1)
     }
@@ -170,12 +177,7 @@ impl<'a> Stack<'a> {
     }
 
     pub fn count_pairs(&mut self, table: Slot) -> usize {
-        let mut pairs = 0;
-        self.push_nil();
-        while self.next(table) {
-            self.pop();
-            pairs += 1;
-        }
-        pairs
+        let pairs = self.pairs(table);
+        std::iter::from_fn(|| self.next(&pairs).then_some(())).count()
     }
 }

@@ -4,7 +4,7 @@ use bstr::BStr;
 use smallvec::SmallVec;
 
 use super::convert::{push_error, push_reply};
-use super::lua::{Exit, Native, Outcome, Stack, Value};
+use super::lua::{Exit, Native, NativeResult, Stack, Value};
 use super::text::{self, NumberText};
 use crate::resp::{Args, Protocol};
 
@@ -76,12 +76,12 @@ fn with_command<T>(stack: &Stack<'_>, act: impl FnOnce(&[&[u8]]) -> T) -> Result
 
 /// Pushes the command's reply, and answers whether it is free of error.
 #[inline]
-fn run_command(stack: &mut Stack<'_>) -> Outcome<bool> {
+fn run_command(stack: &mut Stack<'_>) -> NativeResult<bool> {
     stack.spend(CALL_WORK)?;
-    let session = stack.session;
-    let mut reply = session.scratch.borrow_mut();
+    let run = stack.run;
+    let mut reply = run.scratch.borrow_mut();
     reply.truncate(0);
-    let ran = with_command(stack, |args| session.with_host(|host| host.call(args, &mut reply)));
+    let ran = with_command(stack, |args| run.with_host(|host| host.call(args, &mut reply)));
     if let Err(text) = ran {
         push_error(stack, text.as_bytes());
         return Ok(false);
@@ -93,15 +93,15 @@ fn run_command(stack: &mut Stack<'_>) -> Outcome<bool> {
     Ok(reply.bytes()[0] != b'-')
 }
 
-fn acl_check_cmd(stack: &mut Stack<'_>) -> Outcome {
-    match with_command(stack, |args| stack.session.with_host(|host| host.check(args))) {
+fn acl_check_cmd(stack: &mut Stack<'_>) -> NativeResult {
+    match with_command(stack, |args| stack.run.with_host(|host| host.check(args))) {
         Ok(Ok(())) => stack.return_boolean(true),
         Ok(Err(text)) => Err(raise(stack, text)),
         Err(text) => Err(raise(stack, text)),
     }
 }
 
-fn reply_from_text(stack: &mut Stack<'_>, push: fn(&mut Stack<'_>, &[u8])) -> Outcome {
+fn reply_from_text(stack: &mut Stack<'_>, push: fn(&mut Stack<'_>, &[u8])) -> NativeResult {
     match stack.argument(1) {
         Value::String(text) if stack.argument_count() == 1 => push(stack, text),
         _ => _ = push_error(stack, b"ERR wrong number or type of arguments"),
@@ -109,17 +109,17 @@ fn reply_from_text(stack: &mut Stack<'_>, push: fn(&mut Stack<'_>, &[u8])) -> Ou
     Ok(1)
 }
 
-fn error_reply(stack: &mut Stack<'_>) -> Outcome {
+fn error_reply(stack: &mut Stack<'_>) -> NativeResult {
     reply_from_text(stack, |stack, text| {
         push_error(stack, text::until_nul(text.strip_prefix(b"-").unwrap_or(text)));
     })
 }
 
-fn status_reply(stack: &mut Stack<'_>) -> Outcome {
+fn status_reply(stack: &mut Stack<'_>) -> NativeResult {
     reply_from_text(stack, |stack, _| _ = stack.push_record("ok", |stack| stack.push_copy(1)))
 }
 
-fn sha1hex(stack: &mut Stack<'_>) -> Outcome {
+fn sha1hex(stack: &mut Stack<'_>) -> NativeResult {
     if stack.argument_count() != 1 {
         return Err(raise(stack, "ERR wrong number of arguments"));
     }
@@ -128,7 +128,7 @@ fn sha1hex(stack: &mut Stack<'_>) -> Outcome {
     stack.return_string(text::sha1_hex(bytes))
 }
 
-fn log(stack: &mut Stack<'_>) -> Outcome {
+fn log(stack: &mut Stack<'_>) -> NativeResult {
     if stack.argument_count() < 2 {
         return Err(raise(stack, "ERR redis.log() requires two arguments or more."));
     }
@@ -151,15 +151,15 @@ fn log(stack: &mut Stack<'_>) -> Outcome {
 }
 
 /// The only argument of `redis.<name>`, where what is not a number counts as 0.
-fn sole_integer(stack: &mut Stack<'_>, name: &str) -> Outcome<i64> {
+fn sole_integer(stack: &mut Stack<'_>, name: &str) -> NativeResult<i64> {
     if stack.argument_count() != 1 {
         return Err(raise(stack, format!("ERR redis.{name}() requires one argument.")));
     }
     Ok(stack.as_number(1).map_or(0, text::to_integer))
 }
 
-fn setresp(stack: &mut Stack<'_>) -> Outcome {
-    stack.session.scratch.borrow_mut().protocol = match sole_integer(stack, "setresp")? {
+fn setresp(stack: &mut Stack<'_>) -> NativeResult {
+    stack.run.scratch.borrow_mut().protocol = match sole_integer(stack, "setresp")? {
         2 => Protocol::Resp2,
         3 => Protocol::Resp3,
         _ => return Err(raise(stack, "ERR RESP version must be 2 or 3.")),
@@ -167,7 +167,7 @@ fn setresp(stack: &mut Stack<'_>) -> Outcome {
     Ok(0)
 }
 
-fn set_repl(stack: &mut Stack<'_>) -> Outcome {
+fn set_repl(stack: &mut Stack<'_>) -> NativeResult {
     const INVALID: &str =
         "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.";
     match sole_integer(stack, "set_repl")? {

@@ -1,15 +1,11 @@
 //! What scripts see: Redis's globals, none of which they can change.
 //!
-//! Stock Lua has no read-only tables, so each shared table hides behind an empty proxy. The
-//! functions that bypass metamethods are guarded here, to refuse to write to a proxy and to read
-//! through one.
+//! Each shared table hides behind a proxy. The functions that bypass metamethods are guarded here,
+//! to refuse to write to a proxy and to read through one.
 
-use super::lua::{Exit, HOOK_PERIOD, Native, Outcome, Slot, Stack, Stored, Value};
+use super::lua::{Exit, HOOK_PERIOD, Native, NativeResult, Slot, Stack, Stored, Value};
+use super::proxy::{check_writable, protect, push_hidden, unwrap_for_reading};
 use super::{library, redis};
-
-const READ_ONLY: &str = "Attempt to modify a readonly table";
-/// Item 0 of a proxy's metatable.
-const PROXY_MARK: &[u8] = b"read-only proxy";
 
 const ABSENT: [&str; 6] = ["dofile", "getfenv", "loadfile", "newproxy", "print", "setfenv"];
 const LIBRARIES: [&str; 10] =
@@ -83,66 +79,18 @@ fn seal(stack: &mut Stack<'_>, globals: Slot) {
     stack.set_globals();
 }
 
-/// Replaces the table on top with a read-only proxy for it.
-pub fn protect(stack: &mut Stack<'_>) -> Slot {
-    let real = stack.top();
-    let proxy = stack.push_table(0, 0);
-    let metatable = stack.push_record("__index", |stack| stack.push_copy(real));
-    stack.set_field(metatable, "__newindex", |stack| {
-        stack.push_native(|stack| Err(stack.error(READ_ONLY)));
-    });
-    stack.push_string(PROXY_MARK);
-    stack.set_item(metatable, 0);
-    stack.set_metatable(proxy);
-    stack.replace(real);
-    real
-}
-
-/// Pushes the real table, if the value is a proxy.
-fn push_hidden(stack: &mut Stack<'_>, slot: Slot) -> bool {
-    if stack.get(slot) != Value::Table {
-        return false;
-    }
-    let Some(metatable) = stack.push_metatable(slot) else { return false };
-    // A script could mark a table of its own so, and would only fool itself.
-    let is_proxy = stack.push_item(metatable, 0) == Value::String(PROXY_MARK);
-    stack.pop();
-    if is_proxy && stack.push_field(metatable, "__index") == Value::Table {
-        stack.replace(metatable);
-        return true;
-    }
-    stack.truncate(metatable - 1);
-    false
-}
-
-/// Replaces a proxy on the stack with the table that it hides, for reading.
-pub fn see_through(stack: &mut Stack<'_>, slot: Slot) {
-    if push_hidden(stack, slot) {
-        stack.replace(slot);
-    }
-}
-
-/// Fails if the first argument is a proxy.
-pub fn check_writable(stack: &mut Stack<'_>) -> Outcome<()> {
-    if push_hidden(stack, 1) {
-        stack.push_string(READ_ONLY);
-        return Err(Exit::Raise);
-    }
-    Ok(())
-}
-
-fn write_guard(stack: &mut Stack<'_>) -> Outcome {
+fn write_guard(stack: &mut Stack<'_>) -> NativeResult {
     check_writable(stack)?;
     Err(Exit::Delegate)
 }
 
-fn read_guard(stack: &mut Stack<'_>) -> Outcome {
-    see_through(stack, 1);
+fn read_guard(stack: &mut Stack<'_>) -> NativeResult {
+    unwrap_for_reading(stack, 1);
     Err(Exit::Delegate)
 }
 
 /// Lua's own would hand out the unguarded `next`.
-fn pairs(stack: &mut Stack<'_>) -> Outcome {
+fn pairs(stack: &mut Stack<'_>) -> NativeResult {
     if stack.argument(1) != Value::Table {
         return Err(stack.type_error(1, "table"));
     }
@@ -152,7 +100,7 @@ fn pairs(stack: &mut Stack<'_>) -> Outcome {
     Ok(3)
 }
 
-fn getmetatable(stack: &mut Stack<'_>) -> Outcome {
+fn getmetatable(stack: &mut Stack<'_>) -> NativeResult {
     if !push_hidden(stack, 1) {
         return Err(Exit::Delegate);
     }
@@ -161,7 +109,7 @@ fn getmetatable(stack: &mut Stack<'_>) -> Outcome {
     Ok(1)
 }
 
-fn refuse_missing(stack: &mut Stack<'_>) -> Outcome {
+fn refuse_missing(stack: &mut Stack<'_>) -> NativeResult {
     let message = match stack.as_string(2) {
         Some(name) => {
             [b"Script attempted to access nonexistent global variable '", name, b"'"].concat()
@@ -171,7 +119,7 @@ fn refuse_missing(stack: &mut Stack<'_>) -> Outcome {
     Err(stack.error(message))
 }
 
-fn loadstring(stack: &mut Stack<'_>) -> Outcome {
+fn loadstring(stack: &mut Stack<'_>) -> NativeResult {
     let source = stack.string_argument(1)?;
     let name = if stack.argument(2).is_absent() { source } else { stack.string_argument(2)? };
     stack.spend(source.len())?;
@@ -179,7 +127,7 @@ fn loadstring(stack: &mut Stack<'_>) -> Outcome {
     Ok(function_or_message(stack, loaded.is_ok()))
 }
 
-fn load(stack: &mut Stack<'_>) -> Outcome {
+fn load(stack: &mut Stack<'_>) -> NativeResult {
     let name = if stack.argument(2).is_absent() { b"=(load)" } else { stack.string_argument(2)? };
     if stack.argument(1) != Value::Function {
         return Err(stack.type_error(1, "function"));
@@ -217,7 +165,7 @@ fn function_or_message(stack: &mut Stack<'_>, loaded: bool) -> usize {
 }
 
 /// Lua's own count of the results overflows for the widest ranges.
-fn unpack(stack: &mut Stack<'_>) -> Outcome {
+fn unpack(stack: &mut Stack<'_>) -> NativeResult {
     if stack.argument(1) == Value::Table {
         let first = stack.optional_integer(2, 1)? as i32;
         let last = stack.optional_integer(3, stack.length(1) as i64)? as i32;
@@ -228,16 +176,16 @@ fn unpack(stack: &mut Stack<'_>) -> Outcome {
     Err(Exit::Delegate)
 }
 
-fn collectgarbage(stack: &mut Stack<'_>) -> Outcome {
+fn collectgarbage(stack: &mut Stack<'_>) -> NativeResult {
     if stack.argument(1) != Value::String(b"count") {
-        stack.session.touched_collector.set(true);
+        stack.run.touched_collector.set(true);
         stack.spend(10 * HOOK_PERIOD)?;
     }
     Err(Exit::Delegate)
 }
 
 /// A coroutine may end before its first hook, so it pays for those instructions now.
-fn new_coroutine(stack: &mut Stack<'_>) -> Outcome {
+fn new_coroutine(stack: &mut Stack<'_>) -> NativeResult {
     stack.spend(HOOK_PERIOD)?;
     Err(Exit::Delegate)
 }

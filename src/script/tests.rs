@@ -6,8 +6,12 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::*;
-use crate::resp::Protocol;
+use super::cache::{Cache, Origin};
+use super::engine::run;
+use super::fuzz::fuzz_libraries;
+use super::host::{Host, Invocation};
+use super::{text, vm};
+use crate::resp::{Protocol, Reply};
 
 /// Echoes a command's last word.
 #[derive(Default)]

@@ -5,9 +5,11 @@ use std::sync::{Arc, Weak};
 
 use hashbrown::HashMap;
 
-use super::lua::{Failure, Lua, Outcome, Slot, Stack, Stored, Value};
-use super::session::Session;
-use super::{Host, Invocation, Script, convert, sandbox, text};
+use super::compiled::Script;
+use super::host::{Host, Invocation};
+use super::lua::{Failure, Lua, NativeResult, Slot, Stack, Stored, Value};
+use super::run_state::RunState;
+use super::{convert, proxy, sandbox, text};
 use crate::resp::{Protocol, Reply};
 
 /// The collector runs when the heap has doubled, so a script can count on half of its limit.
@@ -26,12 +28,12 @@ thread_local! {
 struct Vm {
     lua: Lua,
     scratch: Reply,
-    fixtures: Fixtures,
+    common: CommonValues,
     functions: Functions,
 }
 
 /// Values that every run needs.
-struct Fixtures {
+struct CommonValues {
     globals: Stored,
     error_handler: Stored,
     keys_name: Stored,
@@ -68,8 +70,8 @@ fn with_vm<T>(work: impl FnOnce(&mut Vm) -> T) -> T {
 /// Answers the bytecode, if it is wanted.
 pub fn compile(script: &Arc<Script>, wants_bytecode: bool) -> Result<Option<Vec<u8>>, Vec<u8>> {
     with_vm(|Vm { lua, scratch, functions, .. }| {
-        let session = Session::new(None, scratch);
-        lua.enter(&session, usize::MAX, |stack| {
+        let run = RunState::new(None, scratch);
+        lua.enter(&run, usize::MAX, |stack| {
             functions.push(stack, script)?;
             Ok(wants_bytecode.then(|| stack.dump()))
         })
@@ -96,14 +98,14 @@ impl Vm {
         let mut lua = Lua::new();
         lua.set_collector_pause(COLLECTOR_PAUSE_PERCENT);
         let mut scratch = Reply::new(Protocol::Resp2);
-        let fixtures = lua.enter(&Session::new(None, &mut scratch), usize::MAX, |stack| {
+        let common = lua.enter(&RunState::new(None, &mut scratch), usize::MAX, |stack| {
             let globals = sandbox::build(stack);
             let [keys_name, argv_name] = ["KEYS", "ARGV"].map(|name| {
                 stack.push_string(name);
                 stack.store()
             });
             stack.push_native(note_error);
-            Fixtures {
+            CommonValues {
                 globals,
                 error_handler: stack.store(),
                 keys_name,
@@ -111,7 +113,7 @@ impl Vm {
                 untouched_lengths: None,
             }
         });
-        Box::new(Self { lua, scratch, fixtures, functions: Functions::default() })
+        Box::new(Self { lua, scratch, common, functions: Functions::default() })
     }
 
     fn run(
@@ -121,23 +123,23 @@ impl Vm {
         host: &mut dyn Host,
         reply: &mut Reply,
     ) {
-        let Self { lua, scratch, fixtures, functions } = self;
+        let Self { lua, scratch, common, functions } = self;
         let bytes_max = invocation.memory_bytes_max;
         scratch.protocol = Protocol::Resp2;
         scratch.bytes_max = bytes_max;
         let bytes_before = lua.used_bytes();
-        let session = Session::new(Some(host), scratch);
-        lua.enter(&session, bytes_max, |stack| {
-            fixtures.set_arguments(stack, invocation);
-            fixtures
+        let run = RunState::new(Some(host), scratch);
+        lua.enter(&run, bytes_max, |stack| {
+            common.set_arguments(stack, invocation);
+            common
                 .untouched_lengths
                 .take_if(|_| script.plan().is_none_or(|plan| plan.changes_tables));
-            let handler = stack.push_stored(fixtures.error_handler);
+            let handler = stack.push_stored(&common.error_handler);
             match functions.push(stack, script) {
                 Ok(function) => {
                     // A script that could be analysed assigns no global, so it can skip the proxy.
                     if !function.is_trusted && script.analysis.get().is_some() {
-                        stack.push_stored(fixtures.globals);
+                        stack.push_stored(&common.globals);
                         stack.set_function_globals();
                         function.is_trusted = true;
                     }
@@ -146,11 +148,11 @@ impl Vm {
                 Err(text) => reply.error(text),
             }
         });
-        let touched_collector = session.touched_collector.get();
+        let touched_collector = run.touched_collector.get();
         if touched_collector || lua.used_bytes() > bytes_before + LEFTOVER_BYTES_MAX {
             let no_arguments = Invocation { keys: &[], argv: &[], ..invocation };
-            lua.enter(&Session::new(None, scratch), 0, |stack| {
-                fixtures.set_arguments(stack, no_arguments);
+            lua.enter(&RunState::new(None, scratch), 0, |stack| {
+                common.set_arguments(stack, no_arguments);
             });
             lua.set_collector_pause(COLLECTOR_PAUSE_PERCENT);
             lua.collect_garbage();
@@ -161,14 +163,14 @@ impl Vm {
     }
 }
 
-impl Fixtures {
+impl CommonValues {
     #[inline]
     fn set_arguments(&mut self, stack: &mut Stack<'_>, invocation: Invocation<'_>) {
         let Invocation { keys, argv, .. } = invocation;
         let lengths = Some([keys.len(), argv.len()]);
         let can_refill = std::mem::replace(&mut self.untouched_lengths, lengths) == lengths;
-        let globals = stack.push_stored(self.globals);
-        for (name, words) in [(self.keys_name, keys), (self.argv_name, argv)] {
+        let globals = stack.push_stored(&self.globals);
+        for (name, words) in [(&self.keys_name, keys), (&self.argv_name, argv)] {
             stack.push_stored(name);
             if can_refill {
                 _ = stack.look_up(globals)
@@ -200,7 +202,7 @@ impl Functions {
         }
         let function =
             self.by_address.get_mut(&address).expect("it was there, or has been compiled");
-        stack.push_stored(function.stored);
+        stack.push_stored(&function.stored);
         Ok(function)
     }
 
@@ -237,20 +239,20 @@ fn call(
     bytes_max: usize,
     reply: &mut Reply,
 ) {
-    let outcome = stack.call(0, Some(handler));
+    let result = stack.call(0, Some(handler));
     if reply.overflowed() {
         return;
     }
     let start = reply.len();
-    if outcome.is_ok()
-        && !stack.session.is_killed()
+    if result.is_ok()
+        && !stack.run.is_killed()
         && convert::write_reply(stack, reply, bytes_max).is_ok()
     {
         return;
     }
     reply.truncate(start);
-    let text = match outcome {
-        _ if stack.session.is_killed() => "ERR Script killed by user with SCRIPT KILL...".into(),
+    let text = match result {
+        _ if stack.run.is_killed() => "ERR Script killed by user with SCRIPT KILL...".into(),
         Ok(()) => "ERR Script's reply is too large".into(),
         Err(Failure::Memory) => {
             format!("ERR Script used more than its {bytes_max} bytes of memory").into()
@@ -260,7 +262,7 @@ fn call(
             _ => unreachable!("the error handler answers text"),
         },
     };
-    match stack.session.failed_at.take() {
+    match stack.run.failed_at.take() {
         Some(place) => {
             reply.error(text::raised_error(&text, &script.sha, &place.chunk, place.line))
         }
@@ -270,9 +272,9 @@ fn call(
 }
 
 /// The error handler: notes where the script was, while that is known, and answers the text.
-fn note_error(stack: &mut Stack<'_>) -> Outcome {
+fn note_error(stack: &mut Stack<'_>) -> NativeResult {
     let raiser = stack.frame(1).filter(|frame| frame.chunk != b"=[C]");
-    stack.session.failed_at.set(raiser.or_else(|| stack.frame(2)));
+    stack.run.failed_at.set(raiser.or_else(|| stack.frame(2)));
     if stack.argument(1) == Value::Table {
         stack.push_string("err");
         if stack.look_up_inherited(1).is_err() {
@@ -285,7 +287,7 @@ fn note_error(stack: &mut Stack<'_>) -> Outcome {
         };
     }
     let globals = stack.push_globals();
-    sandbox::see_through(stack, globals);
+    proxy::unwrap_for_reading(stack, globals);
     stack.push_field(globals, "tostring");
     stack.push_copy(1);
     stack.call(1, None)?;

@@ -312,6 +312,20 @@ fn a_cycle_is_answered_down_to_the_depth_that_redis_reaches() {
 }
 
 #[test]
+fn a_weak_table_is_answered_with_as_many_entries_as_its_header_says() {
+    // Only the wrapper keeps the entries, and the collector runs at every chance.
+    let script = "local weak, kept = setmetatable({}, {__mode = 'v'}), {{}, {}, {}}
+        for i = 1, 3 do weak[i] = kept[i] end
+        collectgarbage('setpause', 0) collectgarbage()
+        return {map = weak, kept = kept}";
+    let (_yard, mut wire) = start();
+    wire.send_words(&["EVAL", script, "0"]);
+    wire.send_raw("PING\r\n".repeat(6));
+    let reply = wire.read();
+    assert!(reply.starts_with('*') && !reply.contains("PONG"), "{reply:?}");
+}
+
+#[test]
 fn a_raised_error_cannot_pass_for_a_second_reply() {
     Lua::resp2().raises(&[("error('a\\r\\n+OK', 0)", "ERR a  +OK")]);
 }

@@ -1,7 +1,7 @@
 //! `cmsgpack`: MessagePack as Redis speaks it, without the `bin` and `ext` types.
 
-use crate::script::lua::{Exit, Native, Outcome, Slot, Stack, Value};
-use crate::script::{sandbox, text};
+use crate::script::lua::{Exit, Native, NativeResult, Slot, Stack, Value};
+use crate::script::{proxy, text};
 
 const FUNCTIONS: &[(&str, Native)] = &[
     ("pack", pack),
@@ -41,7 +41,7 @@ pub fn push_library(stack: &mut Stack<'_>) {
     stack.install(library, FUNCTIONS);
 }
 
-fn pack(stack: &mut Stack<'_>) -> Outcome {
+fn pack(stack: &mut Stack<'_>) -> NativeResult {
     if stack.argument_count() == 0 {
         return Err(stack.argument_error(0, "MessagePack pack needs input."));
     }
@@ -60,7 +60,7 @@ fn pack_value(
     slot: Slot,
     depth: usize,
     output: &mut Vec<u8>,
-) -> Outcome<()> {
+) -> NativeResult<()> {
     match stack.get(slot) {
         Value::Boolean(value) => output.push(if value { TRUE } else { FALSE }),
         Value::Number(number) => pack_number(number, output),
@@ -111,8 +111,8 @@ fn pack_table(
     table: Slot,
     depth: usize,
     output: &mut Vec<u8>,
-) -> Outcome<()> {
-    sandbox::see_through(stack, table);
+) -> NativeResult<()> {
+    proxy::unwrap_for_reading(stack, table);
     let pairs = stack.count_pairs(table);
     let is_array = stack.sequence_length(table) == pairs;
     let (short, long) = if is_array { (SHORT_ARRAY, ARRAY_16) } else { (SHORT_MAP, MAP_16) };
@@ -128,11 +128,11 @@ fn pack_table(
         }
         return Ok(());
     }
-    stack.push_nil();
-    while stack.next(table) {
-        // A copy, since the walk needs its key as it was.
-        stack.push_copy(stack.top() - 1);
-        for _ in ["key", "value"] {
+    let walk = stack.pairs(table);
+    while stack.next(&walk) {
+        for slot in [walk.key(), walk.value()] {
+            // A copy, since the walk needs its slots as they were.
+            stack.push_copy(slot);
             pack_value(stack, stack.top(), depth, output)?;
             stack.pop();
         }
@@ -141,7 +141,7 @@ fn pack_table(
 }
 
 /// With a limit or an offset, the first result is the offset to go on from, or -1 at the end.
-fn unpack(stack: &mut Stack<'_>, limit: i64, offset: i64) -> Outcome {
+fn unpack(stack: &mut Stack<'_>, limit: i64, offset: i64) -> NativeResult {
     let data = stack.string_argument(1)?;
     let length = data.len();
     if offset < 0 || limit < 0 {
@@ -170,15 +170,15 @@ fn unpack(stack: &mut Stack<'_>, limit: i64, offset: i64) -> Outcome {
     Ok(stack.pushed())
 }
 
-fn take<'d>(stack: &mut Stack<'_>, rest: &mut &'d [u8], length: u64) -> Outcome<&'d [u8]> {
+fn take<'d>(stack: &mut Stack<'_>, rest: &mut &'d [u8], length: u64) -> NativeResult<&'d [u8]> {
     rest.split_off(..length as usize).ok_or_else(|| stack.error("Missing bytes in input."))
 }
 
-fn take_unsigned(stack: &mut Stack<'_>, rest: &mut &[u8], size: u64) -> Outcome<u64> {
+fn take_unsigned(stack: &mut Stack<'_>, rest: &mut &[u8], size: u64) -> NativeResult<u64> {
     Ok(take(stack, rest, size)?.iter().fold(0, |value, byte| value << 8 | u64::from(*byte)))
 }
 
-fn unpack_value(stack: &mut Stack<'_>, rest: &mut &[u8]) -> Outcome<()> {
+fn unpack_value(stack: &mut Stack<'_>, rest: &mut &[u8]) -> NativeResult<()> {
     if !stack.reserve(2) {
         let advice = "too many return values at once; use unpack_one or unpack_limit instead.";
         return Err(stack.error(format!("stack overflow ({advice})")));
@@ -219,7 +219,12 @@ fn unpack_value(stack: &mut Stack<'_>, rest: &mut &[u8]) -> Outcome<()> {
     Ok(())
 }
 
-fn unpack_table(stack: &mut Stack<'_>, rest: &mut &[u8], size: u64, is_map: bool) -> Outcome<()> {
+fn unpack_table(
+    stack: &mut Stack<'_>,
+    rest: &mut &[u8],
+    size: u64,
+    is_map: bool,
+) -> NativeResult<()> {
     if !stack.has_native_stack() || !stack.reserve(4) {
         return Err(stack.error("stack overflow (in function mp_decode_to_lua_array)"));
     }

@@ -2,7 +2,7 @@
 //! overflow the native stack, outlast a kill, or share state between scripts.
 
 mod bit;
-pub mod cjson;
+mod cjson;
 mod cmsgpack;
 mod pattern;
 mod random;

@@ -13,7 +13,7 @@ const CHOICES_MAX: usize = 100_000;
 const WORK_BETWEEN_REPORTS: usize = 1000;
 
 #[derive(Debug, PartialEq)]
-pub enum Fault {
+pub enum PatternError {
     /// Lua finds a flaw in a pattern only when the match reaches it, and so do we.
     Pattern(&'static str),
     Interrupted,
@@ -72,7 +72,7 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
     }
 
     /// The first match that starts at `from` or, unless anchored, later.
-    pub fn find(mut self, from: usize, is_anchored: bool) -> Result<Option<Match>, Fault> {
+    pub fn find(mut self, from: usize, is_anchored: bool) -> Result<Option<Match>, PatternError> {
         let last = if is_anchored { from } else { usize::MAX };
         for start in from..=last.min(self.subject.len()) {
             if let Some(end) = self.match_at(start)? {
@@ -83,11 +83,15 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
         self.report_work().map(|()| None)
     }
 
-    fn report_work(&mut self) -> Result<(), Fault> {
-        if (self.report)(std::mem::take(&mut self.work)) { Ok(()) } else { Err(Fault::Interrupted) }
+    fn report_work(&mut self) -> Result<(), PatternError> {
+        if (self.report)(std::mem::take(&mut self.work)) {
+            Ok(())
+        } else {
+            Err(PatternError::Interrupted)
+        }
     }
 
-    fn match_at(&mut self, start: usize) -> Result<Option<usize>, Fault> {
+    fn match_at(&mut self, start: usize) -> Result<Option<usize>, PatternError> {
         let mut cursor = (start, 0);
         while cursor.1 < self.pattern.len() {
             self.work += 1;
@@ -95,7 +99,7 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
                 self.report_work()?;
             }
             if self.choices.len() > CHOICES_MAX {
-                return Err(Fault::Pattern("pattern too complex"));
+                return Err(PatternError::Pattern("pattern too complex"));
             }
             match self.step(cursor)?.or_else(|| self.backtrack()) {
                 Some(next) => cursor = next,
@@ -106,14 +110,14 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
     }
 
     /// Matches one item of the pattern.
-    fn step(&mut self, (at, item): Cursor) -> Result<Option<Cursor>, Fault> {
+    fn step(&mut self, (at, item): Cursor) -> Result<Option<Cursor>, PatternError> {
         Ok(match self.pattern[item..] {
             [b'(', b')', ..] => Some((self.open(Capture::Position(at)).map(|()| at)?, item + 2)),
             [b'(', ..] => Some((self.open(Capture::Open(at)).map(|()| at)?, item + 1)),
             [b')', ..] => Some((self.close(at).map(|()| at)?, item + 1)),
             [b'$'] => (at == self.subject.len()).then_some((at, item + 1)),
             [b'%', b'b', open, close, ..] => self.balanced(at, open, close).zip(Some(item + 4)),
-            [b'%', b'b', ..] => return Err(Fault::Pattern("unbalanced pattern")),
+            [b'%', b'b', ..] => return Err(PatternError::Pattern("unbalanced pattern")),
             [b'%', b'f', b'[', ..] => {
                 let set = self.class_at(item + 2)?;
                 let is_in = |at: usize| {
@@ -121,7 +125,9 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
                 };
                 (!is_in(at.wrapping_sub(1)) && is_in(at)).then_some((at, set.end))
             }
-            [b'%', b'f', ..] => return Err(Fault::Pattern("missing '[' after '%f' in pattern")),
+            [b'%', b'f', ..] => {
+                return Err(PatternError::Pattern("missing '[' after '%f' in pattern"));
+            }
             [b'%', digit @ b'0'..=b'9', ..] => self.repeated(at, digit)?.zip(Some(item + 2)),
             _ => {
                 let class = self.class_at(item)?;
@@ -170,16 +176,16 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
         }
     }
 
-    fn open(&mut self, capture: Capture) -> Result<(), Fault> {
+    fn open(&mut self, capture: Capture) -> Result<(), PatternError> {
         if self.captures.len() == CAPTURES_MAX {
-            return Err(Fault::Pattern("too many captures"));
+            return Err(PatternError::Pattern("too many captures"));
         }
         self.captures.push(capture);
         self.choices.push(Choice::Unopen);
         Ok(())
     }
 
-    fn close(&mut self, at: usize) -> Result<(), Fault> {
+    fn close(&mut self, at: usize) -> Result<(), PatternError> {
         for (index, capture) in self.captures.iter_mut().enumerate().rev() {
             if let Capture::Open(start) = *capture {
                 *capture = Capture::Text(start..at);
@@ -187,7 +193,7 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
                 return Ok(());
             }
         }
-        Err(Fault::Pattern("invalid pattern capture"))
+        Err(PatternError::Pattern("invalid pattern capture"))
     }
 
     /// The end of the text from an `open` at `at` to its `close`.
@@ -203,7 +209,7 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
     }
 
     /// The end of a second copy of a capture, at `at`.
-    fn repeated(&mut self, at: usize, digit: u8) -> Result<Option<usize>, Fault> {
+    fn repeated(&mut self, at: usize, digit: u8) -> Result<Option<usize>, PatternError> {
         match self.captures.get(usize::from(digit.wrapping_sub(b'1'))) {
             Some(Capture::Text(range)) => {
                 self.work += range.len() / 16;
@@ -211,14 +217,14 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
                 Ok(is_there.then_some(at + range.len()))
             }
             Some(Capture::Position(_)) => Ok(None),
-            _ => Err(Fault::Pattern("invalid capture index")),
+            _ => Err(PatternError::Pattern("invalid capture index")),
         }
     }
 
     /// The part of the pattern, from `start`, that stands for one character.
-    fn class_at(&mut self, start: usize) -> Result<Range<usize>, Fault> {
+    fn class_at(&mut self, start: usize) -> Result<Range<usize>, PatternError> {
         let mut end = match self.pattern[start..] {
-            [b'%'] => return Err(Fault::Pattern("malformed pattern (ends with '%')")),
+            [b'%'] => return Err(PatternError::Pattern("malformed pattern (ends with '%')")),
             [b'%', ..] => return Ok(start..start + 2),
             [b'[', b'^', ..] => start + 2,
             [b'[', ..] => start + 1,
@@ -232,7 +238,7 @@ impl<'a, F: FnMut(usize) -> bool> Matcher<'a, F> {
                 return Ok(start..end + 1);
             }
         }
-        Err(Fault::Pattern("malformed pattern (missing ']')"))
+        Err(PatternError::Pattern("malformed pattern (missing ']')"))
     }
 
     fn accepts(&self, class: &Range<usize>, at: usize) -> bool {

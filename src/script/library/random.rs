@@ -1,18 +1,18 @@
 //! `math.random`. After `math.randomseed` it gives Redis's numbers, which are POSIX `lrand48`'s.
 //! The seed ends with the script, and a script that sets none gets a random one.
 
-use crate::script::lua::{Native, Outcome, Stack};
+use crate::script::lua::{Native, NativeResult, Stack};
 
 pub const FUNCTIONS: &[(&str, Native)] = &[("random", random), ("randomseed", randomseed)];
 
 fn next_fraction(stack: &Stack<'_>) -> f64 {
-    let state = stack.session.random_state.get().unwrap_or_else(|| fastrand::u64(..));
+    let state = stack.run.random_state.get().unwrap_or_else(|| fastrand::u64(..));
     let state = state.wrapping_mul(0x5_DEEC_E66D).wrapping_add(0xB) % (1 << 48);
-    stack.session.random_state.set(Some(state));
+    stack.run.random_state.set(Some(state));
     f64::from((state >> 17) as i32 % i32::MAX) / f64::from(i32::MAX)
 }
 
-fn random(stack: &mut Stack<'_>) -> Outcome {
+fn random(stack: &mut Stack<'_>) -> NativeResult {
     let fraction = next_fraction(stack);
     let (low, high) = match stack.argument_count() {
         0 => return stack.return_number(fraction),
@@ -27,8 +27,8 @@ fn random(stack: &mut Stack<'_>) -> Outcome {
     stack.return_number((fraction * f64::from(span)).floor() + f64::from(low))
 }
 
-fn randomseed(stack: &mut Stack<'_>) -> Outcome {
+fn randomseed(stack: &mut Stack<'_>) -> NativeResult {
     let seed = stack.int_argument(1)? as u32;
-    stack.session.random_state.set(Some(u64::from(seed) << 16 | 0x330E));
+    stack.run.random_state.set(Some(u64::from(seed) << 16 | 0x330E));
     Ok(0)
 }

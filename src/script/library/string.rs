@@ -1,7 +1,7 @@
 //! The functions of `string` that take a pattern, and `rep`.
 
-use super::pattern::{Capture, Fault, Match, Matcher};
-use crate::script::lua::{Exit, Native, Outcome, Slot, Stack, Value};
+use super::pattern::{Capture, Match, Matcher, PatternError};
+use crate::script::lua::{Exit, Native, NativeResult, Slot, Stack, Value};
 use crate::script::text::until_nul;
 
 pub const FUNCTIONS: &[(&str, Native)] =
@@ -17,24 +17,24 @@ struct Search {
 
 impl Search {
     /// From the first two arguments.
-    fn new(stack: &mut Stack<'_>) -> Outcome<Self> {
+    fn new(stack: &mut Stack<'_>) -> NativeResult<Self> {
         stack.string_argument(1)?;
         let is_anchored = stack.string_argument(2)?.starts_with(b"^");
         Ok(Self { subject: 1, pattern: 2, is_anchored })
     }
 
-    fn find(self, stack: &mut Stack<'_>, from: usize) -> Outcome<Option<Match>> {
+    fn find(self, stack: &mut Stack<'_>, from: usize) -> NativeResult<Option<Match>> {
         let pattern = &stack.bytes(self.pattern)[self.is_anchored.into()..];
         let report = |work| stack.spend(work).is_ok();
         let found = Matcher::new(stack.bytes(self.subject), pattern, report);
-        found.find(from, self.is_anchored).map_err(|fault| match fault {
-            Fault::Pattern(problem) => stack.error(problem),
-            Fault::Interrupted => Exit::Abort,
+        found.find(from, self.is_anchored).map_err(|error| match error {
+            PatternError::Pattern(problem) => stack.error(problem),
+            PatternError::Interrupted => Exit::Abort,
         })
     }
 
     /// Pushes a capture. The first of a pattern that has none is the whole match.
-    fn push_capture(self, stack: &mut Stack<'_>, found: &Match, index: usize) -> Outcome<()> {
+    fn push_capture(self, stack: &mut Stack<'_>, found: &Match, index: usize) -> NativeResult<()> {
         match found.captures.get(index) {
             Some(Capture::Text(range)) => stack.push_substring(self.subject, range.clone()),
             Some(Capture::Position(at)) => stack.push_number((at + 1) as f64),
@@ -46,7 +46,7 @@ impl Search {
     }
 
     /// Pushes every capture, and at least `fewest`. Answers how many.
-    fn push_captures(self, stack: &mut Stack<'_>, found: &Match, fewest: usize) -> Outcome {
+    fn push_captures(self, stack: &mut Stack<'_>, found: &Match, fewest: usize) -> NativeResult {
         let count = found.captures.len().max(fewest);
         if !stack.reserve(count) {
             return Err(stack.error("stack overflow (too many captures)"));
@@ -62,13 +62,13 @@ fn resume_after(found: &Match) -> usize {
 }
 
 /// The third argument as an offset into the first. Negative ones count from the end.
-fn start_argument(stack: &mut Stack<'_>) -> Outcome<usize> {
+fn start_argument(stack: &mut Stack<'_>) -> NativeResult<usize> {
     let length = stack.bytes(1).len() as i64;
     let position = stack.optional_integer(3, 1)?;
     Ok((if position < 0 { position + length } else { position - 1 }).clamp(0, length) as usize)
 }
 
-fn find(stack: &mut Stack<'_>) -> Outcome {
+fn find(stack: &mut Stack<'_>) -> NativeResult {
     let (search, from) = (Search::new(stack)?, start_argument(stack)?);
     let (subject, pattern) = (stack.bytes(1), stack.bytes(2));
     let is_special = |byte| b"^$*+?.([%-".contains(byte);
@@ -86,7 +86,7 @@ fn find(stack: &mut Stack<'_>) -> Outcome {
     Ok(2 + search.push_captures(stack, &found, 0)?)
 }
 
-fn match_once(stack: &mut Stack<'_>) -> Outcome {
+fn match_once(stack: &mut Stack<'_>) -> NativeResult {
     let (search, from) = (Search::new(stack)?, start_argument(stack)?);
     match search.find(stack, from)? {
         Some(found) => search.push_captures(stack, &found, 1),
@@ -95,7 +95,7 @@ fn match_once(stack: &mut Stack<'_>) -> Outcome {
 }
 
 /// The iterator keeps `{subject, pattern, offset}`.
-fn gmatch(stack: &mut Stack<'_>) -> Outcome {
+fn gmatch(stack: &mut Stack<'_>) -> NativeResult {
     Search::new(stack)?;
     let state = stack.push_table(3, 0);
     for slot in [1, 2] {
@@ -106,7 +106,7 @@ fn gmatch(stack: &mut Stack<'_>) -> Outcome {
     Ok(1)
 }
 
-fn next_match(stack: &mut Stack<'_>) -> Outcome {
+fn next_match(stack: &mut Stack<'_>) -> NativeResult {
     let state = stack.push_upvalue();
     let search = Search { subject: state + 1, pattern: state + 2, is_anchored: false };
     stack.push_item(state, 1);
@@ -118,7 +118,7 @@ fn next_match(stack: &mut Stack<'_>) -> Outcome {
     search.push_captures(stack, &found, 1)
 }
 
-fn gsub(stack: &mut Stack<'_>) -> Outcome {
+fn gsub(stack: &mut Stack<'_>) -> NativeResult {
     let search = Search::new(stack)?;
     let subject = stack.string_argument(1)?;
     let limit = stack.optional_integer(4, i32::MAX.into())? as i32;
@@ -128,7 +128,7 @@ fn gsub(stack: &mut Stack<'_>) -> Outcome {
         return Err(stack.argument_error(3, "string/function/table expected"));
     }
     let mut output = Vec::new();
-    let (mut copied, mut from, mut count, mut held) = (0, 0, 0, 0);
+    let (mut copied, mut from, mut count, mut counted) = (0, 0, 0, 0);
     while count < limit {
         let Some(found) = search.find(stack, from)? else { break };
         output.extend_from_slice(&subject[copied..found.whole.start]);
@@ -136,13 +136,13 @@ fn gsub(stack: &mut Stack<'_>) -> Outcome {
             Some(template) => expand(stack, search, &found, template, &mut output)?,
             None => {
                 // The replacement may come from a script that calls `gsub` again.
-                stack.hold(output.len() - std::mem::replace(&mut held, output.len()))?;
+                stack.count_buffer(output.len() - std::mem::replace(&mut counted, output.len()))?;
                 look_up(stack, search, &found, &mut output)?;
             }
         }
         (copied, from, count) = (found.whole.end, resume_after(&found), count + 1);
     }
-    stack.let_go();
+    stack.uncount_buffers();
     output.extend_from_slice(&subject[copied..]);
     stack.return_string(output)?;
     stack.push_number(count.into());
@@ -156,7 +156,7 @@ fn expand(
     found: &Match,
     mut template: &[u8],
     output: &mut Vec<u8>,
-) -> Outcome<()> {
+) -> NativeResult<()> {
     stack.spend(template.len())?;
     while let Some(percent) = memchr::memchr(b'%', template) {
         output.extend_from_slice(&template[..percent]);
@@ -181,7 +181,7 @@ fn look_up(
     search: Search,
     found: &Match,
     output: &mut Vec<u8>,
-) -> Outcome<()> {
+) -> NativeResult<()> {
     if stack.argument(3) == Value::Function {
         stack.push_copy(3);
         let captures = search.push_captures(stack, found, 1)?;
@@ -211,7 +211,7 @@ fn pop_into(stack: &mut Stack<'_>, output: &mut Vec<u8>) {
 }
 
 /// Refuses a result past the memory limit before making any of it.
-fn rep(stack: &mut Stack<'_>) -> Outcome {
+fn rep(stack: &mut Stack<'_>) -> NativeResult {
     let (text, times) = (stack.string_argument(1)?, stack.int_argument(2)?.max(0) as usize);
     stack.check_memory(text.len().saturating_mul(times))?;
     stack.return_string(text.repeat(times))

@@ -1,6 +1,6 @@
 //! `struct`: numbers and strings in fixed binary layouts, with the sizes of 64-bit Linux.
 
-use crate::script::lua::{Native, Outcome, Slot, Stack, Value};
+use crate::script::lua::{Native, NativeResult, Slot, Stack, Value};
 use crate::script::text::{to_integer, until_nul};
 
 pub const FUNCTIONS: &[(&str, Native)] = &[("pack", pack), ("unpack", unpack), ("size", size)];
@@ -34,14 +34,14 @@ struct Format<'a> {
 }
 
 impl<'a> Format<'a> {
-    fn new(stack: &mut Stack<'a>) -> Outcome<Self> {
+    fn new(stack: &mut Stack<'a>) -> NativeResult<Self> {
         let rest = until_nul(stack.string_argument(1)?);
         stack.spend(rest.len())?;
         Ok(Self { rest, big_endian: false, alignment: 1, is_lax: false })
     }
 
     /// The next field, which would start at `offset` if it needed no alignment.
-    fn next(&mut self, stack: &mut Stack<'_>, offset: usize) -> Outcome<Option<Field>> {
+    fn next(&mut self, stack: &mut Stack<'_>, offset: usize) -> NativeResult<Option<Field>> {
         while let Some(&option) = self.rest.split_off_first() {
             let integer = if option.is_ascii_lowercase() { Kind::Signed } else { Kind::Unsigned };
             let (kind, size) = match option {
@@ -71,7 +71,7 @@ impl<'a> Format<'a> {
         Ok(None)
     }
 
-    fn configure(&mut self, stack: &mut Stack<'_>, option: u8) -> Outcome<()> {
+    fn configure(&mut self, stack: &mut Stack<'_>, option: u8) -> NativeResult<()> {
         match option {
             b' ' => {}
             b'<' | b'>' => self.big_endian = option == b'>',
@@ -88,7 +88,7 @@ impl<'a> Format<'a> {
         Ok(())
     }
 
-    fn count(&mut self, stack: &mut Stack<'_>, default: usize) -> Outcome<usize> {
+    fn count(&mut self, stack: &mut Stack<'_>, default: usize) -> NativeResult<usize> {
         let length = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let (digits, rest) = self.rest.split_at(length);
         self.rest = rest;
@@ -128,7 +128,7 @@ fn to_unsigned(number: f64) -> u64 {
 }
 
 /// Moves on to the next value to pack. Redis calls a missing one nil.
-fn next_value(stack: &mut Stack<'_>, slot: &mut Slot, wanted: &str) -> Outcome<Slot> {
+fn next_value(stack: &mut Stack<'_>, slot: &mut Slot, wanted: &str) -> NativeResult<Slot> {
     *slot += 1;
     if stack.argument(*slot) == Value::None {
         return Err(stack.argument_error(*slot, format!("{wanted} expected, got nil")));
@@ -136,7 +136,7 @@ fn next_value(stack: &mut Stack<'_>, slot: &mut Slot, wanted: &str) -> Outcome<S
     Ok(*slot)
 }
 
-fn pack(stack: &mut Stack<'_>) -> Outcome {
+fn pack(stack: &mut Stack<'_>) -> NativeResult {
     let mut format = Format::new(stack)?;
     let mut output = Vec::new();
     let mut used = 1;
@@ -170,7 +170,7 @@ fn pack(stack: &mut Stack<'_>) -> Outcome {
     stack.return_string(output)
 }
 
-fn unpack(stack: &mut Stack<'_>) -> Outcome {
+fn unpack(stack: &mut Stack<'_>) -> NativeResult {
     let mut format = Format::new(stack)?;
     let data = stack.string_argument(2)?;
     let Some(mut offset) = (stack.optional_integer(3, 1)? as usize).checked_sub(1) else {
@@ -218,14 +218,14 @@ fn unpack(stack: &mut Stack<'_>) -> Outcome {
 }
 
 /// Takes back the last result, as the size of the string that follows it.
-fn pop_size(stack: &mut Stack<'_>) -> Outcome<usize> {
+fn pop_size(stack: &mut Stack<'_>) -> NativeResult<usize> {
     let size = (stack.pushed() > 0).then(|| stack.to_number(stack.top())).flatten();
     let size = size.ok_or_else(|| stack.error("format 'c0' needs a previous size"))?;
     stack.pop();
     Ok(to_unsigned(size) as usize)
 }
 
-fn size(stack: &mut Stack<'_>) -> Outcome {
+fn size(stack: &mut Stack<'_>) -> NativeResult {
     let mut format = Format { is_lax: true, ..Format::new(stack)? };
     let mut total = 0;
     while let Some(Field { kind, size, gap }) = format.next(stack, total)? {

@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_int};
 use mlua::ffi::{self, lua_CFunction, lua_State};
 
 /// Lua makes these strings where it could not survive a refusal of memory, so they are kept.
-const LAST_WORDS: [&CStr; 3] =
+const KEPT_MESSAGES: [&CStr; 3] =
     [c"error in error handling", c"C stack overflow", c"cannot resume non-suspended coroutine"];
 
 /// # Safety
@@ -26,8 +26,8 @@ pub unsafe fn open_libraries(state: *mut lua_State) {
             ffi::lua_call(state, 0, 0);
         }
         ffi::lua_register(state, c"pcall".as_ptr(), protected_call);
-        for words in LAST_WORDS {
-            ffi::lua_pushliteral(state, words);
+        for message in KEPT_MESSAGES {
+            ffi::lua_pushliteral(state, message);
             ffi::luaL_ref(state, ffi::LUA_REGISTRYINDEX);
         }
     }

@@ -9,8 +9,10 @@ use std::{mem, ptr, slice};
 
 use mlua::ffi::{self, lua_State};
 
-use super::{Exit, Native, Outcome, Shared, dispatch, raw};
-use crate::script::session::{Location, Session};
+use super::raw;
+use super::shared::Shared;
+use super::value::{Exit, Failure, NativeResult, Value};
+use crate::script::run_state::{Location, RunState};
 use crate::script::text::until_nul;
 
 /// What our own recursion may take of a thread's stack. The rest of 2 MiB is for Lua's, which
@@ -23,40 +25,35 @@ const BYTES_PER_WORK: usize = 16;
 pub type Slot = usize;
 
 /// A value kept in Lua's registry.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Stored(c_int);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value<'a> {
-    /// Past the top, as a missing argument is.
-    None,
-    Nil,
-    Boolean(bool),
-    Number(f64),
-    String(&'a [u8]),
-    Table,
-    Function,
-    Thread,
-    /// `cjson.null`, the only userdata that scripts can have.
-    Null,
+/// A walk through a table. Its key and value stay in two slots, where they keep the entry of even
+/// a weak table from being collected.
+pub struct Pairs {
+    table: Slot,
+    key: Slot,
 }
 
-/// Why a call or a compilation failed. Either way an error value is on top.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
-    Error,
-    Memory,
+impl Pairs {
+    pub fn key(&self) -> Slot {
+        self.key
+    }
+
+    pub fn value(&self) -> Slot {
+        self.key + 1
+    }
 }
 
 pub struct Stack<'a> {
     state: *mut lua_State,
     pub(super) shared: &'a Shared,
-    pub session: &'a Session<'a>,
+    pub run: &'a RunState<'a>,
     /// The first slots, whose strings stay in place for all of `'a`.
     arguments: usize,
     top: usize,
     capacity: usize,
-    held_bytes: usize,
+    buffer_bytes: usize,
 }
 
 impl<'a> Stack<'a> {
@@ -64,11 +61,11 @@ impl<'a> Stack<'a> {
     pub(super) unsafe fn new(
         state: *mut lua_State,
         shared: &'a Shared,
-        session: &'a Session<'a>,
+        run: &'a RunState<'a>,
     ) -> Self {
         let top = unsafe { ffi::lua_gettop(state) } as usize;
         let capacity = top + ffi::LUA_MINSTACK as usize;
-        Self { state, shared, session, arguments: top, top, capacity, held_bytes: 0 }
+        Self { state, shared, run, arguments: top, top, capacity, buffer_bytes: 0 }
     }
 
     pub fn top(&self) -> Slot {
@@ -104,7 +101,7 @@ impl<'a> Stack<'a> {
 
     /// Fails if the script is past its memory limit, or would be with `more_bytes`.
     #[inline]
-    pub fn check_memory(&self, more_bytes: usize) -> Outcome<()> {
+    pub fn check_memory(&self, more_bytes: usize) -> NativeResult<()> {
         let wanted = self.shared.heap.used_bytes().saturating_add(more_bytes);
         if wanted <= self.shared.heap.bytes_max.get() { Ok(()) } else { Err(Exit::Abort) }
     }
@@ -113,26 +110,26 @@ impl<'a> Stack<'a> {
         self.shared.heap.bytes_max.get()
     }
 
-    /// Counts a native's own buffer as the script's memory, until `let_go` or the native's end.
-    pub fn hold(&mut self, bytes: usize) -> Outcome<()> {
+    /// Counts a native's own buffer as the script's memory, until `uncount_buffers` or the native's end.
+    pub fn count_buffer(&mut self, bytes: usize) -> NativeResult<()> {
         self.check_memory(bytes)?;
-        self.held_bytes += bytes;
+        self.buffer_bytes += bytes;
         self.shared.heap.bytes_max.update(|max| max - bytes);
         Ok(())
     }
 
     #[inline]
-    pub fn let_go(&mut self) {
-        self.shared.heap.bytes_max.update(|max| max + mem::take(&mut self.held_bytes));
+    pub fn uncount_buffers(&mut self) {
+        self.shared.heap.bytes_max.update(|max| max + mem::take(&mut self.buffer_bytes));
     }
 
     /// Counts work, in instructions, and fails once the script is killed.
     #[inline]
-    pub fn spend(&self, work: usize) -> Outcome<()> {
-        let was_killed = self.session.is_killed();
+    pub fn spend(&self, work: usize) -> NativeResult<()> {
+        let was_killed = self.run.is_killed();
         let taken_bytes = self.shared.heap.taken_bytes();
         let fresh_bytes = taken_bytes.wrapping_sub(self.shared.counted_bytes.replace(taken_bytes));
-        if !self.session.spend(work + fresh_bytes / BYTES_PER_WORK) {
+        if !self.run.spend(work + fresh_bytes / BYTES_PER_WORK) {
             return Ok(());
         }
         if !was_killed {
@@ -144,7 +141,7 @@ impl<'a> Stack<'a> {
     #[cold]
     fn note_kill(&self) {
         let mut frames = (0..).map_while(|level| self.frame(level));
-        self.session.failed_at.set(frames.find(|frame| frame.line > 0));
+        self.run.failed_at.set(frames.find(|frame| frame.line > 0));
     }
 
     #[inline]
@@ -162,7 +159,7 @@ impl<'a> Stack<'a> {
 
     /// Accounts for a call that is about to pop and push so many values.
     #[inline]
-    fn shift(&mut self, popped: usize, pushed: usize) -> *mut lua_State {
+    pub(super) fn shift(&mut self, popped: usize, pushed: usize) -> *mut lua_State {
         assert!(self.top - self.arguments >= popped, "arguments stay on the stack");
         assert!(self.reserve(pushed.saturating_sub(popped)), "room is reserved before pushing");
         self.top = self.top - popped + pushed;
@@ -306,25 +303,6 @@ impl<'a> Stack<'a> {
         unsafe { ffi::lua_setfenv(self.shift(1, 0), function) };
     }
 
-    /// Replaces the top value with a function that keeps it: see [`Self::push_upvalue`]. To be
-    /// delegated to, it must be a library function that has no upvalues of its own.
-    pub fn push_closure(&mut self, native: Native) {
-        assert!(self.reserve(1));
-        let state = self.shift(1, 1);
-        unsafe {
-            ffi::lua_pushlightuserdata(state, native as *mut c_void);
-            ffi::lua_insert(state, -2);
-            ffi::lua_pushcclosure(state, dispatch, 2);
-        }
-    }
-
-    /// Pushes the value that the running native keeps.
-    pub fn push_upvalue(&mut self) -> Slot {
-        assert!(self.describe(0, c"").is_some(), "a native is running");
-        unsafe { ffi::lua_pushvalue(self.shift(0, 1), ffi::lua_upvalueindex(2)) };
-        self.top
-    }
-
     /// Moves the top value into the registry.
     pub fn store(&mut self) -> Stored {
         assert!(self.reserve(1));
@@ -337,7 +315,7 @@ impl<'a> Stack<'a> {
     }
 
     #[inline]
-    pub fn push_stored(&mut self, stored: Stored) -> Slot {
+    pub fn push_stored(&mut self, stored: &Stored) -> Slot {
         unsafe { ffi::lua_rawgeti_(self.shift(0, 1), ffi::LUA_REGISTRYINDEX, stored.0) };
         self.top
     }
@@ -360,9 +338,9 @@ impl<'a> Stack<'a> {
         unsafe { ffi::lua_pushcfunction(self.shift(0, 1), raw::index_table) };
         self.push_copy(table);
         self.push_copy(key);
-        let outcome = self.call(2, None);
+        let result = self.call(2, None);
         self.replace(key);
-        outcome
+        result
     }
 
     /// Lua's `#`.
@@ -391,10 +369,24 @@ impl<'a> Stack<'a> {
         unsafe { ffi::lua_rawseti_(self.shift(1, 0), index, position as c_int) }
     }
 
-    /// Replaces the key on top with the next key and its value, or pops it at the end. The key
-    /// must be nil or what the last step gave, for a table that has not changed since.
-    pub fn next(&mut self, table: Slot) -> bool {
-        let index = self.table_index(table);
+    /// Begins a walk, and pushes the slots of its key and value.
+    pub fn pairs(&mut self, table: Slot) -> Pairs {
+        self.push_nil();
+        self.push_nil();
+        Pairs { table, key: self.top - 1 }
+    }
+
+    /// Moves the walk's slots, which must be on top, to the next entry. At the end it pops them.
+    pub fn next(&mut self, pairs: &Pairs) -> bool {
+        assert!(self.top == pairs.value(), "a walk's slots are on top");
+        let index = self.table_index(pairs.table);
+        self.pop();
+        if self.last() != Value::Nil {
+            // Lua would raise an error for any other key.
+            self.push_copy(pairs.key);
+            assert!(self.look_up(pairs.table) != Value::Nil, "a walk's key is in its table");
+            self.pop();
+        }
         let found = unsafe { ffi::lua_next(self.shift(1, 2), index) } != 0;
         self.top -= if found { 0 } else { 2 };
         found
@@ -466,7 +458,7 @@ impl<'a> Stack<'a> {
         }
     }
 
-    fn describe(&self, level: c_int, what: &CStr) -> Option<ffi::lua_Debug> {
+    pub(super) fn describe(&self, level: c_int, what: &CStr) -> Option<ffi::lua_Debug> {
         unsafe {
             let mut info = mem::zeroed();
             (ffi::lua_getstack(self.state, level, &raw mut info) != 0
@@ -497,11 +489,5 @@ impl<'a> Stack<'a> {
         let text = [unsafe { self.string(self.top) }, message.as_ref()].concat();
         self.push_string(text);
         Exit::Raise
-    }
-}
-
-impl Value<'_> {
-    pub fn is_key(self) -> bool {
-        !matches!(self, Self::None | Self::Nil) && !matches!(self, Self::Number(n) if n.is_nan())
     }
 }

@@ -1,8 +1,8 @@
 //! The operators and library functions that plans know, for the arguments on which their result is
 //! plain. Throughout, `None` means that the run must be handed to the VM.
 
-use super::bytecode::Count;
 use super::heap::Heap;
+use super::register::Count;
 use super::value::{Span, Value, small_integer};
 
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +33,13 @@ impl Arithmetic {
         // The sign of a NaN is the processor's choice, and Lua prints it.
         (!result.is_nan()).then_some(result)
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Comparison {
+    Equal,
+    Less,
+    LessOrEqual,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

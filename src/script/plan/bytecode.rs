@@ -1,16 +1,12 @@
 //! Reads the bytecode that our own Lua 5.1 dumps for a script, so that Lua alone parses Lua.
 
-use super::builtin::{Arithmetic, Builtin};
-use super::op::Comparison;
+use super::builtin::{Arithmetic, Builtin, Comparison};
+use super::register::{Count, REGISTERS_MAX, Register};
 
 /// Bounds the work of analysis. Redisson's longest script is under a quarter of this.
 const INSTRUCTIONS_MAX: usize = 1024;
-/// A set of registers is one `u64`.
-pub const REGISTERS_MAX: usize = 64;
 /// `SETLIST` stores a constructor's items in batches of this many.
 const ITEMS_PER_BATCH: usize = 50;
-
-pub type Register = u8;
 
 pub enum Constant<'a> {
     Nil,
@@ -30,9 +26,6 @@ pub enum Source {
     Register(Register),
     Constant(usize),
 }
-
-/// How many values follow; `None` stands for all that the call just before returned.
-pub type Count = Option<u8>;
 
 /// Targets are positions in the code. A test and the jump behind it are one instruction.
 #[derive(Clone, Copy)]

@@ -2,12 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::bytecode::{REGISTERS_MAX, Register};
+use super::builtin::Comparison;
 use super::heap::{Buffers, Heap};
-use super::op::{Comparison, Op, Operand};
+use super::op::{Op, Operand};
+use super::register::{REGISTERS_MAX, Register};
 use super::value::{Span, Text, Value};
 use crate::resp::{Args, Reply};
-use crate::script::Host;
+use crate::script::host::Host;
 
 pub type Registers = [Value; REGISTERS_MAX];
 

@@ -10,16 +10,16 @@
 
 mod builtin;
 mod bytecode;
+mod call_site;
 mod fact;
 mod flow;
-#[cfg(any(test, fuzzing))]
-mod fuzz;
 #[cfg(test)]
 #[path = "../../../tests/wire/grammar.rs"]
 mod grammar;
 mod heap;
 mod machine;
 mod op;
+mod register;
 mod replay;
 mod step;
 #[cfg(test)]
@@ -28,19 +28,19 @@ mod value;
 
 use std::cell::Cell;
 
+use super::host::{Host, Invocation, Path};
 use super::text::command_argument;
-use super::{Host, Invocation, Path};
 use crate::resp::Reply;
 use builtin::Builtin;
-use bytecode::{Chunk, REGISTERS_MAX};
+use bytecode::Chunk;
 use heap::{Buffers, Heap, Inputs};
 use machine::{Machine, Registers};
 use op::{Op, Operand};
+use register::REGISTERS_MAX;
 use replay::Replay;
 use value::{Text, Value};
 
-#[cfg(any(test, fuzzing))]
-pub use fuzz::fuzz;
+pub use call_site::{CallSite, Shape};
 
 /// Longer scripts are not analysed, so they run in the VM and hold every shard.
 pub const SOURCE_BYTES_MAX: usize = 64 * 1024;
@@ -48,34 +48,6 @@ pub const SOURCE_BYTES_MAX: usize = 64 * 1024;
 const WORD_BYTES: usize = 64;
 /// More than the VM needs for all that a plan's budget allows.
 const RUN_BYTES_MAX: usize = 2 * 1024 * 1024;
-/// Longer than the name of any command or option.
-const CONSTANT_BYTES_MAX: usize = 64;
-
-/// What is known of an argument of `redis.call` before the script runs.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Constant(Box<[u8]>),
-    /// One of `KEYS`, or nil, with which no command runs.
-    Key,
-    /// `ARGV[i + 1]`.
-    Arg(usize),
-    Unknown,
-}
-
-impl Shape {
-    fn constant(text: &[u8]) -> Self {
-        if text.len() > CONSTANT_BYTES_MAX { Self::Unknown } else { Self::Constant(text.into()) }
-    }
-}
-
-/// One `redis.call` or `redis.pcall` in a script's text.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CallSite {
-    /// The command's name first.
-    pub args: Vec<Shape>,
-    /// Any number of further arguments, as from `unpack`.
-    pub rest: Option<Shape>,
-}
 
 #[derive(Debug)]
 pub struct Analysis {

@@ -1,7 +1,7 @@
 //! What a plan is made of.
 
-use super::builtin::{Arithmetic, Builtin};
-use super::bytecode::Register;
+use super::builtin::{Arithmetic, Builtin, Comparison};
+use super::register::Register;
 use super::value::{Value, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,13 +19,6 @@ impl Operand {
     pub fn number(value: usize) -> Self {
         Self::Value(Value::Number(value as f64))
     }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Comparison {
-    Equal,
-    Less,
-    LessOrEqual,
 }
 
 #[derive(Clone, Debug)]

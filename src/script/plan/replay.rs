@@ -2,7 +2,7 @@
 
 use super::heap::Buffers;
 use crate::resp::Reply;
-use crate::script::Host;
+use crate::script::host::Host;
 
 /// Answers the VM's first commands with the replies that the plan got, and runs only later ones.
 /// A planned script depends on nothing else, so the VM comes to just where the plan stopped.

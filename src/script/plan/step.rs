@@ -3,12 +3,13 @@
 
 use std::ops::Range;
 
-use super::builtin::{Arithmetic, Builtin};
-use super::bytecode::{Chunk, Constant, Count, Instruction, Register, Source};
+use super::builtin::{Arithmetic, Builtin, Comparison};
+use super::bytecode::{Chunk, Constant, Instruction, Source};
+use super::call_site::{CallSite, Shape};
 use super::fact::{Fact, Name};
-use super::op::{Comparison, Op, Operand};
+use super::op::{Op, Operand};
+use super::register::{Count, Register};
 use super::value::{Text, Value, Words};
-use super::{CallSite, Shape};
 use crate::script::text::command_argument;
 
 const KEYS: Operand = Operand::Value(Value::Given(Words::Keys));
@@ -27,10 +28,14 @@ pub struct Step {
 }
 
 /// Where a step may go on, and what is known on arrival.
-pub type Exit = (usize, Vec<Fact>);
+pub type Successor = (usize, Vec<Fact>);
 
 impl Step {
-    pub fn translate(chunk: &Chunk<'_>, at: usize, facts: Vec<Fact>) -> Option<(Self, Vec<Exit>)> {
+    pub fn translate(
+        chunk: &Chunk<'_>,
+        at: usize,
+        facts: Vec<Fact>,
+    ) -> Option<(Self, Vec<Successor>)> {
         let mut translator =
             Translator { chunk, at, facts, step: Self::default(), exits: Vec::new() };
         translator.translate()?;
@@ -43,7 +48,7 @@ struct Translator<'a> {
     at: usize,
     facts: Vec<Fact>,
     step: Step,
-    exits: Vec<Exit>,
+    exits: Vec<Successor>,
 }
 
 impl Translator<'_> {

@@ -1,20 +1,20 @@
 //! What cannot be seen through the wire: a plan's ops, its budget, and a script's call sites.
 
-use super::fuzz::{Recorder, compare};
 use super::*;
 use crate::resp::Protocol;
-use crate::script::{Script, run};
+use crate::script::engine::{self, run};
+use crate::script::fuzz::plans::{Recorder, compare};
 
 const RELEASE: &str =
     "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) end return 0";
 
 fn call_sites(source: &str) -> Option<Vec<CallSite>> {
-    Script::compile(source.as_bytes()).unwrap().call_sites().map(Vec::from)
+    engine::compile(source.as_bytes()).unwrap().call_sites().map(Vec::from)
 }
 
 #[test]
 fn compare_and_delete_is_one_op_for_each_thing_that_it_does() {
-    let script = Script::compile(RELEASE.as_bytes()).unwrap();
+    let script = engine::compile(RELEASE.as_bytes()).unwrap();
     let ops = &script.plan().unwrap().ops;
     use Op::{Command, Compare, Return};
     assert!(
@@ -46,14 +46,14 @@ fn a_run_past_the_budget_goes_on_in_the_vm() {
         "local t = {} for i = 1, 9000 do t[i] = i end return redis.call('echo', unpack(t))",
         "return redis.call('echo', unpack(KEYS, 1, 2^31))",
     ] {
-        assert!(Script::compile(source.as_bytes()).unwrap().plan().is_some(), "{source}");
+        assert!(engine::compile(source.as_bytes()).unwrap().plan().is_some(), "{source}");
         assert_eq!(compare(source.as_bytes()), Some(Path::Vm), "{source}");
     }
 }
 
 #[test]
 fn a_reply_past_the_memory_limit_ends_the_script_as_in_the_vm() {
-    let script = Script::compile(b"redis.call('vast') redis.call('echo', 1)").unwrap();
+    let script = engine::compile(b"redis.call('vast') redis.call('echo', 1)").unwrap();
     let (mut host, mut reply) = (Recorder::default(), Reply::new(Protocol::Resp2));
     let invocation = Invocation { keys: &[], argv: &[], memory_bytes_max: 4 << 20, use_plan: true };
     run(&script, invocation, &mut host, &mut reply);

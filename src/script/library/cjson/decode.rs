@@ -1,9 +1,10 @@
 //! `cjson.decode`. It takes more than JSON, as Redis's does: any bytes in strings, and by default
 //! any number that C's `strtod` reads.
 
-use super::{ARRAY_MARK, ON, Setting, Settings, expect_one_argument};
-use crate::script::lua::{Exit, Outcome, Slot, Stack};
-use crate::script::{sandbox, text};
+use super::settings::ARRAY_MARK;
+use crate::script::json_settings::{JsonSettings, ON, Setting};
+use crate::script::lua::{Exit, NativeResult, Slot, Stack};
+use crate::script::{proxy, text};
 
 /// A scalar's value is pushed when its token is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +34,7 @@ impl Token {
 
 struct Decoder<'s, 'a> {
     stack: &'s mut Stack<'a>,
-    settings: Settings,
+    settings: JsonSettings,
     array_metatable: Option<Slot>,
     rest: &'a [u8],
     /// The lengths of the whole text, and of what was left where an error would be reported.
@@ -42,17 +43,17 @@ struct Decoder<'s, 'a> {
     unescaped: Vec<u8>,
 }
 
-pub fn decode(stack: &mut Stack<'_>) -> Outcome {
-    expect_one_argument(stack)?;
+pub fn decode(stack: &mut Stack<'_>) -> NativeResult {
+    stack.expect_one_argument()?;
     let json = stack.string_argument(1)?;
     if matches!(json, [0, _, ..] | [_, 0, ..]) {
         return Err(stack.error("JSON parser does not support UTF-16 or UTF-32"));
     }
     stack.spend(json.len())?;
-    let settings = Settings::of(stack);
+    let settings = JsonSettings::of(stack);
     let array_metatable = (settings[Setting::MarkArrays] == ON).then(|| {
         stack.push_record(ARRAY_MARK, |stack| stack.push_boolean(true));
-        sandbox::protect(stack)
+        proxy::protect(stack)
     });
     let rest = text::until_nul(json);
     let (length, unescaped) = (rest.len(), Vec::new());
@@ -82,7 +83,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Pushes the value that starts with `token`.
-    fn value(&mut self, token: Token, depth: i32) -> Outcome<()> {
+    fn value(&mut self, token: Token, depth: i32) -> NativeResult<()> {
         self.stack.check_memory(0)?;
         let (closer, wanted) = match token {
             Token::Scalar(_) => return Ok(()),
@@ -122,7 +123,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Checks a key and its colon, and reads the token after them.
-    fn after_key(&mut self, key: Token) -> Outcome<Token> {
+    fn after_key(&mut self, key: Token) -> NativeResult<Token> {
         if key != STRING {
             return Err(self.unexpected("object key string", key));
         }

@@ -1,18 +1,19 @@
 //! `cjson.encode`.
 
-use super::{ARRAY_MARK, AS_NULL, OFF, Setting, Settings, expect_one_argument};
-use crate::script::lua::{Exit, Outcome, Slot, Stack, Value};
-use crate::script::{sandbox, text};
+use super::settings::ARRAY_MARK;
+use crate::script::json_settings::{AS_NULL, JsonSettings, OFF, Setting};
+use crate::script::lua::{Exit, NativeResult, Slot, Stack, Value};
+use crate::script::{proxy, text};
 
 struct Encoder<'s, 'a> {
     stack: &'s mut Stack<'a>,
-    settings: Settings,
+    settings: JsonSettings,
     output: Vec<u8>,
 }
 
-pub fn encode(stack: &mut Stack<'_>) -> Outcome {
-    expect_one_argument(stack)?;
-    let mut encoder = Encoder { settings: Settings::of(stack), stack, output: Vec::new() };
+pub fn encode(stack: &mut Stack<'_>) -> NativeResult {
+    stack.expect_one_argument()?;
+    let mut encoder = Encoder { settings: JsonSettings::of(stack), stack, output: Vec::new() };
     encoder.stack.push_copy(1);
     encoder.value(0)?;
     encoder.stack.return_string(encoder.output)
@@ -20,7 +21,7 @@ pub fn encode(stack: &mut Stack<'_>) -> Outcome {
 
 impl Encoder<'_, '_> {
     /// Pops a value and writes it.
-    fn value(&mut self, depth: i32) -> Outcome<()> {
+    fn value(&mut self, depth: i32) -> NativeResult<()> {
         match self.stack.last() {
             Value::Nil | Value::Null => self.output.extend(b"null"),
             Value::Boolean(true) => self.output.extend(b"true"),
@@ -43,7 +44,7 @@ impl Encoder<'_, '_> {
         self.stack.error(format!("Cannot serialise, excessive nesting ({depth})"))
     }
 
-    fn number(&mut self, number: f64) -> Outcome<()> {
+    fn number(&mut self, number: f64) -> NativeResult<()> {
         match self.settings[Setting::EncodeInvalid] {
             OFF if !number.is_finite() => {
                 return Err(self.refuse("number", "must not be NaN or Inf"));
@@ -58,7 +59,7 @@ impl Encoder<'_, '_> {
         Ok(())
     }
 
-    fn string(&mut self, slot: Slot) -> Outcome<()> {
+    fn string(&mut self, slot: Slot) -> NativeResult<()> {
         self.output.push(b'"');
         // Escapes can make a string six times as long.
         for chunk in self.stack.bytes(slot).chunks(64 * 1024) {
@@ -78,12 +79,12 @@ impl Encoder<'_, '_> {
         Ok(())
     }
 
-    fn table(&mut self, table: Slot, depth: i32) -> Outcome<()> {
+    fn table(&mut self, table: Slot, depth: i32) -> NativeResult<()> {
         let has_room = self.stack.has_native_stack() && self.stack.reserve(4);
         if depth > self.settings[Setting::EncodeDepth] || !has_room {
             return Err(self.too_deep(depth));
         }
-        sandbox::see_through(self.stack, table);
+        proxy::unwrap_for_reading(self.stack, table);
         let Some(length) = self.array_length(table)? else { return self.object(table, depth) };
         self.output.push(b'[');
         for position in 1..=length {
@@ -95,20 +96,21 @@ impl Encoder<'_, '_> {
         Ok(())
     }
 
-    fn object(&mut self, table: Slot, depth: i32) -> Outcome<()> {
+    fn object(&mut self, table: Slot, depth: i32) -> NativeResult<()> {
         self.output.push(b'{');
         let start = self.output.len();
-        self.stack.push_nil();
-        while self.stack.next(table) {
+        let pairs = self.stack.pairs(table);
+        while self.stack.next(&pairs) {
             self.output.extend((self.output.len() > start).then_some(b','));
-            self.key(table + 1)?;
+            self.key(pairs.key())?;
+            self.stack.push_copy(pairs.value());
             self.value(depth)?;
         }
         self.output.push(b'}');
         Ok(())
     }
 
-    fn key(&mut self, slot: Slot) -> Outcome<()> {
+    fn key(&mut self, slot: Slot) -> NativeResult<()> {
         match self.stack.get(slot) {
             Value::String(_) => self.string(slot)?,
             Value::Number(number) => {
@@ -125,9 +127,9 @@ impl Encoder<'_, '_> {
     }
 
     /// `None` for a table that is to be an object.
-    fn array_length(&mut self, table: Slot) -> Outcome<Option<usize>> {
+    fn array_length(&mut self, table: Slot) -> NativeResult<Option<usize>> {
         if let Some(metatable) = self.stack.push_metatable(table) {
-            sandbox::see_through(self.stack, metatable);
+            proxy::unwrap_for_reading(self.stack, metatable);
             let is_marked = self.stack.push_field(metatable, ARRAY_MARK).is_truthy();
             self.stack.truncate(table);
             if is_marked {
@@ -135,15 +137,14 @@ impl Encoder<'_, '_> {
             }
         }
         let (mut items, mut length) = (0, 0);
-        self.stack.push_nil();
-        while self.stack.next(table) {
-            self.stack.pop();
-            match self.stack.last() {
+        let pairs = self.stack.pairs(table);
+        while self.stack.next(&pairs) {
+            match self.stack.get(pairs.key()) {
                 Value::Number(key) if key >= 1.0 && key == f64::from(key as i32) => {
                     (items, length) = (items + 1, length.max(key as usize));
                 }
                 _ => {
-                    self.stack.pop();
+                    self.stack.truncate(table);
                     return Ok(None);
                 }
             }

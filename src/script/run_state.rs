@@ -3,8 +3,8 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::Host;
-use super::library::cjson;
+use super::host::Host;
+use super::json_settings::JsonSettings;
 use crate::resp::Reply;
 
 /// Instructions, or work that takes as long, between two questions to the host.
@@ -17,7 +17,7 @@ pub struct Location {
     pub line: i32,
 }
 
-pub struct Session<'a> {
+pub struct RunState<'a> {
     /// `None` while the VM only compiles.
     host: Option<RefCell<&'a mut dyn Host>>,
     /// Where commands answer. Its protocol is what `redis.setresp` chose.
@@ -27,11 +27,11 @@ pub struct Session<'a> {
     /// Where the error that ended the script was raised.
     pub failed_at: Cell<Option<Location>>,
     pub random_state: Cell<Option<u64>>,
-    pub json_settings: Cell<cjson::Settings>,
+    pub json_settings: Cell<JsonSettings>,
     pub touched_collector: Cell<bool>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> RunState<'a> {
     pub fn new(host: Option<&'a mut dyn Host>, scratch: &'a mut Reply) -> Self {
         Self {
             host: host.map(RefCell::new),

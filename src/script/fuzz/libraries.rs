@@ -2,8 +2,10 @@
 
 use bstr::ByteSlice;
 
-use super::{Cache, Host, Invocation, Origin, run};
 use crate::resp::{Protocol, Reply};
+use crate::script::cache::{Cache, Origin};
+use crate::script::engine::run;
+use crate::script::host::{Host, Invocation};
 
 /// Errors are expected, so only a broken round trip or a panic is a finding. The first trip may
 /// change a value, as by rounding it; the second may not.
@@ -32,11 +34,11 @@ pcall(function() for _ in data:gmatch(format) do end end)
 "#;
 
 /// Kills a script after a few million instructions: a pattern can take exponential time.
-struct Impatient {
+struct KillingHost {
     checks_left: u32,
 }
 
-impl Host for Impatient {
+impl Host for KillingHost {
     fn call(&mut self, _: &[&[u8]], _: &mut Reply) {
         unreachable!("the driver calls no command");
     }
@@ -59,7 +61,7 @@ pub fn fuzz_libraries(data: &[u8]) {
     let argv = &[data, format, rest];
     let invocation = Invocation { keys: &[], argv, memory_bytes_max: 64 << 20, use_plan: false };
     let mut reply = Reply::new(Protocol::Resp2);
-    run(&script, invocation, &mut Impatient { checks_left: 30 }, &mut reply);
+    run(&script, invocation, &mut KillingHost { checks_left: 30 }, &mut reply);
     let expected = ["$-1", "-ERR Script killed", "-ERR Script used more"];
     let reply = reply.bytes().as_bstr();
     assert!(expected.iter().any(|start| reply.starts_with_str(start)), "{reply:?}");

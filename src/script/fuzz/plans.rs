@@ -4,9 +4,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bstr::{BString, ByteSlice};
 
-use super::{CallSite, Shape};
 use crate::resp::{Protocol, Reply};
-use crate::script::{Host, Invocation, Path, Script, run};
+use crate::script::engine::{self, run};
+use crate::script::host::{Host, Invocation, Path};
+use crate::script::plan::{CallSite, Shape};
 
 const KEYS: &[&[u8]] = &[b"text", b"hash", b"list", b"missing"];
 const ARGV: &[&[u8]] = &[b"token", b"3", b" 0x1f", b"del"];
@@ -54,15 +55,15 @@ impl Host for Recorder {
 
 /// Takes `data` for a script's source. Panics if its plan and the VM differ in a command or the
 /// reply, or if it runs a command that none of its call sites allows.
-pub fn fuzz(data: &[u8]) {
+pub fn fuzz_plans(data: &[u8]) {
     compare(data);
 }
 
 /// As [`fuzz`], and says what ran the script; `None` if it cannot be analysed.
 pub fn compare(source: &[u8]) -> Option<Path> {
-    let script = Script::compile(source).ok()?;
+    let script = engine::compile(source).ok()?;
     let call_sites = script.call_sites()?;
-    let outcome = |use_plan| {
+    let result = |use_plan| {
         let (mut host, mut reply) = (Recorder::default(), Reply::new(Protocol::Resp2));
         let invocation =
             Invocation { keys: KEYS, argv: ARGV, memory_bytes_max: MEMORY_BYTES_MAX, use_plan };
@@ -70,14 +71,14 @@ pub fn compare(source: &[u8]) -> Option<Path> {
         (path, host.commands, BString::from(reply.bytes()))
     };
     let source = source.as_bstr();
-    let (_, commands, reply) = outcome(false);
+    let (_, commands, reply) = result(false);
     for command in &commands {
         assert!(call_sites.iter().any(|site| allows(site, command)), "{command:?} in {source}");
     }
     if script.plan().is_none() {
         return Some(Path::Vm);
     }
-    let (path, planned_commands, planned_reply) = outcome(true);
+    let (path, planned_commands, planned_reply) = result(true);
     // Two runs in the VM differ too, in a table's address and in when a limit is reached.
     let varies = |text: &BString| {
         ["Script killed", "bytes of memory"].iter().any(|sign| text.contains_str(sign))
