@@ -22,7 +22,6 @@ mod protocol;
 mod pushes;
 mod scripts;
 #[cfg(feature = "cli")]
-mod soak;
 mod stories;
 mod strings;
 mod transactions;

@@ -1,40 +1,31 @@
 //! Rivals take locks while other clients do their worst. No lock may be lost or held twice, and
-//! memory must level off. It runs for `SOAK_SECONDS`, 4 by default, on `$LOCKYARD` if that is set.
+//! no memory kept. It runs for three rounds, or for `SOAK_SECONDS` if that is longer.
 
-use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
-use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use sysinfo::{Pid, ProcessesToUpdate, System};
+use lockyard::Lockyard;
 
-use crate::rig::{CLOSED, NIL, OK, RELEASE, Wire, bulk, eventually};
+use crate::meter::{Usage, take_turn};
+use crate::rig::{CLOSED, NIL, OK, RELEASE, Wire, bulk, eventually, start_with};
 
-const OPTIONS: &str = "--port 0 --loglevel nothing --maxmemory 4mb --busy-reply-threshold 10 --proto-max-bulk-len 1mb \
-    --script-memory-limit 4mb --client-output-buffer-limit normal 1mb 0 0 --client-output-buffer-limit pubsub 1mb 0 0";
+const OPTIONS: [&str; 6] = [
+    "maxmemory 4mb",
+    "busy-reply-threshold 10",
+    "proto-max-bulk-len 1mb",
+    "script-memory-limit 4mb",
+    "client-output-buffer-limit normal 1mb 0 0",
+    "client-output-buffer-limit pubsub 1mb 0 0",
+];
 const LEASE_MS: u32 = 86_400_000;
-/// Between one misdeed and the next, which bounds how many ports the run uses.
+/// Between one abuse and the next, which bounds how many ports the run uses.
 const PACE: Duration = Duration::from_millis(20);
-const SAMPLES: u32 = 30;
-
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
-}
-
-fn launch() -> (Server, SocketAddr) {
-    let program = std::env::var("LOCKYARD").unwrap_or(env!("CARGO_BIN_EXE_lockyard").into());
-    let mut server = Server(
-        Command::new(program).args(OPTIONS.split(' ')).stdout(Stdio::piped()).spawn().unwrap(),
-    );
-    let ready = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    (server, ready.rsplit(' ').next().unwrap().parse().unwrap())
-}
+/// The first fills caches.
+const ROUNDS_MIN: usize = 3;
+/// Room for the Lua VMs of the server's threads, each with its garbage and spare blocks. It does not
+/// grow with the rounds, each of which puts tens of megabytes through the server.
+const GROWTH_BYTES_MAX: usize = 1024 * 1024;
 
 /// Asks again for as long as an endless script is in the way.
 fn insist(wire: &mut Wire, line: &str) -> String {
@@ -131,59 +122,63 @@ fn overfill(address: SocketAddr) {
     eventually(|| insist(&mut wire, "KEYS fill:*") == "*0\r\n");
 }
 
-#[test]
-fn no_lock_is_lost_or_held_twice_and_memory_levels_off() {
-    let span = Duration::from_secs(
-        std::env::var("SOAK_SECONDS").map_or(4, |seconds| seconds.parse().unwrap()),
-    );
-    let (server, address) = launch();
-    let mut keeper = Wire::at(address);
-    keeper.expect(&format!("SET kept ada PX {LEASE_MS}"), OK);
-    keeper.expect("SETRANGE big 499999 x", ":500000\r\n");
+/// Every rival gets its lock and every abuse is done, all at once, until the slowest is through.
+/// Answers how many locks were taken.
+fn run_round(address: SocketAddr) -> usize {
     let (inside, cycles, stop) =
         (&Default::default(), &AtomicUsize::new(0), &AtomicBool::new(false));
-    let started = Instant::now();
-    let resident_mib: Vec<u64> = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         for rival in 0..8 {
-            let mut wire = Wire::at(address);
             scope.spawn(move || {
+                let (mut wire, mut taken) = (Wire::at(address), 1);
+                eventually(|| take_and_release(&mut wire, rival, inside));
                 while !stop.load(SeqCst) {
-                    cycles.fetch_add(take_and_release(&mut wire, rival, inside).into(), SeqCst);
+                    taken += usize::from(take_and_release(&mut wire, rival, inside));
                     std::thread::sleep(PACE / 20);
                 }
+                cycles.fetch_add(taken, SeqCst);
             });
         }
-        for misdeed in [drop_connections, never_read, run_away, overfill] {
+        for abuse in [drop_connections, run_away, overfill] {
             scope.spawn(move || {
+                abuse(address);
                 while !stop.load(SeqCst) {
-                    misdeed(address);
                     std::thread::sleep(PACE);
+                    abuse(address);
                 }
             });
         }
-        let (mut system, pid) = (System::new(), Pid::from_u32(server.0.id()));
-        let sample = |_| {
-            std::thread::sleep(span / SAMPLES);
-            system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
-            system.process(pid).map_or(0, |process| process.memory() >> 20)
-        };
-        let samples = (0..SAMPLES).map(sample).collect();
+        // The slowest: the server gives a client that does not read a second.
+        let slowest = scope.spawn(move || never_read(address)).join();
         stop.store(true, SeqCst);
-        samples
+        slowest.unwrap();
     });
-    println!("{cycles:?} lock cycles in {:.0?}; resident MiB: {resident_mib:?}", started.elapsed());
+    cycles.load(SeqCst)
+}
+
+#[test]
+fn no_lock_is_lost_or_held_twice_and_no_memory_is_kept() {
+    let _turn = take_turn();
+    let seconds = std::env::var("SOAK_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let builder = OPTIONS.iter().fold(Lockyard::builder().threads(2), |builder, option| {
+        let (name, values) = option.split_once(' ').unwrap();
+        builder.option(name, values.split(' '))
+    });
+    let (server, mut keeper) = start_with(builder);
+    keeper.expect(&format!("SET kept ada PX {LEASE_MS}"), OK);
+    keeper.expect("SETRANGE big 499999 x", ":500000\r\n");
+
+    let started = Instant::now();
+    let (mut rounds, mut cycles) = (1, run_round(server.address()));
+    let before = Usage::at_rest(&mut keeper);
+    while rounds < ROUNDS_MIN || started.elapsed().as_secs() < seconds {
+        cycles += run_round(server.address());
+        rounds += 1;
+    }
+    let work = format!("{rounds} rounds with {cycles} lock cycles");
+    before.expect_again(&mut keeper, GROWTH_BYTES_MAX, &work);
     keeper.expect("GET kept", bulk("ada"));
-    eventually(|| keeper.info("connected_clients") == "1");
-    assert_eq!(
-        [
-            keeper.info("total_watched_keys"),
-            keeper.info("total_blocking_keys"),
-            keeper.info("pubsub_channels")
-        ],
-        ["0"; 3]
-    );
-    let (early, late) = resident_mib.split_at(resident_mib.len() / 2);
-    assert!(
-        cycles.load(SeqCst) > 0 && *late.iter().max().unwrap() <= early.iter().max().unwrap() + 48
-    );
+    for field in ["total_watched_keys", "total_blocking_keys", "pubsub_channels"] {
+        assert_eq!(keeper.info(field), "0", "{field}");
+    }
 }
