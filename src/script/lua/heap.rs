@@ -10,8 +10,9 @@ const ALIGNMENT: usize = 8;
 /// Small blocks come in multiples of this.
 const CLASS_BYTES: usize = 16;
 const SMALL_BYTES_MAX: usize = 128;
-/// Enough for all that short scripts drop between two collections.
-const SPARE_BYTES_MAX: usize = 256 * 1024;
+/// Enough for all that short scripts drop between two collections. Unit tests keep few, since
+/// valgrind cannot see the use of a freed block that is kept here.
+const SPARE_BYTES_MAX: usize = if cfg!(test) { 256 } else { 256 * 1024 };
 
 #[derive(Default)]
 pub struct Heap {
