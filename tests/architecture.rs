@@ -34,7 +34,7 @@ const COMMAND_TABLE_CIRCLE: &[&str] = &[
 ];
 
 /// Folders whose circles are let pass.
-const NOT_YET_CHECKED: &[&str] = &["src/audit", "src/script", "src/server"];
+const NOT_YET_CHECKED: &[&str] = &["src/audit"];
 
 /// A path from the crate's root.
 type ItemPath = Vec<String>;
