@@ -11,7 +11,7 @@ use crate::command::dispatch::blocked;
 use crate::command::dispatch::session::Session;
 use crate::node::Node;
 use crate::node::clients::{Activity, ClientHandle, Mail};
-use crate::node::control::{Control, Pending, Resolution};
+use crate::node::control::{Control, Resolution};
 use crate::node::interest::Interest;
 use crate::node::topology::ListenerRole;
 use crate::resp::{Parser, RequestLimits, Words};
@@ -85,14 +85,12 @@ impl Client {
         self.core.is_over_output_limit()
     }
 
-    pub fn is_blocked(&self) -> bool {
-        matches!(self.core.state, State::Blocked { .. })
-    }
-
-    pub fn run(&mut self, now: Instant) -> Step {
+    /// `has_hung_up` is asked before a blocked client takes its answer, since a lock must not go to
+    /// a client that left.
+    pub fn run(&mut self, now: Instant, has_hung_up: &dyn Fn() -> bool) -> Step {
         self.core.activity.is_delayed = false;
         self.stale.notice_reset(&mut self.core, now);
-        let step = self.run_batch(now);
+        let step = self.run_batch(now, has_hung_up);
         let core = &mut self.core;
         core.activity = Activity {
             is_delayed: core.activity.is_delayed || matches!(core.state, State::Delayed { .. }),
@@ -105,13 +103,13 @@ impl Client {
         self.core.enforce_limits(step, self.input.unread().len() + self.parser.heap_bytes(), now)
     }
 
-    fn run_batch(&mut self, now: Instant) -> Step {
+    fn run_batch(&mut self, now: Instant, has_hung_up: &dyn Fn() -> bool) -> Step {
         let core = &mut self.core;
         let stall_generation = Some(core.node.stalled.generation());
         let output_before = core.output.unsent_bytes();
         for _ in 0..BATCH_REQUESTS {
             core.session.refresh_config(&core.node);
-            if let Some(step) = core.settle(now, self.input.ended) {
+            if let Some(step) = core.settle(now, self.input.ended, has_hung_up) {
                 return step;
             }
             if core.output.unsent_bytes() > output_before + BATCH_OUTPUT_BYTES {
@@ -198,7 +196,12 @@ impl Client {
 impl Core {
     /// Takes in mail, and finishes a request that was waiting. `None` if the next may start.
     #[inline]
-    fn settle(&mut self, now: Instant, input_ended: bool) -> Option<Step> {
+    fn settle(
+        &mut self,
+        now: Instant,
+        input_ended: bool,
+        has_hung_up: &dyn Fn() -> bool,
+    ) -> Option<Step> {
         let is_waiting = matches!(self.state, State::Blocked { .. } | State::Delayed { .. });
         match self.state {
             // It hears how its own control request ended, even one that drops it.
@@ -220,28 +223,33 @@ impl Core {
         }
         if self.session.client.has_mail()
             && !self.node.interests.any(Interest::NODE_PAUSED)
-            && let Some(pending) = self.read_mail(now)
+            && let Some(step) = self.read_mail(now, has_hung_up)
         {
-            return Some(Step::Await(pending));
+            return Some(step);
         }
         (!matches!(self.state, State::Ready | State::Cleared)).then_some(Step::IDLE)
     }
 
-    fn read_mail(&mut self, now: Instant) -> Option<Pending> {
-        let (mut mail, mut pending) = (self.session.client.take_mail().into_iter(), None);
-        while pending.is_none() {
+    fn read_mail(&mut self, now: Instant, has_hung_up: &dyn Fn() -> bool) -> Option<Step> {
+        let (mut mail, mut step) = (self.session.client.take_mail().into_iter(), None);
+        while step.is_none() {
             match mail.next()? {
                 Mail::Push(bytes) => self.output.reply.raw(&bytes),
+                // Asked with the answer in hand, so that no close before the grant is missed.
+                answer if has_hung_up() => {
+                    self.session.client.put_back(vec![answer]);
+                    return Some(Step::Close);
+                }
                 Mail::Answer(answer) => {
                     self.activity.last_active = Some(now);
                     self.output.withhold();
                     self.output.reply.raw(&answer);
-                    pending = self.finish_waiting();
+                    step = self.finish_waiting().map(Step::Await);
                 }
             }
         }
         // A fault rule has the answer, and what came after it stays behind it.
         self.session.client.put_back(mail.collect());
-        pending
+        step
     }
 }

@@ -2,17 +2,16 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::mem::MaybeUninit;
 use std::os::fd::AsFd;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
-use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
 use super::outbox::BatchWriter;
+use super::socket;
 use crate::client::{Client, Step};
 use crate::node::Node;
 use crate::node::control::Pending;
@@ -55,7 +54,7 @@ pub async fn serve(stream: impl Stream, client: Client) {
     let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     connection.client.handle().set_waker(waker);
     let result = connection.run(&node).await;
-    // An order such as a node's kill must not be left half done because its sender has gone.
+    // A control request such as a node's kill must not be left half done because its sender has gone.
     if let Some(pending) = connection.pending.take() {
         tokio::spawn(pending);
     }
@@ -76,7 +75,7 @@ impl<S: Stream> Connection<S> {
         loop {
             self.collect();
             let was_clear = self.client.output().is_empty();
-            let step = self.client.run(Instant::now());
+            let step = self.client.run(Instant::now(), &|| socket::has_hung_up(&self.stream));
             if matches!(step, Step::Wait { .. }) && was_clear && self.post() {
                 tokio::task::yield_now().await;
                 self.collect();
@@ -147,9 +146,6 @@ impl<S: Stream> Connection<S> {
             return Poll::Ready(Ok(()));
         }
         if self.client.handle().take_woken() {
-            if self.client.is_blocked() && self.has_hung_up() {
-                self.client.end_input();
-            }
             return Poll::Ready(Ok(()));
         }
         if self.client.input_has_ended() {
@@ -177,14 +173,6 @@ impl<S: Stream> Connection<S> {
             was_awaited |= self.client.mark_sent(sent);
         }
         Ok(was_awaited)
-    }
-
-    /// Asks the kernel, which knows before the runtime does: a lock must not go to a client that left.
-    fn has_hung_up(&self) -> bool {
-        match SockRef::from(&self.stream).peek(&mut [MaybeUninit::uninit()]) {
-            Ok(bytes) => bytes == 0,
-            Err(error) => error.kind() != io::ErrorKind::WouldBlock,
-        }
     }
 
     async fn close(self) -> io::Result<()> {

@@ -3,12 +3,14 @@
 use std::fs::Permissions;
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::io::Errno;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, retry_on_intr};
 use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
 
 use crate::config::Config;
@@ -106,6 +108,18 @@ pub fn tune(connection: SockRef<'_>, config: &Config) -> io::Result<()> {
         )?;
     }
     connection.set_tcp_nodelay(true)
+}
+
+/// Asks the kernel, which knows before the runtime does, and even behind input that is unread.
+pub fn has_hung_up(connection: &impl AsFd) -> bool {
+    // Elsewhere, a poll for input gives `HUP` for the same thing.
+    #[cfg(target_os = "linux")]
+    let wanted = PollFlags::RDHUP;
+    #[cfg(not(target_os = "linux"))]
+    let wanted = PollFlags::IN;
+    let mut polled = [PollFd::new(connection, wanted)];
+    _ = retry_on_intr(|| poll(&mut polled, Some(&Timespec::default())));
+    !polled[0].revents().difference(PollFlags::IN).is_empty()
 }
 
 pub fn local_address(socket: &Socket) -> SocketAddr {

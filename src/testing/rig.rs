@@ -72,7 +72,7 @@ impl TestClient {
                 self.pending = None;
                 self.client.resume(resolution);
             }
-            match self.client.run(Instant::now()) {
+            match self.client.run(Instant::now(), &|| false) {
                 Step::Wait { .. } => break,
                 Step::Yield => {}
                 Step::Await(pending) => self.pending = Some(pending),

@@ -95,8 +95,10 @@ fn one_advance_hands_over_each_lease_at_its_own_time() {
 fn a_waiter_that_hangs_up_as_the_lock_is_freed_never_keeps_it() {
     let (yard, mut wire) = start();
     let mut fence = wire.integer("LOCK.ACQUIRE job 500");
-    for round in 0..200 {
-        let [leaver, mut stayer] = [(); 2].map(|()| join(&yard, &mut wire, 9000));
+    for round in 0..600 {
+        let [mut leaver, mut stayer] = [(); 2].map(|()| join(&yard, &mut wire, 9000));
+        // Input that the server has yet to read stands between it and the close.
+        leaver.send_raw(["", "QUIT\r\n", "PING\r\n", "PI", &"PING\r\n".repeat(2000)][round % 5]);
         // Not by dropping it: a child that another test is forking could keep the socket open.
         leaver.socket().shutdown(std::net::Shutdown::Both).unwrap();
         if round % 2 == 0 {
