@@ -18,7 +18,7 @@ pub enum Resolution {
     Disconnect,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Moment {
     Before,
     After,

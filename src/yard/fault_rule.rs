@@ -26,11 +26,11 @@ pub struct FaultRule {
     pub text: String,
     pub moment: Moment,
     /// `None` for any.
-    command: Option<&'static Row>,
+    pub command: Option<&'static Row>,
     pub action: FaultAction,
-    key: Option<Vec<u8>>,
+    pub key: Option<Vec<u8>>,
     script: Option<Vec<u8>>,
-    client: Option<Vec<u8>>,
+    pub client: Option<Vec<u8>>,
     node: Option<usize>,
     pub skip: u64,
     /// 0 for always.

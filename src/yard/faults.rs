@@ -6,12 +6,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::fault_index::FaultIndex;
 use super::fault_rule::{FaultAction, FaultRule};
 use crate::command::Error;
 use crate::node::control::{Moment, RequestInfo};
 use crate::node::interest::{Interest, Interests};
 
-/// Every request is held against each rule that can still fire.
+/// Spent rules count too: they stay listed, with their hits, until they are deleted.
 const RULES_MAX: usize = 10_000;
 
 /// What those who wait on a rule can see of it.
@@ -51,6 +52,8 @@ pub struct RuleState {
 struct Rules {
     last_id: u64,
     by_id: BTreeMap<u64, Entry>,
+    /// Those that can still fire.
+    armed: FaultIndex,
 }
 
 pub struct Faults {
@@ -80,6 +83,7 @@ impl Faults {
                 .into());
             }
             rules.last_id += 1;
+            rules.armed.insert(rules.last_id, &rule);
             rules
                 .by_id
                 .insert(rules.last_id, Entry { rule, matches: 0, progress: Default::default() });
@@ -102,13 +106,20 @@ impl Faults {
     }
 
     pub fn remove(&self, id: u64) -> Result<(), Error> {
-        let entry = self.update(|rules| rules.by_id.remove(&id)).ok_or_else(|| no_rule(id))?;
+        let remove = |rules: &mut Rules| {
+            rules.by_id.remove(&id).inspect(|entry| rules.armed.remove(id, &entry.rule))
+        };
+        let entry = self.update(remove).ok_or_else(|| no_rule(id))?;
         entry.progress.send_modify(|progress| progress.removed = true);
         Ok(())
     }
 
     pub fn clear(&self) {
-        for entry in self.update(|rules| std::mem::take(&mut rules.by_id)).into_values() {
+        let removed = self.update(|rules| {
+            rules.armed = FaultIndex::default();
+            std::mem::take(&mut rules.by_id)
+        });
+        for entry in removed.into_values() {
             entry
                 .progress
                 .send_modify(|progress| (progress.removed, progress.reset) = (true, true));
@@ -128,13 +139,14 @@ impl Faults {
 
     pub fn trigger(&self, moment: Moment, request: &RequestInfo<'_>) -> Vec<Triggered> {
         self.update(|rules| {
-            let mut triggered = Vec::new();
-            for entry in rules
-                .by_id
-                .values_mut()
-                .filter(|entry| !entry.is_spent() && entry.rule.matches(moment, request))
-            {
+            let (mut triggered, mut spent) = (Vec::new(), Vec::new());
+            for id in rules.armed.candidates(moment, request) {
+                let entry = rules.by_id.get_mut(&id).expect("an armed rule is listed");
+                if !entry.rule.matches(moment, request) {
+                    continue;
+                }
                 entry.matches += 1;
+                spent.extend(entry.is_spent().then_some(id));
                 if entry.hits() > 0 {
                     let resumes_before = entry.progress.borrow().resumes;
                     triggered.push(Triggered {
@@ -149,6 +161,7 @@ impl Faults {
                     }
                 }
             }
+            spent.into_iter().for_each(|id| rules.armed.remove(id, &rules.by_id[&id].rule));
             triggered
         })
     }
@@ -164,9 +177,11 @@ impl Faults {
 
     fn update<T>(&self, change: impl FnOnce(&mut Rules) -> T) -> T {
         let mut rules = self.rules.lock();
+        let was_idle = rules.armed.is_empty();
         let result = change(&mut rules);
-        let armed = !rules.by_id.values().all(Entry::is_spent);
-        self.interests.iter().for_each(|interests| interests.set(Interest::FAULTS, armed));
+        if rules.armed.is_empty() != was_idle {
+            self.interests.iter().for_each(|interests| interests.set(Interest::FAULTS, was_idle));
+        }
         result
     }
 }

@@ -3,6 +3,7 @@
 
 mod commands;
 mod error;
+mod fault_index;
 mod fault_rule;
 mod faults;
 mod intercept;

@@ -192,3 +192,21 @@ fn control_is_closed_to_scripts_and_can_be_turned_off() {
     let (_yard, mut wire) = start_with(frozen().option("control", ["no"]));
     wire.expect_error("YARD.CLOCK FREEZE", "ERR control commands are turned off");
 }
+
+#[test]
+fn among_thousands_of_rules_those_that_match_act_in_the_order_of_adding() {
+    let (_yard, mut wire) = start();
+    wire.expect("CLIENT SETNAME ada", OK);
+    (0..2000)
+        .for_each(|n| wire.send(&format!("YARD.FAULT ADD BEFORE SET ERROR other KEY job:{n}")));
+    (0..2000).for_each(|_| _ = wire.read_integer());
+    let rules =
+        ["SET ERROR 0 KEY pay:7", "* ERROR 1 CLIENT ada", "SET ERROR 2 KEY p*", "* ERROR 3 KEY *7"];
+    for rule in rules {
+        wire.integer(&format!("YARD.FAULT ADD BEFORE {rule}"));
+    }
+    (0..rules.len()).for_each(|n| wire.expect("SET pay:7 ada", format!("-ERR {n}\r\n")));
+    wire.expect("SET pay:7 ada", OK);
+    wire.expect("SET job:1999 ada", "-ERR other\r\n");
+    wire.expect("SET job:1999 ada", OK);
+}
