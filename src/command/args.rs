@@ -69,7 +69,8 @@ fn deadline_after(call: &Call, ms: i64) -> Result<Option<i64>, Error> {
     }
 }
 
-/// The `ASYNC` or `SYNC` that a flush may end with. Both are done at once here.
+/// The `ASYNC` or `SYNC` that a flush may end with. They are the same here: the keys go at once,
+/// and much memory is freed afterwards.
 pub fn is_flush_mode(rest: &[&[u8]]) -> bool {
     match rest {
         [] => true,

@@ -10,6 +10,7 @@ mod edit;
 mod expiry;
 mod guards;
 mod keyspace;
+mod lazy_free;
 mod locking;
 mod shards;
 mod slot;

@@ -1,6 +1,7 @@
 //! What a key can hold, and how a key and its value are laid out together.
 
 use super::collection::{Hash, List, Set, SortedSet};
+use super::lazy_free;
 
 /// A key and string of this many bytes together need no allocation: room for a UUID and 25 more.
 const SHORT_BYTES: usize = 61;
@@ -35,6 +36,15 @@ macro_rules! collections {
 
             pub fn type_name(&self) -> &'static str {
                 match self { $(Self::$kind(_) => $name),* }
+            }
+        }
+
+        /// Here, so that it holds for every way to lose a key: deletion, overwriting and expiry.
+        impl Drop for Collection {
+            fn drop(&mut self) {
+                if self.len() >= lazy_free::ELEMENTS_MIN {
+                    match self { $(Self::$kind(inner) => lazy_free::free(std::mem::take(inner))),* }
+                }
             }
         }
 

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::keyspace::Keyspace;
+use super::lazy_free;
 use super::shards::Store;
 use super::slot::{SHARDS, ShardSet, slot_of};
 use super::table::Table;
@@ -10,6 +11,9 @@ use super::value::Record;
 
 /// Vacant entries that one `SCAN` passes over for each that it was asked for.
 const VACANCIES_PER_KEY: usize = 1000;
+
+/// Tables that are smaller together are freed at once: some thousands of keys.
+const LAZY_FREE_BYTES_MIN: usize = 256 * 1024;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
@@ -87,11 +91,15 @@ impl Keyspace<'_> {
 
     /// Empties one database or all, and announces nothing.
     pub fn clear(&mut self, db: Option<usize>) {
+        let mut tables = Vec::new();
         for shard in self.guards.iter_mut() {
             match db {
-                Some(db) => drop(shard.tables.get_mut(db).and_then(Option::take)),
-                None => shard.tables.clear(),
+                Some(db) => tables.extend(shard.tables.get_mut(db).and_then(Option::take)),
+                None => tables.extend(shard.tables.drain(..).flatten()),
             }
+        }
+        if tables.iter().map(|table| table.bytes).sum::<usize>() >= LAZY_FREE_BYTES_MIN {
+            lazy_free::free(tables);
         }
         self.recount();
     }
@@ -118,6 +126,7 @@ impl Keyspace<'_> {
     /// Goes back to a snapshot, and announces nothing.
     pub fn restore(&mut self, snapshot: &Store) {
         assert_eq!(self.held, ShardSet::ALL);
+        self.clear(None);
         for (shard, cell) in self.guards.iter_mut().zip(&snapshot.cells) {
             shard.tables.clone_from(&cell.shard.lock().tables);
         }

@@ -82,3 +82,23 @@ fn a_field_cannot_be_given_an_expiry() {
     wire.expect_error("HGETEX h PX 5 FIELDS 1 a", "ERR per-field expiry is not supported");
     wire.expect("EXISTS h", ":0\r\n");
 }
+
+#[test]
+fn a_value_that_is_freed_later_is_gone_and_uncounted_at_once() {
+    let (_yard, mut wire) = start();
+    let empty = wire.info("used_memory").parse::<usize>().unwrap();
+    for removal in ["UNLINK h s z", "FLUSHALL ASYNC"] {
+        for batch in 0..5 {
+            let names = (batch * SIZE..(batch + 1) * SIZE).map(|n| format!(" {n} m{n}"));
+            let pairs: String = names.collect();
+            for command in ["HSET h", "SADD s", "ZADD z"] {
+                assert!(wire.integer(&format!("{command}{pairs}")) >= SIZE as i64);
+            }
+        }
+        let full = wire.info("used_memory").parse::<usize>().unwrap();
+        wire.ask(removal);
+        wire.expect("EXISTS h s z", ":0\r\n");
+        let left = wire.info("used_memory").parse::<usize>().unwrap();
+        assert!(left - empty < (full - empty) / 100, "{removal}");
+    }
+}
