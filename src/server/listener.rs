@@ -14,7 +14,7 @@ use tokio::task::JoinHandle;
 
 use super::connection::{self, Stream};
 use super::outbox::BatchWriter;
-use super::socket;
+use super::socket::{self, Placeholder};
 use crate::client;
 use crate::node::Node;
 use crate::node::clients::{ClientHandle, Origin};
@@ -42,8 +42,8 @@ enum State {
         socket: Arc<Listening>,
         accepting: JoinHandle<()>,
     },
-    /// For TCP, with the socket that keeps the port.
-    Closed(Option<Socket>),
+    /// For TCP, with what keeps the port.
+    Closed(Option<Placeholder>),
 }
 
 pub struct Listener {
@@ -63,11 +63,11 @@ impl Listener {
         Ok(Self { service, address, path, state })
     }
 
-    /// When this returns, connections are refused, and every one accepted is among the node's peers.
+    /// When this returns, connections are refused, and every one accepted is among the node's clients.
     pub async fn close(&mut self) -> io::Result<()> {
         let State::Open { socket, accepting } = &mut self.state else { return Ok(()) };
         let placeholder = match &**socket {
-            Listening::Tcp(listener) => Some(socket::placeholder_for(listener.into())?),
+            Listening::Tcp(listener) => Some(Placeholder::beside(listener.into())?),
             Listening::Unix(_) => None,
         };
         accepting.abort();
@@ -77,10 +77,10 @@ impl Listener {
     }
 
     pub fn reopen(&mut self) -> io::Result<()> {
-        let State::Closed(placeholder) = &mut self.state else { return Ok(()) };
+        let State::Closed(placeholder) = &self.state else { return Ok(()) };
         let config = self.service.node.config();
-        let socket = match (placeholder.take(), &self.path) {
-            (Some(socket), _) => socket::listen_again(&socket, &config).map(|()| socket)?,
+        let socket = match (placeholder, &self.path) {
+            (Some(placeholder), _) => placeholder.listen(&config)?,
             (None, Some(path)) => socket::bind_unix(&config, path).map_err(io::Error::other)?,
             (None, None) => return Err(io::ErrorKind::AddrNotAvailable.into()),
         };

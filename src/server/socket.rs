@@ -2,7 +2,7 @@
 
 use std::fs::Permissions;
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
@@ -17,6 +17,8 @@ use crate::config::Config;
 
 /// A port that is free on the first address may be taken on the second; then another is tried.
 const FREE_PORT_TRIES: usize = 20;
+/// Only a firewall makes a connection within this machine wait.
+const SELF_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Linux refuses more.
 const KEEPALIVE_MAX: Duration = Duration::from_secs(32_767);
 
@@ -130,22 +132,63 @@ pub fn local_address(socket: &Socket) -> SocketAddr {
         .expect("a bound TCP socket has an address")
 }
 
-/// A socket bound to the listener's own port, which refuses connections and lets nobody else bind.
-/// The two share the port for a moment, so that it is never free.
-pub fn placeholder_for(listener: SockRef<'_>) -> io::Result<Socket> {
-    let address = local_address(&listener);
-    let socket = tcp_socket(address)?;
-    listener.set_reuse_port(true)?;
-    socket.set_reuse_port(true)?;
-    socket.bind(&address.into())?;
-    socket.set_reuse_port(false)?;
-    socket.set_reuse_address(false)?;
-    Ok(socket)
+/// Keeps a port from other programs while connections to it are refused.
+///
+/// It does so as one end of an idle connection. A socket that is only bound would do on Linux, but
+/// macOS ignores whoever dials such a port, and the client hangs.
+pub struct Placeholder {
+    address: SocketAddr,
+    socket: Socket,
+    _other_end: TcpStream,
 }
 
-pub fn listen_again(placeholder: &Socket, config: &Config) -> io::Result<()> {
-    placeholder.set_reuse_address(true)?;
-    placeholder.listen(config.tcp_backlog)
+impl Placeholder {
+    /// The two share the port for a moment, so that it is never free.
+    pub fn beside(listener: SockRef<'_>) -> io::Result<Self> {
+        let address = local_address(&listener);
+        let socket = tcp_socket(address)?;
+        listener.set_reuse_port(true)?;
+        socket.set_reuse_port(true)?;
+        socket.bind(&address.into())?;
+        socket.set_reuse_port(false)?;
+        socket.set_reuse_address(false)?;
+        // An orderly close would keep the port for a minute more.
+        socket.set_linger(Some(Duration::ZERO))?;
+        Ok(Self { address, _other_end: connect_to_self(&socket)?, socket })
+    }
+
+    /// A listener on the same port.
+    pub fn listen(&self, config: &Config) -> io::Result<Socket> {
+        self.socket.set_reuse_address(true)?;
+        listen(tcp_socket(self.address)?, &self.address.into(), config)
+    }
+}
+
+/// Connects a bound socket within this process, and gives the other end.
+fn connect_to_self(socket: &Socket) -> io::Result<TcpStream> {
+    let mut address = reachable(local_address(socket));
+    address.set_port(0);
+    let listener = TcpListener::bind(address)?;
+    socket.connect_timeout(&listener.local_addr()?.into(), SELF_CONNECT_TIMEOUT)?;
+    loop {
+        let (other_end, from) = listener.accept()?;
+        if from.port() == local_address(socket).port() {
+            return Ok(other_end);
+        }
+    }
+}
+
+/// Where this machine reaches a socket that is bound to `address`.
+pub fn reachable(address: SocketAddr) -> SocketAddr {
+    match address {
+        SocketAddr::V4(any) if any.ip().is_unspecified() => {
+            (Ipv4Addr::LOCALHOST, any.port()).into()
+        }
+        SocketAddr::V6(any) if any.ip().is_unspecified() => {
+            (Ipv6Addr::LOCALHOST, any.port()).into()
+        }
+        address => address,
+    }
 }
 
 /// Replaces a socket file that a dead server left, and nothing else.
@@ -181,5 +224,20 @@ fn a_connection_is_probed_as_configured() {
             socket.keepalive().unwrap().then(|| socket.tcp_keepalive_time().unwrap().as_secs()),
             expected
         );
+    }
+}
+
+#[test]
+fn a_kept_port_has_no_socket_that_is_only_bound_and_is_free_afterwards() {
+    for host in ["127.0.0.1", "*"] {
+        let config = Config { bind: vec![host.into()], ..Config::default() };
+        let listener = bind_tcp(&config, 0).unwrap().remove(0);
+        let port = local_address(&listener).port();
+        let placeholder = Placeholder::beside((&listener).into()).unwrap();
+        drop(listener);
+        assert!(placeholder.socket.peer_addr().is_ok());
+        assert_eq!(local_address(&placeholder.socket).port(), port);
+        drop(placeholder);
+        bind_tcp(&config, port).unwrap();
     }
 }

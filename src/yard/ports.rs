@@ -1,6 +1,6 @@
 //! Which ports a yard has. All are bound before any is served, so that a start fails whole.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use socket2::Socket;
 
@@ -48,15 +48,7 @@ impl Sockets {
     }
 
     pub fn addresses(&self) -> Addresses {
-        let reachable = |port: &Vec<Socket>| match server::local_address(&port[0]) {
-            SocketAddr::V4(any) if any.ip().is_unspecified() => {
-                (Ipv4Addr::LOCALHOST, any.port()).into()
-            }
-            SocketAddr::V6(any) if any.ip().is_unspecified() => {
-                (Ipv6Addr::LOCALHOST, any.port()).into()
-            }
-            address => address,
-        };
+        let reachable = |port: &Vec<Socket>| server::reachable(server::local_address(&port[0]));
         Addresses {
             data: self.data.iter().map(reachable).collect(),
             sentinels: self.sentinels.iter().map(reachable).collect(),
