@@ -25,6 +25,7 @@ pub struct EnvOption {
 }
 
 pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, ConfigError> {
+    let (arguments, ends_with_dash) = split_last_dash(arguments);
     let mut arguments = arguments.iter().peekable();
     if let Some(file) = arguments.next_if(|first| !first.as_bytes().starts_with(b"--")) {
         match file.as_bytes() {
@@ -36,6 +37,9 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
         }
     }
     let mut env_options = Vec::new();
+    if arguments.next_if(|next| *next == "-").is_some() || ends_with_dash {
+        config.load_file(Path::new(STANDARD_INPUT))?;
+    }
     let mut arguments = arguments.map(|argument| argument.as_bytes()).peekable();
     while let Some(argument) = arguments.next() {
         let (name, mut values) = split_flag(argument).ok_or_else(|| not_an_option(argument))?;
@@ -80,6 +84,20 @@ fn parse_env(values: &[Vec<u8>]) -> Result<Vec<EnvOption>, ConfigError> {
     options.filter(|options| !options.is_empty()).ok_or_else(|| {
         ConfigError::new("'--env' takes NAME=TEMPLATE, as in: --env 'CELERY_BROKER_URL={url}/1'")
     })
+}
+
+/// A last `-` means standard input, unless it is the value that a flag needs.
+fn split_last_dash(arguments: &[OsString]) -> (&[OsString], bool) {
+    let needs_value = |argument: &OsString| {
+        split_flag(argument.as_bytes()).is_some_and(|(name, values)| {
+            values.is_empty()
+                && Directive::find(name).is_some_and(|row| row.values != Values::Switch)
+        })
+    };
+    match arguments {
+        [rest @ .., last] if last == "-" && !rest.last().is_some_and(needs_value) => (rest, true),
+        _ => (arguments, false),
+    }
 }
 
 /// The name, and the values that share its argument, as in `--port=1` or `"--bind a b"`.
@@ -136,7 +154,7 @@ mod tests {
 
     #[test]
     fn a_value_is_taken_as_the_shell_gave_it() {
-        for password in ["", "a b", "\"a", "a=b", "#a"] {
+        for password in ["", "a b", "\"a", "a=b", "#a", "-"] {
             assert_eq!(read(&["--requirepass", password]).unwrap().password, password.as_bytes());
         }
     }

@@ -108,6 +108,23 @@ impl Directive {
         }
     }
 
+    /// As `apply`, for a line or a flag. There `save` adds to the points before it, unless empty.
+    pub(super) fn apply_line(&self, config: &mut Config, values: &[&[u8]]) -> Result<(), Refusal> {
+        if !matches!(self.effect, Effect::Nothing { form: Form::SavePoints, .. }) {
+            return self.apply(config, values);
+        }
+        let earlier = config.remembered.remove(self.name).filter(|points| !points.is_empty());
+        self.apply(config, values)?;
+        if let (Some(mut all), Some(points)) = (earlier, config.remembered.get_mut(self.name))
+            && !points.is_empty()
+        {
+            all.push(b' ');
+            all.append(points);
+            *points = all;
+        }
+        Ok(())
+    }
+
     pub(super) fn apply(&self, config: &mut Config, values: &[&[u8]]) -> Result<(), Refusal> {
         let words = match (self.values, values) {
             (Values::Switch, []) => vec![b"yes".to_vec()],

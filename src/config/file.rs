@@ -78,7 +78,7 @@ impl Loader {
         if let (Effect::Include, [pattern]) = (&directive.effect, values) {
             return self.include(config, Path::new(OsStr::from_bytes(pattern)));
         }
-        directive.apply(config, values).map_err(|reason| {
+        directive.apply_line(config, values).map_err(|reason| {
             // Only text can be a secret, and it fails only by being refused or in several words.
             let may_be_secret = matches!(directive.effect, Effect::Refused(_))
                 || (directive.values == Values::One && values.len() > 1);
@@ -96,7 +96,8 @@ impl Loader {
             return Ok(());
         }
         let inner = Self { depth: self.depth + 1, offline: false };
-        expand(config.in_directory(pattern)).iter().try_for_each(|path| inner.load(config, path))
+        let paths = expand(config.directory.clone().unwrap_or_default(), pattern);
+        paths.iter().try_for_each(|path| inner.load(config, path))
     }
 }
 
@@ -113,20 +114,34 @@ fn decode(source: impl Read) -> io::Result<Vec<u8>> {
     Ok(text)
 }
 
-/// The files that a pattern in the last part of `path` matches, in order. It may match none.
-fn expand(path: PathBuf) -> Vec<PathBuf> {
-    let pattern = path.file_name().unwrap_or_default().as_bytes();
-    if pattern.find_byteset(b"*?[").is_none() {
-        return vec![path];
+/// The files that `pattern` matches from `start`, in order. Any part of it may have wildcards, and
+/// then it may match none.
+fn expand(start: PathBuf, pattern: &Path) -> Vec<PathBuf> {
+    let has_wildcards = |text: &OsStr| text.as_bytes().find_byteset(b"*?[").is_some();
+    if !has_wildcards(pattern.as_os_str()) {
+        return vec![start.join(pattern)];
     }
-    let names = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = (names.map(|entry| entry.file_name()))
-        .filter(|name| !name.as_bytes().starts_with(b"."))
-        .filter(|name| glob::matches(pattern, name.as_bytes()))
-        .map(|name| path.with_file_name(name))
-        .collect();
-    paths.sort();
+    let mut paths = pattern.iter().fold(vec![start], |folders, part| {
+        let within = |folder: PathBuf| match has_wildcards(part) {
+            true => matching_entries(&folder, part.as_bytes()),
+            false => vec![folder.join(part)],
+        };
+        folders.into_iter().flat_map(within).collect()
+    });
+    paths.retain(|path| path.exists());
+    paths.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
     paths
+}
+
+/// As in a shell, `[!a]` is any letter but `a`, and only a dot matches a name's leading dot.
+fn matching_entries(folder: &Path, pattern: &[u8]) -> Vec<PathBuf> {
+    let pattern = pattern.replace("[!", "[^");
+    let entries = fs::read_dir(folder.join(".")).into_iter().flatten().flatten();
+    (entries.map(|entry| entry.file_name()))
+        .filter(|name| pattern.starts_with(b".") || !name.as_bytes().starts_with(b"."))
+        .filter(|name| glob::matches(&pattern, name.as_bytes()))
+        .map(|name| folder.join(name))
+        .collect()
 }
 
 fn unknown(name: &[u8]) -> ConfigError {

@@ -1,6 +1,8 @@
 //! The directives that do something here. Flags, the file, `CONFIG`, `--help` and
 //! `docs/options.md` all come from these rows.
 
+use std::path::PathBuf;
+
 use super::directive::Access::{AtStart, Protected, Unchanged};
 use super::directive::Values::{Switch, Words};
 use super::directive::{Directive, Effect};
@@ -211,7 +213,7 @@ const PROCESS: &[Directive] = &[
         .help("Worker threads, up to 256. 0 is one per core, up to a few")
         .access(AtStart),
     Directive::new("include", "FILE", Effect::Include)
-        .help("Read this file here. Its name may be a pattern, such as `conf.d/*.conf`"),
+        .help("Read this file here. Its path may be a pattern, such as `conf.d/*.conf`"),
     Directive::new("loglevel", "LEVEL", field!(log_level, LOG_LEVELS))
         .help("`debug`, `verbose`, `notice`, `warning` or `nothing`"),
     Directive::new("logfile", "PATH", field!(log_file, Optional(Text)))
@@ -220,13 +222,24 @@ const PROCESS: &[Directive] = &[
     Directive::new("pidfile", "PATH", field!(pid_file, Optional(Text)))
         .help("Keep the process id in this file while serving")
         .access(AtStart),
-    Directive::new("dir", "PATH", field!(directory, Optional(Text)))
+    Directive::new("dir", "PATH", DIRECTORY)
         .help("Where a relative `unixsocket`, `logfile`, `pidfile` or `include` starts")
         .access(Protected),
     Directive::new("daemonize", "yes|no", field!(daemonize, YesNo))
         .help("Go to the background once every port listens")
         .access(AtStart),
 ];
+
+/// Redis changes to each `dir` as it reads it, so a relative one starts from the one before.
+const DIRECTORY: Effect = Effect::Works {
+    parse: |config, words| {
+        let path: Option<PathBuf> = Optional(Text).parse(words[0])?;
+        let path = path.map(|path| std::path::absolute(config.in_directory(&path))).transpose();
+        config.directory = path.map_err(|error| error.to_string())?;
+        Ok(())
+    },
+    print: |config| Optional(Text).print(&config.directory),
+};
 
 const LOG_LEVELS: Choice<LogLevel> = Choice(&[
     ("debug", LogLevel::Debug),

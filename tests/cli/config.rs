@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::process::{Client, Server};
+use crate::process::{Client, Process, Server, lockyard};
 
 fn get(client: &mut Client, patterns: &str) -> BTreeMap<String, String> {
     client.ask(&format!("CONFIG GET {patterns}"))
@@ -104,5 +104,46 @@ fn resetstat_zeroes_the_counters() {
             assert!(stats.contains(&format!("{counter}:{count}\r\n")), "{stats}");
         }
         client.expect_ok("CONFIG RESETSTAT");
+    }
+}
+
+#[test]
+fn includes_directories_and_save_points_add_up_as_in_redis() {
+    let root = tempfile::tempdir().unwrap();
+    let main = "save 1 1\nsave \"\"\nsave 900 1\nsave 300 10\ndir a[1]\ndir b/..\ninclude */x.conf\ninclude .[!x]?/x.conf\ndir b";
+    for (name, text) in [
+        ("main.conf", main),
+        ("a[1]/b/other.conf", "port never"),
+        ("a[1]/s1/x.conf", "hz 11\ndatabases 3"),
+        ("a[1]/s2/x.conf", "hz 12"),
+        ("a[1]/.s3/x.conf", "timeout 900"),
+        ("a[1]/.hidden/x.conf", "port never"),
+    ] {
+        let path = root.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    let mut command = lockyard(&["main.conf", "--port", "0", "--save", "60", "5"]);
+    let server = Server::ready(Process::start(command.current_dir(&root)));
+    let found = get(&mut server.client(), "databases dir hz save timeout");
+    let directory = root.path().canonicalize().unwrap().join("a[1]/b");
+    let expected = ["3", directory.to_str().unwrap(), "12", "900 1 300 10 60 5", "900"];
+    assert_eq!(found.into_values().collect::<Vec<_>>(), expected);
+    server.client().try_ask::<()>(&["CONFIG", "SET", "save", "5 5"]).unwrap();
+    assert_eq!(get(&mut server.client(), "save")["save"], "5 5");
+}
+
+#[test]
+fn standard_input_is_read_between_the_file_and_the_flags() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "port 0\ndatabases 2\nhz 11\ntimeout 700").unwrap();
+    let path = file.path().to_str().unwrap();
+    for arguments in [[path, "-", "--hz", "13"], [path, "--hz", "13", "-"]] {
+        let mut process = Process::start(&mut lockyard(&arguments));
+        process.type_line("hz 12\ntimeout 800");
+        process.close_input();
+        let server = Server::ready(process);
+        let found = get(&mut server.client(), "databases hz timeout");
+        assert_eq!(found.into_values().collect::<Vec<_>>(), ["2", "13", "800"]);
     }
 }
