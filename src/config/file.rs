@@ -74,6 +74,13 @@ impl Loader {
     }
 
     fn apply(&self, config: &mut Config, name: &[u8], values: &[&[u8]]) -> Result<(), ConfigError> {
+        // A Sentinel's own file spells these directives in two words.
+        if let [option, _] = values
+            && name.eq_ignore_ascii_case(b"sentinel")
+            && let Some(directive) = Directive::find(&[name, option].join(&b'-'))
+        {
+            return self.apply(config, directive.name.as_bytes(), &values[1..]);
+        }
         let directive = Directive::find(name).ok_or_else(|| unknown(name))?;
         if let (Effect::Include, [pattern]) = (&directive.effect, values) {
             return self.include(config, Path::new(OsStr::from_bytes(pattern)));

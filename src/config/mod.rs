@@ -1,5 +1,6 @@
 //! Settings, and the directives that spell them in a file, in flags and in `CONFIG`.
 
+mod announce;
 mod directive;
 mod error;
 mod file;
@@ -15,6 +16,7 @@ mod table;
 mod tests;
 mod validate;
 
+pub use announce::EndpointType;
 pub use directive::{Directive, Values};
 pub use error::{ConfigError, quoted};
 #[cfg(any(test, fuzzing))]

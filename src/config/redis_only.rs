@@ -12,7 +12,6 @@ const NO_DISK: &str = "lockyard keeps nothing on disk";
 const NO_REPLICATION: &str = "lockyard does not replicate to or from other servers";
 const NO_EVICTION: &str = "nothing is ever evicted";
 const NO_TLS: &str = "lockyard has no TLS, so its traffic is not encrypted";
-const OWN_ADDRESS: &str = "nodes give clients the address that they listen on";
 const NO_USERS: &str = "lockyard has no ACL users, and to ignore them would let anyone in; \
     use 'requirepass'";
 const NO_RENAMING: &str =
@@ -46,9 +45,6 @@ pub static DIRECTIVES: &[Directive] = &[
     refused("rename-command", NO_RENAMING).takes(Words),
     lacking("loadmodule", Anything, "", "lockyard loads no modules").takes(Words).access(FileOnly),
     lacking("appendonly", Flag, "no", NO_DISK),
-    lacking("cluster-announce-hostname", Anything, "", OWN_ADDRESS),
-    lacking("cluster-announce-ip", Anything, "", OWN_ADDRESS),
-    lacking("cluster-announce-port", Number(0, 65535), "0", OWN_ADDRESS),
     lacking("latency-monitor-threshold", Number(0, LONG_MAX), "0", "there is no latency monitor"),
     lacking("maxmemory-clients", MemoryOrPercent, "0", NO_EVICTION),
     lacking("maxmemory-policy", EVICTION_POLICIES, "noeviction", NO_EVICTION),
@@ -103,7 +99,6 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("cluster-allow-pubsubshard-when-down", Flag, "yes"),
     inert("cluster-allow-reads-when-down", Flag, "no"),
     inert("cluster-allow-replica-migration", Flag, "yes"),
-    inert("cluster-announce-bus-port", Number(0, 65535), "0"),
     inert("cluster-announce-human-nodename", Anything, ""),
     inert("cluster-announce-tls-port", Number(0, 65535), "0"),
     inert("cluster-compatibility-sample-ratio", Number(0, 100), "0"),
@@ -112,7 +107,6 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("cluster-migration-barrier", Number(0, INT_MAX), "1"),
     inert("cluster-node-timeout", Number(0, LONG_MAX), "15000"),
     inert("cluster-port", Number(0, 65535), "0").access(AtStart),
-    inert("cluster-preferred-endpoint-type", OneOf("ip hostname unknown-endpoint"), "ip"),
     inert("cluster-replica-no-failover", Flag, "no").aliases(&["cluster-slave-no-failover"]),
     inert("cluster-replica-validity-factor", Number(0, INT_MAX), "10")
         .aliases(&["cluster-slave-validity-factor"]),
@@ -177,8 +171,6 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("repl-ping-replica-period", Number(1, INT_MAX), "10")
         .aliases(&["repl-ping-slave-period"]),
     inert("repl-timeout", Number(1, INT_MAX), "60"),
-    inert("replica-announce-ip", Anything, "").aliases(&["slave-announce-ip"]),
-    inert("replica-announce-port", Number(0, 65535), "0").aliases(&["slave-announce-port"]),
     inert("replica-announced", Flag, "yes"),
     inert("replica-full-sync-buffer-limit", Memory(0), "0"),
     inert("replica-ignore-disk-write-errors", Flag, "no"),

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
+use super::announce::Announce;
+
 pub const MIB: usize = 1024 * 1024;
 
 /// The Redis whose replies we give, and whose version clients see.
@@ -56,6 +58,7 @@ pub struct Config {
     pub cluster: bool,
     /// The master's name.
     pub sentinel: Option<String>,
+    pub announce: Announce,
     pub clock_frozen: bool,
     /// Each in the words of `YARD.FAULT ADD`.
     pub faults: Vec<Vec<Vec<u8>>>,
@@ -228,6 +231,7 @@ impl Default for Config {
             nodes: 1,
             cluster: false,
             sentinel: None,
+            announce: Announce::default(),
             clock_frozen: false,
             faults: Vec::new(),
             control: ControlAccess::Local,

@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use super::announce::EndpointType;
 use super::directive::Access::{AtStart, Protected, Unchanged};
 use super::directive::Values::{Switch, Words};
 use super::directive::{Directive, Effect};
@@ -30,6 +31,7 @@ pub static SECTIONS: &[Section] = &[
     Section { title: "Data and scripts", directives: DATA },
     Section { title: "Limits", directives: LIMITS },
     Section { title: "Nodes, time and faults", directives: YARD },
+    Section { title: "Behind a port mapping", directives: ANNOUNCE },
     Section { title: "Audit", directives: AUDIT },
     Section { title: "Process", directives: PROCESS },
 ];
@@ -159,6 +161,43 @@ fn add_fault(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
     config.faults.push(words.iter().map(|word| word.to_vec()).collect());
     Ok(())
 }
+
+const ANNOUNCE: &[Directive] = &[
+    Directive::new("cluster-announce-ip", "HOST", field!(announce.cluster.ip, Optional(Word)))
+        .help("The address that clients are given for a cluster's nodes"),
+    Directive::new("cluster-announce-port", "N", field!(announce.cluster.port, PORT))
+        .help("The port that they are given for node 0. The others count up. 0 is the real one"),
+    Directive::new("cluster-announce-bus-port", "N", field!(announce.cluster_bus_port, PORT))
+        .help("The same for the bus port in `CLUSTER NODES`, on which nothing listens"),
+    Directive::new(
+        "cluster-announce-hostname",
+        "NAME",
+        field!(announce.cluster_hostname, Optional(Word)),
+    )
+    .help("A host name that they are given beside the address"),
+    Directive::new(
+        "cluster-preferred-endpoint-type",
+        "TYPE",
+        field!(announce.cluster_endpoint, ENDPOINT_TYPES),
+    )
+    .help("Which they are sent to: `ip`, `hostname`, or with `unknown-endpoint` neither"),
+    Directive::new("replica-announce-ip", "HOST", field!(announce.replica.ip, Optional(Word)))
+        .help("The address that Sentinels give for the master and its replica")
+        .aliases(&["slave-announce-ip"]),
+    Directive::new("replica-announce-port", "N", field!(announce.replica.port, PORT))
+        .help("The port that they give for the first master. Its replica has the next")
+        .aliases(&["slave-announce-port"]),
+    Directive::new("sentinel-announce-ip", "HOST", field!(announce.sentinel.ip, Optional(Word)))
+        .help("The address that Sentinels give for each other. Also `sentinel announce-ip`"),
+    Directive::new("sentinel-announce-port", "N", field!(announce.sentinel.port, PORT))
+        .help("The port that they give for the first Sentinel. Also `sentinel announce-port`"),
+];
+
+const ENDPOINT_TYPES: Choice<EndpointType> = Choice(&[
+    ("ip", EndpointType::Ip),
+    ("hostname", EndpointType::Hostname),
+    ("unknown-endpoint", EndpointType::Unknown),
+]);
 
 const AUDIT: &[Directive] = &[
     Directive::new("audit", "[yes|no]", field!(audit.enabled, YesNo))

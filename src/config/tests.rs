@@ -83,6 +83,7 @@ fn an_error_names_its_line_and_its_cause() {
         ("cluster\nsentinel main", "'sentinel' and 'cluster' exclude each other"),
         ("nodes 2\nsentinel main", "'nodes' must be 1"),
         ("port 65533\nnodes 4", "above 65535"),
+        ("cluster\nnodes 3\ncluster-announce-port 65534", "announced ports count up"),
         ("port 0\nunixsocket a.sock\nnodes 2", "need TCP"),
         ("bind \"\"", "nowhere to listen"),
     ];

@@ -20,12 +20,25 @@ impl Config {
             Self::default().set(name.as_bytes(), &[count.to_string().as_bytes()])?;
         }
         let ports = if self.sentinel.is_some() { SENTINEL_PORTS } else { self.nodes };
+        let announced = match self.sentinel {
+            Some(_) => {
+                [(self.announce.replica.port, 2), (self.announce.sentinel.port, SENTINEL_PORTS - 2)]
+            }
+            None if self.cluster => {
+                [(self.announce.cluster.port, ports), (self.announce.cluster_bus_port, ports)]
+            }
+            None => [(0, 1); 2],
+        };
+        let overflows =
+            |(first, count): (u16, usize)| usize::from(first) + count - 1 > usize::from(u16::MAX);
         let conflict = if self.sentinel.is_some() && self.cluster {
             "'sentinel' and 'cluster' exclude each other"
         } else if self.sentinel.is_some() && self.nodes > 1 {
             "'sentinel' serves one master, so 'nodes' must be 1"
-        } else if usize::from(self.port) + ports - 1 > usize::from(u16::MAX) {
+        } else if overflows((self.port, ports)) {
             "ports count up from 'port', and the last would be above 65535"
+        } else if announced.into_iter().any(overflows) {
+            "announced ports count up, and the last would be above 65535"
         } else if !self.listens_on_tcp() && self.unix_socket.is_none() {
             "there is nowhere to listen: 'bind' is empty and there is no 'unixsocket'"
         } else if !self.listens_on_tcp() && (ports > 1 || self.cluster) {

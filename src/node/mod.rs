@@ -73,7 +73,7 @@ pub struct Node {
     /// The keys as the replica has them, while it lags.
     pub lagged: RwLock<Option<Arc<Store>>>,
     pub witness: Option<Arc<dyn witness::Witness>>,
-    config: RwLock<Arc<Config>>,
+    config: topology::LiveConfig,
     config_version: AtomicU64,
 }
 
@@ -106,7 +106,7 @@ impl Node {
             topology: OnceLock::new(),
             lagged: RwLock::new(None),
             witness: options.witness,
-            config: RwLock::new(options.config),
+            config: Arc::new(RwLock::new(options.config)),
             config_version: AtomicU64::new(0),
         }
     }
@@ -142,6 +142,10 @@ impl Node {
 
     pub fn config(&self) -> Arc<Config> {
         self.config.read().clone()
+    }
+
+    pub fn live_config(&self) -> topology::LiveConfig {
+        self.config.clone()
     }
 
     /// Changes whenever `config` does, so that a connection can keep a copy.

@@ -4,8 +4,17 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
+use parking_lot::RwLock;
+
 use super::channels::Channels;
+use crate::config::{Config, EndpointType};
 use crate::store::SLOTS;
+
+/// Redis's nodes talk to each other on their port plus this, and clients parse it.
+const BUS_PORT_OFFSET: u32 = 10_000;
+
+/// A node's settings as they are now, for the others to read what it announces.
+pub type LiveConfig = Arc<RwLock<Arc<Config>>>;
 
 pub enum Topology {
     Standalone,
@@ -35,8 +44,40 @@ pub struct Cluster {
 pub struct Member {
     pub id: String,
     pub port: u16,
+    pub config: LiveConfig,
     pub channels: Arc<Channels>,
     pub is_up: AtomicBool,
+}
+
+/// How clients are told to reach a member.
+pub struct MemberAddress {
+    pub ip: String,
+    pub hostname: Option<String>,
+    pub port: u16,
+    pub bus_port: u32,
+}
+
+impl Member {
+    /// `dialled` is the address that the client used, which stands where none is announced.
+    pub fn address(&self, dialled: &str) -> MemberAddress {
+        let announce = &self.config.read().announce;
+        let (ip, port) = announce.cluster.address(0, dialled, self.port);
+        let bus_port = match announce.cluster_bus_port {
+            0 => u32::from(self.port) + BUS_PORT_OFFSET,
+            announced => announced.into(),
+        };
+        MemberAddress { ip, hostname: announce.cluster_hostname.clone(), port, bus_port }
+    }
+}
+
+impl MemberAddress {
+    pub fn endpoint(&self, preferred: EndpointType) -> Option<&str> {
+        match preferred {
+            EndpointType::Ip => Some(&self.ip),
+            EndpointType::Hostname => Some(self.hostname.as_deref().unwrap_or("?")),
+            EndpointType::Unknown => None,
+        }
+    }
 }
 
 impl Cluster {
@@ -57,7 +98,12 @@ pub struct SentinelGroup {
     pub master_name: String,
     /// The master's and the replica's at the start; each failover swaps them.
     pub data_ports: [u16; 2],
+    /// One for each of `data_ports`.
+    pub run_ids: [String; 2],
+    /// Each one's id and port.
     pub sentinels: Vec<(String, u16)>,
+    /// The master's.
+    pub config: LiveConfig,
     pub failovers: AtomicU64,
     pub is_up: AtomicBool,
     pub is_lagging: AtomicBool,
@@ -65,11 +111,34 @@ pub struct SentinelGroup {
 
 impl SentinelGroup {
     pub fn master_port(&self) -> u16 {
-        self.data_ports[self.failovers.load(SeqCst) as usize % 2]
+        self.data_ports[self.index_of(ListenerRole::Master)]
     }
 
     pub fn replica_port(&self) -> u16 {
-        self.data_ports[1 - self.failovers.load(SeqCst) as usize % 2]
+        self.data_ports[self.index_of(ListenerRole::Replica)]
+    }
+
+    /// The host and port that clients are given for the master or the replica.
+    pub fn address(&self, role: ListenerRole, dialled: &str) -> (String, u16) {
+        let index = self.index_of(role);
+        self.config.read().announce.replica.address(index, dialled, self.data_ports[index])
+    }
+
+    pub fn sentinel_address(&self, index: usize, dialled: &str) -> (String, u16) {
+        self.config.read().announce.sentinel.address(index, dialled, self.sentinels[index].1)
+    }
+
+    /// The master's or the replica's.
+    pub fn run_id(&self, role: ListenerRole) -> &str {
+        &self.run_ids[self.index_of(role)]
+    }
+
+    pub fn sentinel_id(&self, port: u16) -> Option<&str> {
+        self.sentinels.iter().find(|(_, own)| *own == port).map(|(id, _)| id.as_str())
+    }
+
+    fn index_of(&self, role: ListenerRole) -> usize {
+        (self.failovers.load(SeqCst) as usize + usize::from(role == ListenerRole::Replica)) % 2
     }
 
     /// How many other Sentinels must agree that the master is down.
@@ -88,6 +157,7 @@ mod tests {
             let member = |port| Member {
                 id: random_id(),
                 port,
+                config: Arc::default(),
                 channels: Arc::default(),
                 is_up: true.into(),
             };

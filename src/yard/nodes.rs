@@ -10,7 +10,7 @@ use crate::command::Error;
 use crate::command::dispatch::blocked;
 use crate::node::Node;
 use crate::node::interest::Interest;
-use crate::node::topology::Topology;
+use crate::node::topology::{ListenerRole, Topology};
 use crate::node::waiters::Wants;
 use crate::server::Listener;
 
@@ -27,7 +27,7 @@ pub enum NodeAction {
 }
 
 impl Yard {
-    /// `host` is the address by which Sentinels name the nodes in their notices.
+    /// `host` is the address by which Sentinels name the nodes, unless another is announced.
     pub async fn act_on_node(
         &self,
         action: NodeAction,
@@ -165,7 +165,9 @@ impl Yard {
         else {
             return;
         };
-        let (name, old, new) = (&group.master_name, group.replica_port(), group.master_port());
+        let name = &group.master_name;
+        let (_, old) = group.address(ListenerRole::Replica, host);
+        let (host, new) = group.address(ListenerRole::Master, host);
         auxiliary
             .channels
             .publish(b"+switch-master", format!("{name} {host} {old} {host} {new}").as_bytes());

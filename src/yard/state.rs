@@ -54,7 +54,10 @@ impl Yard {
         let node = |number| {
             Arc::new(Node::new(NodeOptions {
                 number,
-                config: config.clone(),
+                config: Arc::new(Config {
+                    announce: config.announce.for_node(number),
+                    ..Config::clone(&config)
+                }),
                 real_time: shared.real_time,
                 witness: watch.clone().filter(|_| number < config.nodes).map(|watch| watch as _),
                 fences: shared.fences.clone(),
@@ -182,6 +185,8 @@ fn join(
         let group = Arc::new(SentinelGroup {
             master_name,
             data_ports: [port(0), port(1)],
+            run_ids: [topology::random_id(), topology::random_id()],
+            config: nodes[0].live_config(),
             sentinels: addresses
                 .sentinels
                 .iter()
@@ -199,6 +204,7 @@ fn join(
         let member = |node: &Arc<Node>| Member {
             id: topology::random_id(),
             port: port(node.number),
+            config: node.live_config(),
             channels: node.channels.clone(),
             is_up: true.into(),
         };
@@ -257,6 +263,7 @@ impl Shared {
         let config = Arc::new(Config {
             port: 0,
             unix_socket: None,
+            announce: self.config.announce.without_ports(),
             control_port,
             ..Config::clone(&self.config)
         });

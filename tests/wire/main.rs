@@ -4,6 +4,7 @@ mod grammar;
 mod recipe;
 mod rig;
 
+mod announce;
 mod audit;
 mod busy;
 mod clock;

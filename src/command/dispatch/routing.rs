@@ -35,7 +35,11 @@ pub fn check(
     match &cluster.members[owner] {
         _ if owner == node.number => Ok(()),
         member if !member.is_up.load(Ordering::SeqCst) => Err(DOWN),
-        member => Err(format!("MOVED {slot} {}:{}", session.host(), member.port).into()),
+        member => {
+            let address = member.address(&session.host());
+            let host = address.endpoint(session.config.announce.cluster_endpoint).unwrap_or("");
+            Err(format!("MOVED {slot} {host}:{}", address.port).into())
+        }
     }
 }
 

@@ -4,8 +4,9 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::prelude::*;
 use super::server::info::Page;
+use crate::config::EndpointType;
 use crate::node::Node;
-use crate::node::topology::{Cluster, Member, Topology};
+use crate::node::topology::{Cluster, Member, MemberAddress, Topology};
 use crate::store::{Record, SLOTS, slot_of};
 
 const fn row(name: &'static str, arity: i32, flags: Flags, handler: Handler) -> Command {
@@ -36,9 +37,6 @@ const COMMANDS: &[Command] = &[
     row("readonly", 1, Flags::FAST, acknowledge).doc("", "Succeeds: every node is a master."),
     row("readwrite", 1, Flags::FAST, acknowledge).doc("", "Succeeds: every node is a master."),
 ];
-
-/// Redis's nodes talk to each other on their port plus this, and clients parse it.
-const BUS_PORT_OFFSET: u32 = 10_000;
 
 fn cluster(node: &Node) -> Result<&Cluster, Error> {
     match node.topology() {
@@ -75,24 +73,33 @@ fn info(call: &mut Call, _: &[&[u8]]) -> CommandResult {
 
 fn slots(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     let (cluster, host, reply) = (cluster(call.node)?, call.session.host(), &mut *call.reply);
+    let preferred = call.session.config.announce.cluster_endpoint;
     reply.array(cluster.members.len());
     for (number, member) in cluster.members.iter().enumerate() {
+        let address = member.address(&host);
         reply.array(3);
         reply.count(*cluster.slots_of(number).start());
         reply.count(*cluster.slots_of(number).end());
         reply.array(4);
-        reply.bulk(&host);
-        reply.integer(member.port.into());
+        reply.bulk_or_null(address.endpoint(preferred));
+        reply.integer(address.port.into());
         reply.bulk(&member.id);
-        reply.map(0);
+        let ip = Some(&address.ip).filter(|_| preferred != EndpointType::Ip);
+        let hostname = address.hostname.as_ref().filter(|_| preferred != EndpointType::Hostname);
+        reply.map(usize::from(ip.is_some()) + usize::from(hostname.is_some()));
+        for (field, value) in [("ip", ip), ("hostname", hostname)] {
+            value.into_iter().flat_map(|value| [field, value]).for_each(|text| reply.bulk(text));
+        }
     }
     Ok(())
 }
 
 fn shards(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     let (cluster, host, reply) = (cluster(call.node)?, call.session.host(), &mut *call.reply);
+    let preferred = call.session.config.announce.cluster_endpoint;
     reply.array(cluster.members.len());
     for (number, member) in cluster.members.iter().enumerate() {
+        let address = member.address(&host);
         reply.map(2);
         reply.bulk("slots");
         reply.array(2);
@@ -100,11 +107,13 @@ fn shards(call: &mut Call, _: &[&[u8]]) -> CommandResult {
         reply.count(*cluster.slots_of(number).end());
         reply.bulk("nodes");
         reply.array(1);
-        reply.map(7);
+        reply.map(7 + usize::from(address.hostname.is_some()));
         ["id", &member.id, "port"].iter().for_each(|text| reply.bulk(text));
-        reply.integer(member.port.into());
-        ["ip", &host, "endpoint", &host, "role", "master", "replication-offset"]
-            .iter()
+        reply.integer(address.port.into());
+        ["ip", &address.ip, "endpoint", address.endpoint(preferred).unwrap_or("")]
+            .into_iter()
+            .chain(address.hostname.iter().flat_map(|hostname| ["hostname", hostname]))
+            .chain(["role", "master", "replication-offset"])
             .for_each(|text| reply.bulk(text));
         reply.integer(0);
         reply.bulk("health");
@@ -115,15 +124,17 @@ fn shards(call: &mut Call, _: &[&[u8]]) -> CommandResult {
 
 fn nodes(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     let (cluster, host) = (cluster(call.node)?, call.session.host());
-    let line = |(number, Member { id, port, is_up, .. }): (usize, &Member)| {
+    let line = |(number, member @ Member { id, is_up, .. }): (usize, &Member)| {
         let (flags, link) = match is_up.load(SeqCst) {
             _ if number == call.node.number => ("myself,master", "connected"),
             true => ("master", "connected"),
             false => ("master,fail", "disconnected"),
         };
-        let (bus_port, epoch) = (u32::from(*port) + BUS_PORT_OFFSET, number + 1);
+        let MemberAddress { ip, hostname, port, bus_port } = member.address(&host);
+        let hostname = hostname.map_or(String::new(), |hostname| format!(",{hostname}"));
+        let (address, epoch) = (format!("{ip}:{port}@{bus_port}{hostname}"), number + 1);
         let (first, last) = cluster.slots_of(number).into_inner();
-        format!("{id} {host}:{port}@{bus_port} {flags} - 0 0 {epoch} {link} {first}-{last}\n")
+        format!("{id} {address} {flags} - 0 0 {epoch} {link} {first}-{last}\n")
     };
     call.reply.text(cluster.members.iter().enumerate().map(line).collect::<String>());
     Ok(())

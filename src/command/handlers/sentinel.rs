@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::prelude::*;
 use super::yard;
 use crate::node::Node;
+use crate::node::topology::ListenerRole::{Master, Replica};
 use crate::node::topology::{SentinelGroup, Topology};
 use crate::resp::Reply;
 
@@ -43,13 +44,12 @@ fn named<'n>(node: &'n Node, name: &[u8]) -> Result<&'n SentinelGroup, Error> {
         .ok_or(Error::new("ERR No such master with that name"))
 }
 
-fn own_port(call: &Call) -> Option<u16> {
-    call.session.client.origin.local_socket.map(|socket| socket.port())
-}
-
 fn master_address(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     match named(call.node, args[2]) {
-        Ok(group) => call.reply.bulks([call.session.host(), group.master_port().to_string()]),
+        Ok(group) => {
+            let (host, port) = group.address(Master, &call.session.host());
+            call.reply.bulks([host, port.to_string()])
+        }
         Err(_) => call.reply.null_array(),
     }
     Ok(())
@@ -59,12 +59,12 @@ fn master_address(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 fn write_instance(
     reply: &mut Reply,
     name: &str,
-    (host, port): (&str, u16),
+    (host, port): (String, u16),
     flags: &str,
     more: &[(&str, &str)],
 ) {
     let port = port.to_string();
-    let common = [("name", name), ("ip", host), ("port", &port), ("flags", flags)];
+    let common = [("name", name), ("ip", &host), ("port", &port), ("flags", flags)];
     reply.map(common.len() + more.len());
     common
         .iter()
@@ -78,7 +78,7 @@ fn write_master(call: &mut Call) {
     let flags =
         if group.is_up.load(SeqCst) { "master" } else { "s_down,o_down,master,disconnected" };
     let more = [
-        ("runid", call.node.run_id.as_str()),
+        ("runid", group.run_id(Master)),
         ("role-reported", "master"),
         ("config-epoch", &group.failovers.load(SeqCst).to_string()),
         ("num-slaves", "1"),
@@ -88,7 +88,7 @@ fn write_master(call: &mut Call) {
     write_instance(
         call.reply,
         &group.master_name,
-        (&call.session.host(), group.master_port()),
+        group.address(Master, &call.session.host()),
         flags,
         &more,
     );
@@ -108,25 +108,37 @@ fn masters(call: &mut Call, _: &[&[u8]]) -> CommandResult {
 
 fn replicas(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let (group, host) = (named(call.node, args[2])?, call.session.host());
+    let (master_host, master_port) = group.address(Master, &host);
     let more = [
+        ("runid", group.run_id(Replica)),
         ("role-reported", "slave"),
         ("master-link-status", if group.is_up.load(SeqCst) { "ok" } else { "err" }),
-        ("master-host", &host),
-        ("master-port", &group.master_port().to_string()),
+        ("master-host", &master_host),
+        ("master-port", &master_port.to_string()),
     ];
-    let port = group.replica_port();
+    let (host, port) = group.address(Replica, &host);
     call.reply.array(1);
-    write_instance(call.reply, &format!("{host}:{port}"), (&host, port), "slave", &more);
+    write_instance(call.reply, &format!("{host}:{port}"), (host, port), "slave", &more);
     Ok(())
 }
 
 fn sentinels(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let (group, host) = (named(call.node, args[2])?, call.session.host());
-    let others: Vec<_> =
-        group.sentinels.iter().filter(|(_, port)| Some(*port) != own_port(call)).collect();
+    let others: Vec<_> = group
+        .sentinels
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, port))| *port != call.session.port())
+        .collect();
     call.reply.array(others.len());
-    for (id, port) in others {
-        write_instance(call.reply, id, (&host, *port), "sentinel", &[("runid", id)]);
+    for (index, (id, _)) in others {
+        write_instance(
+            call.reply,
+            id,
+            group.sentinel_address(index, &host),
+            "sentinel",
+            &[("runid", id)],
+        );
     }
     Ok(())
 }
@@ -140,8 +152,7 @@ fn check_quorum(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 }
 
 fn myid(call: &mut Call, _: &[&[u8]]) -> CommandResult {
-    let own = group(call.node).sentinels.iter().find(|(_, port)| Some(*port) == own_port(call));
-    call.reply.bulk_or_null(own.map(|(id, _)| id));
+    call.reply.bulk_or_null(group(call.node).sentinel_id(call.session.port()));
     Ok(())
 }
 

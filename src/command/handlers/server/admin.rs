@@ -59,10 +59,11 @@ fn role(call: &mut Call, _: &[&[u8]]) -> CommandResult {
             reply.bulks([&group.master_name]);
         }
         (ListenerRole::Replica, Topology::Sentinel(group)) => {
+            let (host, port) = group.address(ListenerRole::Master, &host);
             reply.array(5);
             reply.bulk("slave");
             reply.bulk(host);
-            reply.integer(group.master_port().into());
+            reply.integer(port.into());
             reply.bulk(if group.is_up.load(SeqCst) { "connected" } else { "connect" });
             reply.integer(0);
         }
@@ -71,8 +72,9 @@ fn role(call: &mut Call, _: &[&[u8]]) -> CommandResult {
             reply.bulk("master");
             reply.integer(0);
             if let Topology::Sentinel(group) = topology {
+                let (host, port) = group.address(ListenerRole::Replica, &host);
                 reply.array(1);
-                reply.bulks([host, group.replica_port().to_string(), "0".into()]);
+                reply.bulks([host, port.to_string(), "0".into()]);
             } else {
                 reply.array(0);
             }

@@ -67,7 +67,7 @@ fn server(call: &mut Call, page: &mut Page) {
     page.field("os", format_args!("{} {}", std::env::consts::OS, std::env::consts::ARCH));
     page.field("arch_bits", usize::BITS);
     page.field("process_id", std::process::id());
-    page.field("run_id", &call.node.run_id);
+    page.field("run_id", run_id(call));
     page.field("tcp_port", call.session.port());
     page.field("server_time_usec", call.keys.now.micros);
     page.field("uptime_in_seconds", uptime);
@@ -160,15 +160,17 @@ fn replication(call: &mut Call, page: &mut Page) {
     let host = call.session.host();
     match call.node.topology() {
         Topology::Sentinel(group) if call.session.role == ListenerRole::Replica => {
+            let (host, port) = group.address(ListenerRole::Master, &host);
             page.field("role", "slave");
             page.field("master_host", host);
-            page.field("master_port", group.master_port());
+            page.field("master_port", port);
             page.field("master_link_status", if group.is_up.load(SeqCst) { "up" } else { "down" });
             page.field("slave_read_only", 1);
             page.field("connected_slaves", 0);
         }
         Topology::Sentinel(group) => {
-            let (port, lag) = (group.replica_port(), u8::from(group.is_lagging.load(SeqCst)));
+            let (host, port) = group.address(ListenerRole::Replica, &host);
+            let lag = u8::from(group.is_lagging.load(SeqCst));
             page.field("role", "master");
             page.field("connected_slaves", 1);
             page.field(
@@ -224,7 +226,8 @@ fn sentinel(call: &mut Call, page: &mut Page) {
     let Topology::Sentinel(group) = call.node.topology() else { return };
     let (name, status) =
         (&group.master_name, if group.is_up.load(SeqCst) { "ok" } else { "odown" });
-    let (host, port, sentinels) = (call.session.host(), group.master_port(), group.sentinels.len());
+    let (host, port) = group.address(ListenerRole::Master, &call.session.host());
+    let sentinels = group.sentinels.len();
     page.field("sentinel_masters", 1);
     page.field(
         "master0",
@@ -232,4 +235,17 @@ fn sentinel(call: &mut Call, page: &mut Page) {
             "name={name},status={status},address={host}:{port},slaves=1,sentinels={sentinels}"
         ),
     );
+}
+
+/// Under Sentinel each port stands for a process of its own, with the id that Sentinels give for it.
+fn run_id<'a>(call: &Call<'a, '_>) -> &'a str {
+    match (call.node.topology(), call.session.role) {
+        (Topology::Sentinel(group), role @ (ListenerRole::Master | ListenerRole::Replica)) => {
+            group.run_id(role)
+        }
+        (Topology::Sentinel(group), _) => {
+            group.sentinel_id(call.session.port()).unwrap_or(&call.node.run_id)
+        }
+        _ => &call.node.run_id,
+    }
 }
