@@ -5,7 +5,7 @@ from rig.servers import wait_until
 from rig.wire import Frame, parse
 
 UNSUPPORTED = [
-    *["XADD s * f v", "PFSELFTEST", "HTTL h FIELDS 1 f"],
+    *["XADD s * f v", "PFSELFTEST"],
     *["FCALL f 0", "FUNCTION STATS", "ACL LIST", "DUMP k", "LASTSAVE", "ARLEN a"],
     *["VCARD v", "REPLICAOF NO ONE", "SLOWLOG LEN", "MODULE LIST"],
 ]
@@ -71,12 +71,6 @@ def test_noloop_covers_scripts_in_broadcast_mode(servers):
     reader = servers.connect(3)
     reader.same("CLIENT TRACKING ON BCAST NOLOOP", ["EVAL", "redis.call('set', 'k', 1)", 0])
     assert [reply.kind for reply in replies(reader, "PING")] == ["+", ">"]
-
-
-def test_fields_cannot_be_given_a_lease(both):
-    ours, theirs = replies(both, "HSETEX h EX 900 FIELDS 1 f v")
-    assert b"support" in ours.text
-    assert theirs.text == b"1"
 
 
 def test_a_corrupt_hyperloglog_is_always_refused(both):

@@ -29,6 +29,13 @@ WRITES = {
         HDEL hash a b; HDEL hash no; HINCRBY new a 1; HINCRBY hash b 1; HINCRBYFLOAT hash a 1
         HGETDEL hash FIELDS 2 a b; HGETDEL hash FIELDS 1 no
     """,
+    "field-leases": """
+        HEXPIRE hash 900 FIELDS 2 a no; HEXPIRE hash 900 XX FIELDS 1 a; HEXPIRE hash 0 FIELDS 1 a
+        HPEXPIREAT hash 1 FIELDS 2 a b; HPERSIST hash FIELDS 1 a; HPERSIST fields FIELDS 1 a
+        HGETEX hash EX 900 FIELDS 1 a; HGETEX fields PERSIST FIELDS 1 a; HGETEX hash FIELDS 1 a
+        HGETEX fields EX 0 FIELDS 1 a; HSETEX new EX 900 FIELDS 1 a 1; HSETEX fields FIELDS 1 a 1
+        HSETEX new EX 0 FIELDS 1 a 1; HSETEX new FXX FIELDS 1 a 1; HEXPIRE new 900 FIELDS 1 a
+    """,
     "lists": """
         LPUSH new a b; RPUSH list a; LPUSHX new a; RPUSHX list a; LPOP list; RPOP list 3
         LPOP list 0; LSET list 0 a; LINSERT list AFTER a x; LINSERT list AFTER no x; LREM list 0 a
@@ -61,8 +68,9 @@ WRITES = {
     """,
     "sorting": "SORT list ALPHA STORE new; SORT set BY no STORE set; SORT new STORE leased",
 }
-ALL_KEYS = [*KEYS, "new", "leased"]
+ALL_KEYS = [*KEYS, "new", "leased", "fields"]
 START = f"FLUSHALL\n{ONE_OF_EACH}\nSET leased 1 PXAT {LATER_MS}"
+START += f"\nHSETEX fields PXAT {LATER_MS} FIELDS 1 a 1"
 
 
 def writes(family):

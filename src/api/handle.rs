@@ -74,9 +74,20 @@ impl Lockyard {
     }
 
     /// Ends the lease on a key of database 0, on every node, and says whether there was one.
+    /// A hash with no lease of its own loses every field that has one.
     pub fn expire(&self, key: impl AsRef<[u8]>) -> Result<bool, Error> {
         let key = OwnedArgs::new(&[key.as_ref()]);
-        self.on_server(|yard| async move { yard.end_leases(None, 0, &key).await })
+        self.on_server(|yard| async move { yard.end_leases(None, 0, &key, None).await })
+    }
+
+    /// As [`expire`](Self::expire), for one field of a hash.
+    pub fn expire_field(
+        &self,
+        key: impl AsRef<[u8]>,
+        field: impl AsRef<[u8]>,
+    ) -> Result<bool, Error> {
+        let (key, field) = (OwnedArgs::new(&[key.as_ref()]), field.as_ref().to_vec());
+        self.on_server(|yard| async move { yard.end_leases(None, 0, &key, Some(&field)).await })
     }
 
     /// Adds a fault rule. One that names no command or no node is refused.

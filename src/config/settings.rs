@@ -180,12 +180,16 @@ bitflags::bitflags! {
         const NEW = 1 << 10;
         const OVERWRITTEN = 1 << 11;
         const TYPE_CHANGED = 1 << 12;
+        const SUBKEYSPACE = 1 << 17;
+        const SUBKEYEVENT = 1 << 18;
+        const SUBKEYSPACE_ITEM = 1 << 19;
+        const SUBKEYSPACE_EVENT = 1 << 20;
+        const SUBKEY_CHANNELS = 0b1111 << 17;
         // The rest are only read back: no such event happens here.
         const EVICTED = 1 << 13;
         const STREAM = 1 << 14;
         const MODULE = 1 << 15;
         const ARRAY = 1 << 16;
-        const SUBKEY_CHANNELS = 0b1111 << 17;
     }
 }
 

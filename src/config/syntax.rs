@@ -205,10 +205,10 @@ impl EventLetters {
         (b'K', KeyspaceEvents::KEYSPACE),
         (b'E', KeyspaceEvents::KEYEVENT),
         (b'm', KeyspaceEvents::KEY_MISS),
-        (b'S', KeyspaceEvents::from_bits_retain(1 << 17)),
-        (b'T', KeyspaceEvents::from_bits_retain(1 << 18)),
-        (b'I', KeyspaceEvents::from_bits_retain(1 << 19)),
-        (b'V', KeyspaceEvents::from_bits_retain(1 << 20)),
+        (b'S', KeyspaceEvents::SUBKEYSPACE),
+        (b'T', KeyspaceEvents::SUBKEYEVENT),
+        (b'I', KeyspaceEvents::SUBKEYSPACE_ITEM),
+        (b'V', KeyspaceEvents::SUBKEYSPACE_EVENT),
     ];
     const MEANT_BY_A: &[u8] = b"g$lshzxetda";
     /// Beside `A`, Redis leaves these out when it prints, though they stay in force.

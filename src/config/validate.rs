@@ -2,7 +2,7 @@
 
 use super::directive::Directive;
 use super::error::ConfigError;
-use super::settings::{Config, KeyspaceEvents};
+use super::settings::Config;
 
 /// A master, its replica and three Sentinels.
 const SENTINEL_PORTS: usize = 5;
@@ -51,12 +51,7 @@ impl Config {
 
     /// One line for each directive whose value promises what we lack.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings: Vec<_> =
-            self.remembered.keys().filter_map(|name| self.warning_about(name)).collect();
-        if self.keyspace_events.intersects(KeyspaceEvents::SUBKEY_CHANNELS) {
-            warnings.push("'notify-keyspace-events' S, T, I and V have no effect".into());
-        }
-        warnings
+        self.remembered.keys().filter_map(|name| self.warning_about(name)).collect()
     }
 
     fn warning_about(&self, name: &str) -> Option<String> {

@@ -10,6 +10,8 @@ bitflags::bitflags! {
         const WAITERS = 1 << 1;
         /// Some waiter's keys lie in more than one shard.
         const WIDE_WAITERS = 1 << 2;
+        /// Some field has had a lease. It stays set, since a replica that lags may still hold one.
+        const FIELD_LEASES = 1 << 24;
         const TRACKING = 1 << 3;
         const NOTIFY = 1 << 4;
         const MONITORS = 1 << 5;

@@ -7,10 +7,10 @@ pub mod channels;
 pub mod clients;
 pub mod control;
 pub mod interest;
-#[expect(dead_code)]
 pub mod key_effect;
 mod keymap;
 pub mod monitors;
+mod notifications;
 mod observer;
 mod registry;
 pub mod running;

@@ -2,7 +2,7 @@
 
 use super::Node;
 use super::interest::Interest;
-use crate::config::KeyspaceEvents;
+use super::notifications;
 use crate::store::{Change, Keyspace, Observer};
 
 const LISTENERS: Interest =
@@ -23,13 +23,20 @@ impl Observer for Node {
             self.tracking.changed(change.key, change.client_id);
         }
         if interests.contains(Interest::NOTIFY) {
-            self.notify(change);
+            let wanted = self.config.read().keyspace_events;
+            notifications::publish(&self.channels, wanted, change);
         }
         cares(Interest::WAITERS) && self.waiters.is_awaited(change.db, change.key)
     }
 
-    fn expired(&self, db: usize, key: &[u8], deadline_ms: i64) {
-        if let Some(witness) = &self.witness {
+    fn leased_a_field(&self) {
+        if !self.interests.any(Interest::FIELD_LEASES) {
+            self.interests.set(Interest::FIELD_LEASES, true);
+        }
+    }
+
+    fn expired(&self, db: usize, key: &[u8], field: Option<&[u8]>, deadline_ms: i64) {
+        if let (Some(witness), None) = (&self.witness, field) {
             witness.expired(self.number, db, key, deadline_ms);
         }
     }
@@ -63,22 +70,5 @@ impl Node {
         touch_present(keys);
         keys.ready
             .extend(self.waiters.awaited_keys().into_iter().filter(|(db, _)| is_changed(*db)));
-    }
-
-    fn notify(&self, change: &Change<'_>) {
-        let wanted = self.config.read().keyspace_events;
-        if !wanted.intersects(change.event.class) {
-            return;
-        }
-        let (key, event) = (change.key, change.event.name.as_bytes());
-        for (kind, name, subject, message) in [
-            (KeyspaceEvents::KEYSPACE, "keyspace", key, event),
-            (KeyspaceEvents::KEYEVENT, "keyevent", event, key),
-        ] {
-            if wanted.contains(kind) {
-                let channel = [format!("__{name}@{}__:", change.db).as_bytes(), subject].concat();
-                self.channels.publish(&channel, message);
-            }
-        }
     }
 }

@@ -41,6 +41,8 @@ pub struct Change<'a> {
     pub db: usize,
     pub key: &'a [u8],
     pub event: Notification,
+    /// The fields of a hash that it happened to.
+    pub fields: &'a [&'a [u8]],
     /// The client whose command did it.
     pub client_id: Option<u64>,
 }
@@ -52,5 +54,9 @@ pub trait Observer {
     /// Whether someone waits on the key.
     fn changed(&self, change: &Change<'_>) -> bool;
 
-    fn expired(&self, db: usize, key: &[u8], deadline_ms: i64);
+    /// From now on, a hash may hold a field whose lease has ended.
+    fn leased_a_field(&self);
+
+    /// The lease of a key has ended, or of one field of it.
+    fn expired(&self, db: usize, key: &[u8], field: Option<&[u8]>, deadline_ms: i64);
 }

@@ -4,11 +4,12 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::change::Notification;
+use super::collection::Hash;
 use super::keyspace::{Home, Keyspace, Lease, WrongType};
 use super::value::{Collection, Kind, Record, ValueRef};
 use crate::config::KeyspaceEvents;
 
-/// A collection open for change. Dropping it counts its memory anew and, since no key holds an
+/// A collection open for change. Dropping it counts its memory anew, times its fields and, since no key holds an
 /// empty collection, removes it if nothing is left.
 pub struct Edit<'k, 's, T: Kind> {
     keys: &'k mut Keyspace<'s>,
@@ -90,11 +91,31 @@ impl<'k, 's, T: Kind> Edit<'k, 's, T> {
     /// Announces a change, by its keyspace notification's name.
     #[inline]
     pub fn changed(&mut self, event: &'static str) {
+        self.announce(event, &[]);
+    }
+
+    /// As `changed`, for these fields of a hash. With none, nothing has changed.
+    #[inline]
+    pub fn changed_fields<'f, F: AsRef<[u8]> + ?Sized + 'f>(
+        &mut self,
+        event: &'static str,
+        fields: impl IntoIterator<Item = &'f F>,
+    ) {
+        if self.keys.is_observed() {
+            let fields: Vec<_> = fields.into_iter().map(F::as_ref).collect();
+            if !fields.is_empty() {
+                self.announce(event, &fields);
+            }
+        }
+    }
+
+    #[inline]
+    fn announce(&mut self, event: &'static str, fields: &[&[u8]]) {
         if std::mem::take(&mut self.unseen) {
             self.keys.announce(self.key, Notification::NEW);
         }
         let event = event_of(self.collection(), event);
-        self.keys.announce(self.key, event);
+        self.keys.announce_fields(self.key, event, fields);
     }
 
     #[inline]
@@ -132,6 +153,8 @@ impl<T: Kind> Drop for Edit<'_, '_, T> {
     fn drop(&mut self) {
         let collection = self.collection();
         let (bytes, emptied) = (collection.heap_bytes(), collection.len() == 0);
+        let field_deadline_ms = Hash::of(collection).and_then(Hash::first_lease).map(|(_, at)| at);
+        self.keys.time_fields(self.home, self.id, field_deadline_ms);
         self.keys.write(self.home, |table| {
             table.bytes = table.bytes + bytes - self.counted_bytes;
             if emptied {

@@ -5,27 +5,35 @@ use super::keyspace::{Home, Keyspace};
 use super::wheel::Turn;
 
 impl Keyspace<'_> {
-    /// Removes the key if its lease has ended, and says whether it did.
+    /// Removes the key if its lease has ended, or else its fields whose leases have. Says whether
+    /// the key went.
     pub fn expire_if_due(&mut self, key: &[u8]) -> bool {
         let home = self.home(key);
         let before = self.guards[home.guard].expired;
-        self.find_for_write(home, key);
-        self.guards[home.guard].expired > before
+        let Some(id) = self.find_for_write(home, key) else {
+            return self.guards[home.guard].expired > before;
+        };
+        let passed_ms = self.now.passed_ms;
+        self.table_mut(home).record(id).field_deadline_ms().is_some_and(|first| first <= passed_ms)
+            && self.expire_fields_until(key, passed_ms, usize::MAX) > 0
+            && !self.exists(key)
     }
 
-    /// Ends the key's lease as if it had run out, and says whether it had one.
+    /// Ends the key's lease as if it had run out or, if it has none, those of all its fields. Says
+    /// whether there was any.
     pub fn end_lease(&mut self, key: &[u8]) -> bool {
         let home = self.home(key);
         let found = self.find_for_write(home, key);
         let leased = found.filter(|id| self.table_mut(home).timer(*id).deadline_ms().is_some());
         leased.map(|id| self.expire(home, id)).is_some()
+            || self.expire_fields_until(key, i64::MAX, usize::MAX) > 0
     }
 
     /// Expires what is due in the held shards, in at most `turns` steps; true if that was all.
     pub fn expire_due(&mut self, mut turns: usize) -> bool {
         self.homes().all(|home| {
             (0..self.guards[home.guard].tables.len())
-                .all(|db| self.in_db(db, |keys| keys.turn_wheel(home, &mut turns)))
+                .all(|db| self.in_db(db, |keys| keys.turn_wheels(home, &mut turns)))
         })
     }
 
@@ -35,14 +43,22 @@ impl Keyspace<'_> {
         tables.filter_map(|table| table.next_turn_ms()).min()
     }
 
-    fn turn_wheel(&mut self, home: Home, turns: &mut usize) -> bool {
+    fn turn_wheels(&mut self, home: Home, turns: &mut usize) -> bool {
         let passed_ms = self.now.passed_ms;
         while self.table(home).is_some() {
-            let Some(fewer) = turns.checked_sub(1) else { return false };
+            let Some(mut fewer) = turns.checked_sub(1) else { return false };
             match self.table_mut(home).turn_wheel(passed_ms) {
                 Turn::Due(id) => self.expire(home, id),
                 Turn::Moved => {}
-                Turn::Idle => break,
+                Turn::Idle => match self.table_mut(home).turn_field_wheel(passed_ms) {
+                    Turn::Due(id) => {
+                        let key = self.table_mut(home).record(id).key().to_vec();
+                        fewer -=
+                            self.expire_fields_until(&key, passed_ms, *turns).saturating_sub(1);
+                    }
+                    Turn::Moved => {}
+                    Turn::Idle => break,
+                },
             }
             *turns = fewer;
         }
@@ -55,7 +71,7 @@ impl Keyspace<'_> {
             self.write(home, |table| (table.timer(id).deadline_ms(), table.remove(id)));
         self.guards[home.guard].expired += 1;
         if let (Some(observer), Some(deadline_ms)) = (self.observer, deadline_ms) {
-            observer.expired(self.db, record.key(), deadline_ms.min(self.now.ms));
+            observer.expired(self.db, record.key(), None, deadline_ms.min(self.now.ms));
         }
         self.announce(record.key(), Notification::EXPIRED);
     }

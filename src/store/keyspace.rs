@@ -208,12 +208,17 @@ impl<'s> Keyspace<'s> {
         Some(self.write(home, |table| table.remove(id)))
     }
 
-    /// The one way out for every change.
     #[inline]
     pub fn announce(&mut self, key: &[u8], event: Notification) {
+        self.announce_fields(key, event, &[]);
+    }
+
+    /// The one way out for every change.
+    #[inline]
+    pub(super) fn announce_fields(&mut self, key: &[u8], event: Notification, fields: &[&[u8]]) {
         if let Some(observer) = self.observer.filter(|observer| observer.is_listening()) {
             let client_id = self.client_id.filter(|_| event != Notification::EXPIRED);
-            if observer.changed(&Change { db: self.db, key, event, client_id }) {
+            if observer.changed(&Change { db: self.db, key, event, fields, client_id }) {
                 self.ready.push_back((self.db, key.into()));
             }
         }
@@ -228,7 +233,7 @@ impl<'s> Keyspace<'s> {
     }
 
     #[inline]
-    fn is_observed(&self) -> bool {
+    pub(super) fn is_observed(&self) -> bool {
         self.observer.is_some_and(Observer::is_listening)
     }
 
@@ -239,7 +244,8 @@ impl<'s> Keyspace<'s> {
         let found = self.find_place(home, key);
         let deadline_ms =
             if let Lease::Until(deadline_ms) = lease { Some(deadline_ms) } else { None };
-        let old = self.write(home, |table| {
+        let field_deadline_ms = record.field_deadline_ms();
+        let (id, old) = self.write(home, |table| {
             let (id, old) = match found {
                 Ok(id) => (id, Some(table.change(id, |old| std::mem::replace(old, record)))),
                 Err(vacancy) => (table.insert(vacancy, record), None),
@@ -247,13 +253,24 @@ impl<'s> Keyspace<'s> {
             if lease != Lease::Keep {
                 table.set_deadline(id, deadline_ms);
             }
-            old
+            (id, old)
         });
+        self.time_fields(home, id, field_deadline_ms);
         self.store.alarm.ring_by(deadline_ms);
         if old.is_none() {
             self.announce(key, Notification::NEW);
         }
         old
+    }
+
+    /// Follows any change that may have moved the first deadline among an entry's fields.
+    #[inline(always)]
+    pub(super) fn time_fields(&mut self, home: Home, id: u32, deadline_ms: Option<i64>) {
+        self.table_mut(home).set_field_timer(id, deadline_ms);
+        self.store.alarm.ring_by(deadline_ms);
+        if let (Some(_), Some(observer)) = (deadline_ms, self.observer) {
+            observer.leased_a_field();
+        }
     }
 
     #[inline(always)]

@@ -8,6 +8,8 @@ mod change;
 pub mod collection;
 mod edit;
 mod expiry;
+mod field_expiry;
+mod field_timers;
 mod guards;
 mod keyspace;
 mod lazy_free;
@@ -21,6 +23,7 @@ mod walk;
 mod wheel;
 
 pub use change::{Change, Notification, Observer};
+pub use edit::Edit;
 pub use keyspace::{Keyspace, Lease, WrongType};
 pub use shards::Store;
 pub use slot::{SHARDS, SLOTS, ShardSet, shard_of, slot_of};

@@ -14,6 +14,13 @@ pub(super) struct Shard {
     pub tables: Vec<Option<Box<Table>>>,
     pub changes: u64,
     pub expired: u64,
+    pub expired_fields: u64,
+}
+
+impl Shard {
+    pub fn bytes(&self) -> usize {
+        self.tables.iter().flatten().map(|table| table.bytes).sum()
+    }
 }
 
 /// Aligned so that threads on different shards share no cache line.

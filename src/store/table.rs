@@ -6,6 +6,7 @@
 use std::hash::{BuildHasher, Hasher};
 use std::ops::{Index, IndexMut};
 
+use super::field_timers::FieldTimers;
 use super::value::Record;
 use super::wheel::{FIRST_LIST_MARK, NO_ENTRY, Timer, Timers, Turn, Wheel};
 
@@ -82,6 +83,8 @@ pub struct Table {
     pub leases: usize,
     pub bytes: usize,
     wheel: Wheel,
+    /// Made when a field first has a lease.
+    field_timers: Option<Box<FieldTimers>>,
 }
 
 impl Table {
@@ -95,6 +98,7 @@ impl Table {
             leases: 0,
             bytes: 0,
             wheel: Wheel::new(passed_ms),
+            field_timers: None,
         }
     }
 
@@ -175,6 +179,7 @@ impl Table {
     #[inline(always)]
     pub fn remove(&mut self, id: u32) -> Record {
         self.set_deadline(id, None);
+        self.set_field_timer(id, None);
         let entry = &mut self.slab[id];
         let record = entry.record.take().expect("the id is of a live entry");
         let (hash, next) = (entry.hash, std::mem::replace(&mut entry.next, self.first_free));
@@ -200,12 +205,35 @@ impl Table {
         }
     }
 
+    /// For the first deadline among the entry's fields.
+    #[inline]
+    pub fn set_field_timer(&mut self, id: u32, deadline_ms: Option<i64>) {
+        if deadline_ms.is_some() || self.field_timers.is_some() {
+            self.field_timers().set(id, deadline_ms);
+        }
+    }
+
+    /// How many hashes have a leased field.
+    pub fn leased_hashes(&self) -> usize {
+        self.field_timers.as_deref().map_or(0, FieldTimers::len)
+    }
+
     pub fn turn_wheel(&mut self, passed_ms: i64) -> Turn {
         self.wheel.turn(&mut self.slab, passed_ms)
     }
 
+    pub fn turn_field_wheel(&mut self, passed_ms: i64) -> Turn {
+        self.field_timers.as_mut().map_or(Turn::Idle, |timers| timers.turn(passed_ms))
+    }
+
     pub fn next_turn_ms(&self) -> Option<i64> {
-        self.wheel.next_turn_ms()
+        let of_fields = self.field_timers.as_deref().and_then(FieldTimers::next_turn_ms);
+        self.wheel.next_turn_ms().into_iter().chain(of_fields).min()
+    }
+
+    #[cold]
+    fn field_timers(&mut self) -> &mut FieldTimers {
+        self.field_timers.get_or_insert_with(|| Box::new(FieldTimers::new(self.wheel.reached_ms())))
     }
 
     #[inline]

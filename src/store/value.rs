@@ -154,6 +154,17 @@ impl Record {
         }
     }
 
+    /// When the first lease on one of its fields ends.
+    #[inline]
+    pub(super) fn field_deadline_ms(&self) -> Option<i64> {
+        match self {
+            Self::Collection { collection: Collection::Hash(hash), .. } => {
+                hash.first_lease().map(|(_, deadline_ms)| deadline_ms)
+            }
+            _ => None,
+        }
+    }
+
     /// A string's bytes, padded with zeros to at least `length`.
     pub(super) fn padded(&mut self, length: usize) -> &mut [u8] {
         if let Self::Short { key_bytes, all_bytes, bytes } = *self {

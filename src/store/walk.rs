@@ -19,6 +19,8 @@ const LAZY_FREE_BYTES_MIN: usize = 256 * 1024;
 pub struct Totals {
     pub keys: usize,
     pub leases: usize,
+    /// Hashes that have a leased field.
+    pub leased_hashes: usize,
 }
 
 impl Keyspace<'_> {
@@ -69,6 +71,7 @@ impl Keyspace<'_> {
         self.tables().fold(Totals::default(), |sum, (_, table)| Totals {
             keys: sum.keys + table.len,
             leases: sum.leases + table.leases,
+            leased_hashes: sum.leased_hashes + table.leased_hashes(),
         })
     }
 
@@ -85,8 +88,12 @@ impl Keyspace<'_> {
         self.guards.iter().map(|shard| shard.expired).sum()
     }
 
+    pub fn expired_fields(&self) -> u64 {
+        self.guards.iter().map(|shard| shard.expired_fields).sum()
+    }
+
     pub fn reset_counts(&mut self) {
-        self.guards.iter_mut().for_each(|shard| shard.expired = 0);
+        self.guards.iter_mut().for_each(|shard| (shard.expired, shard.expired_fields) = (0, 0));
     }
 
     /// Empties one database or all, and announces nothing.
@@ -119,6 +126,7 @@ impl Keyspace<'_> {
         let mut copy = Store::default();
         for (cell, shard) in copy.cells.iter_mut().zip(self.guards.iter()) {
             cell.shard.get_mut().tables.clone_from(&shard.tables);
+            *cell.bytes.get_mut() = shard.bytes();
         }
         copy
     }
@@ -136,8 +144,7 @@ impl Keyspace<'_> {
 
     fn recount(&self) {
         for home in self.homes() {
-            let bytes =
-                self.guards[home.guard].tables.iter().flatten().map(|table| table.bytes).sum();
+            let bytes = self.guards[home.guard].bytes();
             self.store.cells[home.shard].bytes.store(bytes, Ordering::Relaxed);
         }
     }

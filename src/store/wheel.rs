@@ -66,6 +66,10 @@ impl Wheel {
         }
     }
 
+    pub fn reached_ms(&self) -> i64 {
+        self.reached_ms as i64
+    }
+
     /// The timer must be idle.
     #[inline]
     pub fn set(&mut self, timers: &mut impl Timers, id: u32, deadline_ms: i64) {

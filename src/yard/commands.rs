@@ -60,8 +60,12 @@ impl Yard {
                     .await?
             }
             "yard.expire" => {
-                let (node, key) = (self.node_option(&words[2..])?, OwnedArgs::new(&words[1..2]));
-                reply.integer(self.end_leases(node, request.db, &key).await?.into());
+                let (field, rest) = match &words[2..] {
+                    [option, field, rest @ ..] if args::is(option, "field") => (Some(*field), rest),
+                    rest => (None, rest),
+                };
+                let (node, key) = (self.node_option(rest)?, OwnedArgs::new(&words[1..2]));
+                reply.integer(self.end_leases(node, request.db, &key, field).await?.into());
             }
             "yard.fault|add" => reply
                 .integer(self.faults.add(FaultRule::parse(&words[2..], self.nodes.len())?)? as i64),

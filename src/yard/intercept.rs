@@ -48,7 +48,7 @@ impl Yard {
         let mut progress = fault.progress.subscribe();
         self.disturb(Disturbance::Fault { rule: &fault.rule.text, keys: &keys.args() });
         match fault.rule.action {
-            FaultAction::Expire => _ = self.end_leases(Some(node), db, keys).await?,
+            FaultAction::Expire => _ = self.end_leases(Some(node), db, keys, None).await?,
             FaultAction::Advance(ms) => self.advance(None, ms).await?,
             _ => {}
         }

@@ -100,19 +100,25 @@ impl Yard {
         with_locked(self.one_or_all(node)?, step_through).await?
     }
 
-    /// Whether any of the keys had a lease.
+    /// Whether any of the keys had a lease, or this field of them did.
     pub async fn end_leases(
         &self,
         node: Option<usize>,
         db: usize,
         keys: &OwnedArgs,
+        field: Option<&[u8]>,
     ) -> Result<bool, Error> {
         with_locked(self.one_or_all(node)?, |nodes| {
             keys.args().iter().for_each(|key| self.disturb(Disturbance::LeaseEnded { key }));
             let mut ended = false;
             for locked in nodes {
                 locked.keys.db = db;
-                keys.args().iter().for_each(|key| ended |= locked.keys.end_lease(key));
+                for key in keys.args() {
+                    ended |= match field {
+                        Some(field) => locked.keys.end_field_lease(key, field),
+                        None => locked.keys.end_lease(key),
+                    };
+                }
             }
             ended
         })

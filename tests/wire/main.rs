@@ -1,5 +1,6 @@
 //! Tests through the wire: each starts a server of its own and talks to it as a client does.
 
+mod field_leases;
 mod grammar;
 mod recipe;
 mod rig;

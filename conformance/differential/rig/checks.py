@@ -63,11 +63,13 @@ def each(*checks: Check) -> Check:
 
 
 def within(bound: int) -> Check:
-    """Positive integers may be `bound` apart, as times are. -1 and -2 stay exact."""
+    """Positive integers may be `bound` apart, as times are, in arrays too. -1 and -2 stay exact."""
 
     def check(ours: Frame, theirs: Frame) -> bool:
         if ours.kind == theirs.kind == ":" and min(int(ours.text), int(theirs.text)) > 0:
             return abs(int(ours.text) - int(theirs.text)) <= bound
+        if ours.items:
+            return each(*[check] * len(ours.items))(ours, theirs)
         return ours == theirs
 
     return check

@@ -57,7 +57,8 @@ WORDS: dict[str, list[object]] = {
 }
 LEASE = "EX <secs>|PX <ms>|EXAT <at>|PXAT <atms>"
 END = "(LEFT|RIGHT)"
-FIELD = "GET <width> <bit>|(SET|INCRBY) <width> (<bit>|#1) <amount>"
+FIELDS = "FIELDS (1 <m>|2 <m> <m>)"
+BITFIELD = "GET <width> <bit>|(SET|INCRBY) <width> (<bit>|#1) <amount>"
 AREA = "(FROMMEMBER <m>|FROMLONLAT <point>) (BYRADIUS|BYBOX <reach>) <reach> <unit>"
 NEAREST = "[(ASC|DESC)] [COUNT <n> [ANY]]"
 DETAILS = "[WITHDIST] [WITHHASH] [WITHCOORD]"
@@ -93,7 +94,11 @@ TEMPLATES: dict[Check, str] = {
         HSETNX <h> <m> <v>
         (HGET|HEXISTS|HSTRLEN) <h> <m>
         (HDEL|HMGET) <h> <m> [<m>]
-        HGETDEL <h> FIELDS (1 <m>|2 <m> <m>)
+        HGETDEL <h> {FIELDS}
+        (HEXPIRE <h> <secs>|HPEXPIRE <h> <ms>) [(NX|XX)] {FIELDS}
+        (HEXPIREAT <h> <at>|HPEXPIREAT <h> <atms>) [(NX|XX|GT|LT)] {FIELDS}
+        (HPERSIST <h>|HGETEX <h> [({LEASE}|PERSIST)]) {FIELDS}
+        HSETEX <h> [(FNX|FXX)] [({LEASE}|KEEPTTL)] FIELDS (1 <m> <v>|2 <m> <v> <m> <v>)
         HLEN <h>
         HINCRBY <h> <m> <int>
         HINCRBYFLOAT <h> <m> <float>
@@ -141,7 +146,7 @@ TEMPLATES: dict[Check, str] = {
         (SETBIT <s> <bit> (0|1)|GETBIT <s> <bit>)
         (BITCOUNT <s>|BITPOS <s> (0|1)) [<i> [<i> [(BYTE|BIT)]]]
         BITOP (AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE) <s> <s> [<s>] [<s>]
-        (BITFIELD|BITFIELD|BITFIELD_RO) <s> [OVERFLOW (WRAP|SAT|FAIL)] ({FIELD}) [({FIELD})]
+        (BITFIELD|BITFIELD_RO) <s> [OVERFLOW (WRAP|SAT|FAIL)] ({BITFIELD}) [({BITFIELD})]
         PFADD <p> [<v>] [<m>] [<int>]
         (PFCOUNT|PFMERGE) <p> [<p>] [<key>]
         GEOADD <g> [(NX|XX)] [CH] <place> [<place>] [<place>]
@@ -152,8 +157,8 @@ TEMPLATES: dict[Check, str] = {
         (SORT|SORT_RO) <l> [BY <by>] [LIMIT <i> <i>] [GET <by>] [GET <by>] [DESC] [STORE <l>]
         (SORT|SORT_RO) (<l>|<t>|<z>) ALPHA [LIMIT <i> <i>] [(ASC|DESC)] [STORE <l>]
     """,
-    checks.about_seconds: "(TTL|EXPIRETIME) <key>",
-    checks.about_milliseconds: "(PTTL|PEXPIRETIME) <key>",
+    checks.about_seconds: f"((TTL|EXPIRETIME) <key>|(HTTL|HEXPIRETIME) <h> {FIELDS})",
+    checks.about_milliseconds: f"((PTTL|PEXPIRETIME) <key>|(HPTTL|HPEXPIRETIME) <h> {FIELDS})",
     checks.unordered: """
         KEYS <glob>
         (HKEYS|HVALS) <h>

@@ -7,8 +7,10 @@ use crate::command::table::Flags;
 use crate::node::interest::Interest;
 use crate::store::Notification;
 
-const CARE_ABOUT_EXPIRY: Interest =
-    Interest::WAITERS.union(Interest::NOTIFY).union(Interest::TRACKING);
+const CARE_ABOUT_EXPIRY: Interest = Interest::WAITERS
+    .union(Interest::NOTIFY)
+    .union(Interest::TRACKING)
+    .union(Interest::FIELD_LEASES);
 const BEFORE: Interest = CARE_ABOUT_EXPIRY.union(Interest::MONITORS);
 
 impl Call<'_, '_> {
@@ -34,6 +36,7 @@ fn before(call: &mut Call) {
     }
     for key in call.row.keys.of(call.request) {
         // A lease that has ended goes to its longest waiter before this command can see it free.
+        // Fields whose leases have ended go here too, so no handler meets one.
         if call.keys.expire_if_due(key) {
             blocked::serve_key(call.node, call.keys, key);
         }

@@ -33,7 +33,7 @@ const COMMANDS: &[Command] = &[
         "Moves the clock on, and answers once all that fell due has happened.",
     ),
     help_row("yard.clock|help"),
-    row("yard.expire", -2, "key [NODE n]", "Ends a lease now, as if it had run out."),
+    row("yard.expire", -2, "key [FIELD field] [NODE n]", "Ends a lease now, as if it had run out."),
     Command::parent("yard.fault", "Fails on cue."),
     row(
         "yard.fault|add",

@@ -22,10 +22,6 @@ pub const FAMILIES: &[(&str, &str)] = &[
         "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim",
     ),
     (
-        "per-field expiry",
-        "hexpire hexpireat hexpiretime hpersist hpexpire hpexpireat hpexpiretime hpttl httl",
-    ),
-    (
         "functions",
         "fcall fcall_ro function|delete function|dump function|kill function|load function|restore function|stats",
     ),

@@ -1,110 +1,109 @@
-//! Fields and their values.
+//! Fields, their values, and the leases that some have.
 
 use std::ops::Range;
 
-use either::Either;
+use super::field_leases::FieldLeases;
+use super::fields::Fields;
 
-use super::pack::Pack;
-use super::sizes::SMALL_ELEMENT_BYTES_MAX;
-use super::table::Table;
-
-/// Redis's `hash-max-listpack-entries`.
-const SMALL_FIELDS_MAX: u16 = 512;
-
+/// It knows no time: the store removes a field whose deadline has passed.
 #[derive(Clone, Debug)]
 pub struct Hash(Form);
 
 #[derive(Clone, Debug)]
 enum Form {
-    /// Fields and values by turns, oldest first.
-    Small {
-        pack: Pack,
-        len: u16,
-    },
-    Large(Box<Large>),
-}
-
-#[derive(Clone, Debug, Default)]
-struct Large {
-    table: Table<Box<[u8]>, Box<[u8]>>,
-    value_bytes: usize,
+    Plain(Fields),
+    /// Once a field has had a lease. While it is small, the leased fields come first, by deadline.
+    Leased(Box<(Fields, FieldLeases)>),
 }
 
 impl Default for Hash {
     fn default() -> Self {
-        Self(Form::Small { pack: Pack::default(), len: 0 })
+        Self(Form::Plain(Fields::default()))
     }
 }
 
 impl Hash {
     pub fn len(&self) -> usize {
-        match &self.0 {
-            Form::Small { len, .. } => usize::from(*len),
-            Form::Large(large) => large.table.len(),
-        }
+        self.fields().len()
     }
 
     pub fn heap_bytes(&self) -> usize {
-        match &self.0 {
-            Form::Small { pack, .. } => pack.heap_bytes(),
-            Form::Large(large) => large.table.heap_bytes() + large.value_bytes,
-        }
+        let boxed = |leases: &FieldLeases| size_of::<(Fields, FieldLeases)>() + leases.heap_bytes();
+        self.fields().heap_bytes() + self.leases().map_or(0, boxed)
     }
 
     pub fn encoding(&self) -> &'static str {
         match self.0 {
-            Form::Small { .. } => "listpack",
-            Form::Large(_) => "hashtable",
+            _ if !self.fields().is_small() => "hashtable",
+            Form::Plain(_) => "listpack",
+            Form::Leased(_) => "listpackex",
         }
     }
 
     pub fn get(&self, field: &[u8]) -> Option<&[u8]> {
-        match &self.0 {
-            Form::Small { pack, .. } => find(pack, field).map(|(_, value)| value),
-            Form::Large(large) => large.table.get(field).map(|value| &**value),
-        }
+        self.fields().get(field)
     }
 
-    /// Sets a field, and says whether it is new.
+    /// Sets a field, which loses its lease, and says whether it is new.
     pub fn insert(&mut self, field: &[u8], value: &[u8]) -> bool {
-        let (pack, len) = match &mut self.0 {
-            Form::Small { pack, len } => (pack, len),
-            Form::Large(large) => return large.insert(field, value),
-        };
-        if field.len().max(value.len()) <= SMALL_ELEMENT_BYTES_MAX {
-            if let Some((span, _)) = find(pack, field) {
-                pack.splice(span.start + 1 + field.len()..span.end, &[value]);
-                return false;
-            }
-            if *len < SMALL_FIELDS_MAX {
-                pack.splice(pack.end(), &[field, value]);
-                *len += 1;
-                return true;
-            }
+        self.clear_lease(field);
+        self.update(field, value)
+    }
+
+    /// As `insert`, but the lease stays.
+    pub fn update(&mut self, field: &[u8], value: &[u8]) -> bool {
+        match &mut self.0 {
+            Form::Plain(fields) => fields.insert(field, value),
+            Form::Leased(leased) => leased.0.insert(field, value),
         }
-        let mut large = Box::<Large>::default();
-        for (field, value) in self.iter() {
-            large.insert(field, value);
-        }
-        let is_new = large.insert(field, value);
-        self.0 = Form::Large(large);
-        is_new
     }
 
     /// Removes a field, and says whether it was there.
     pub fn remove(&mut self, field: &[u8]) -> bool {
         match &mut self.0 {
-            Form::Small { pack, len } => {
-                let Some((span, _)) = find(pack, field) else { return false };
-                pack.splice(span, &[]);
-                *len -= 1;
-            }
-            Form::Large(large) => {
-                let Some(value) = large.table.remove(field) else { return false };
-                large.value_bytes -= value.len();
+            Form::Plain(fields) => fields.remove(field),
+            Form::Leased(leased) => {
+                leased.1.remove(field);
+                leased.0.remove(field)
             }
         }
-        true
+    }
+
+    /// `None` for no such field, and `Some(None)` for a field with no lease.
+    pub fn deadline_ms(&self, field: &[u8]) -> Option<Option<i64>> {
+        self.get(field).map(|_| self.leases()?.get(field))
+    }
+
+    /// The field whose lease ends first, and when.
+    #[inline]
+    pub fn first_lease(&self) -> Option<(&[u8], i64)> {
+        self.leases()?.iter().next()
+    }
+
+    /// For a field that is there.
+    pub fn set_lease(&mut self, field: &[u8], deadline_ms: i64) {
+        if let Form::Plain(fields) = &mut self.0 {
+            self.0 = Form::Leased(Box::new((std::mem::take(fields), FieldLeases::default())));
+        }
+        let Form::Leased(leased) = &mut self.0 else { unreachable!("it was just made so") };
+        let (fields, leases) = &mut **leased;
+        leases.remove(field);
+        if fields.is_small() {
+            fields.move_to(field, leases.iter().take_while(|(_, at)| *at < deadline_ms).count());
+        }
+        leases.add(field, deadline_ms);
+    }
+
+    /// Whether the field had one.
+    #[inline]
+    pub fn clear_lease(&mut self, field: &[u8]) -> bool {
+        let Form::Leased(leased) = &mut self.0 else { return false };
+        let (fields, leases) = &mut **leased;
+        let was_leased = leases.remove(field);
+        if was_leased {
+            fields.move_to(field, fields.len() - 1);
+        }
+        was_leased
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
@@ -113,47 +112,27 @@ impl Hash {
 
     /// The fields at these positions, which must be below `len()`.
     pub fn range(&self, positions: Range<usize>) -> impl Iterator<Item = (&[u8], &[u8])> {
-        match &self.0 {
-            Form::Small { pack, .. } => Either::Left(
-                pairs(pack).take(positions.end).skip(positions.start).map(|(_, pair)| pair),
-            ),
-            Form::Large(large) => {
-                Either::Right(large.table.range(positions).map(|(field, value)| (field, &**value)))
-            }
-        }
+        self.fields().range(positions)
     }
 
     /// The positions that one step of a scan visits. Their start is the next cursor.
     pub fn scan(&self, cursor: u64, count: usize) -> Range<usize> {
+        self.fields().scan(cursor, count)
+    }
+
+    #[inline]
+    fn fields(&self) -> &Fields {
         match &self.0 {
-            Form::Small { .. } => 0..self.len(),
-            Form::Large(large) => large.table.scan(cursor, count),
+            Form::Plain(fields) => fields,
+            Form::Leased(leased) => &leased.0,
         }
     }
-}
 
-impl Large {
-    fn insert(&mut self, field: &[u8], value: &[u8]) -> bool {
-        self.value_bytes += value.len();
-        let Some(old) = self.table.get_mut(field) else {
-            self.table.add(field.into(), value.into());
-            return true;
-        };
-        self.value_bytes -= old.len();
-        *old = value.into();
-        false
+    #[inline]
+    fn leases(&self) -> Option<&FieldLeases> {
+        match &self.0 {
+            Form::Plain(_) => None,
+            Form::Leased(leased) => Some(&leased.1),
+        }
     }
-}
-
-/// Each field and value, with the span that the two take together.
-fn pairs(pack: &Pack) -> impl Iterator<Item = (Range<usize>, (&[u8], &[u8]))> {
-    let mut spans = pack.spans();
-    std::iter::from_fn(move || {
-        let ((first, field), (second, value)) = (spans.next()?, spans.next()?);
-        Some((first.start..second.end, (field, value)))
-    })
-}
-
-fn find<'a>(pack: &'a Pack, wanted: &[u8]) -> Option<(Range<usize>, &'a [u8])> {
-    pairs(pack).find_map(|(span, (field, value))| (field == wanted).then_some((span, value)))
 }

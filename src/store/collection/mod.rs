@@ -3,6 +3,8 @@
 //! A small collection keeps the order that Redis's compact encodings give, and changes form at
 //! Redis's default sizes, because tests written against Redis come to depend on that order.
 
+mod field_leases;
+mod fields;
 mod hash;
 mod list;
 mod pack;
@@ -14,6 +16,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use field_leases::FIELD_DEADLINE_MS_MAX;
 pub use hash::Hash;
 pub use list::{End, List};
 pub use set::Set;

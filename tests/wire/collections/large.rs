@@ -76,14 +76,6 @@ fn an_absurd_number_of_picks_is_refused() {
 }
 
 #[test]
-fn a_field_cannot_be_given_an_expiry() {
-    let (_yard, mut wire) = start();
-    wire.expect_error("HSETEX h EX 5 FIELDS 1 a 1", "ERR per-field expiry is not supported");
-    wire.expect_error("HGETEX h PX 5 FIELDS 1 a", "ERR per-field expiry is not supported");
-    wire.expect("EXISTS h", ":0\r\n");
-}
-
-#[test]
 fn a_value_that_is_freed_later_is_gone_and_uncounted_at_once() {
     let (_yard, mut wire) = start();
     let empty = wire.info("used_memory").parse::<usize>().unwrap();

@@ -73,10 +73,15 @@ impl Unit {
     }
 
     #[inline]
-    fn deadline(self, call: &Call, amount: i64) -> Result<i64, Error> {
+    pub fn deadline(self, call: &Call, amount: i64) -> Result<i64, Error> {
         let deadline_ms =
             amount.checked_mul(self.ms.into()).and_then(|ms| ms.checked_add(self.origin_ms(call)));
         deadline_ms.ok_or_else(|| Error::bad_expiry(call.row.name))
+    }
+
+    /// A deadline that has not passed, as the commands on fields give it.
+    pub fn rounded_up(self, call: &Call, deadline_ms: i64) -> i64 {
+        ((deadline_ms - self.origin_ms(call)) as u64).div_ceil(self.ms as u64) as i64
     }
 
     fn origin_ms(self, call: &Call) -> i64 {
@@ -85,7 +90,7 @@ impl Unit {
 }
 
 #[derive(Default)]
-struct Conditions {
+pub struct Conditions {
     no_lease: bool,
     has_lease: bool,
     later: bool,
@@ -97,13 +102,7 @@ impl Conditions {
     fn parse(words: &[&[u8]]) -> Result<Self, Error> {
         let mut wanted = Self::default();
         for word in words {
-            match &word.to_ascii_lowercase()[..] {
-                b"nx" => wanted.no_lease = true,
-                b"xx" => wanted.has_lease = true,
-                b"gt" => wanted.later = true,
-                b"lt" => wanted.sooner = true,
-                _ => return Err(Error::quoting("ERR Unsupported option ", word, "")),
-            }
+            wanted.add(word).ok_or_else(|| Error::quoting("ERR Unsupported option ", word, ""))?;
         }
         if wanted.no_lease && (wanted.has_lease || wanted.later || wanted.sooner) {
             return Err(Error::new(
@@ -116,8 +115,24 @@ impl Conditions {
         Ok(wanted)
     }
 
-    /// A key with no lease counts as lasting for ever.
-    fn allow(&self, current_ms: Option<i64>, new_ms: i64) -> bool {
+    /// `None` if the word is no condition.
+    pub fn add(&mut self, word: &[u8]) -> Option<()> {
+        match &word.to_ascii_lowercase()[..] {
+            b"nx" => self.no_lease = true,
+            b"xx" => self.has_lease = true,
+            b"gt" => self.later = true,
+            b"lt" => self.sooner = true,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    pub fn count(&self) -> usize {
+        [self.no_lease, self.has_lease, self.later, self.sooner].into_iter().map(usize::from).sum()
+    }
+
+    /// What has no lease counts as lasting for ever.
+    pub fn allow(&self, current_ms: Option<i64>, new_ms: i64) -> bool {
         match current_ms {
             None => !self.has_lease && !self.later,
             Some(current_ms) => {

@@ -31,6 +31,10 @@ const COMMANDS: &[Command] = &[
 
 fn sort(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let mut options = Options::parse(call, args)?;
+    if options.get.iter().chain([&options.by]).any(Pattern::names_a_field) {
+        // Dispatch has removed overdue fields only from the keys that the request names.
+        call.keys.expire_due(usize::MAX);
+    }
     let keys = &*call.keys;
     let mut elements: Vec<&[u8]> = match keys.value(args[1]) {
         None => Vec::new(),
@@ -184,6 +188,10 @@ impl<'a> Pattern<'a> {
             Some((after, field)) => Self::Key { before, after, field: Some(field) },
             None => Self::Key { before, after: rest, field: None },
         }
+    }
+
+    fn names_a_field(&self) -> bool {
+        matches!(self, Self::Key { field: Some(_), .. })
     }
 
     fn look_up<'k>(&self, keys: &'k Keyspace<'_>, element: &'k [u8]) -> Option<&'k [u8]> {

@@ -139,6 +139,7 @@ fn stats(call: &mut Call, page: &mut Page) {
         stats.commands.iter().map(|row| row.calls.get()).sum::<u64>(),
     );
     page.field("rejected_connections", stats.rejected_connections.get());
+    page.field("expired_subkeys", call.keys.expired_fields());
     page.field("expired_keys", call.keys.expired_keys());
     page.field("evicted_keys", 0);
     page.field("pubsub_channels", channels.name_count(Topic::Channel));
@@ -213,10 +214,10 @@ fn keyspace(call: &mut Call, page: &mut Page) {
     for db in 0..call.keys.db_end() {
         let totals = call.keys.in_db(db, |keys| keys.totals());
         if totals.keys > 0 {
-            let (keys, leases) = (totals.keys, totals.leases);
+            let (keys, leases, hashes) = (totals.keys, totals.leases, totals.leased_hashes);
             page.field(
                 format_args!("db{db}"),
-                format_args!("keys={keys},expires={leases},avg_ttl=0,subexpiry=0"),
+                format_args!("keys={keys},expires={leases},avg_ttl=0,subexpiry={hashes}"),
             );
         }
     }

@@ -71,7 +71,7 @@ pub fn length<T: Kind>(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     Ok(())
 }
 
-/// `HDEL`, `SREM` and `ZREM`.
+/// `SREM` and `ZREM`.
 pub fn remove_each<T: Kind>(
     call: &mut Call,
     args: &[&[u8]],

@@ -1,9 +1,12 @@
-//! Hashes.
+//! Reading and writing fields.
 
-use super::prelude::*;
-use super::shared::collection::{at_least, length, remove_each};
-use super::shared::visit;
-use super::string::float::LongDouble;
+use smallvec::SmallVec;
+
+use super::arguments::only_fields;
+use crate::command::handlers::prelude::*;
+use crate::command::handlers::shared::collection::length;
+use crate::command::handlers::shared::visit;
+use crate::command::handlers::string::float::LongDouble;
 use crate::resp::{Reply, parse_integer};
 use crate::store::collection::Hash;
 
@@ -25,12 +28,6 @@ const COMMANDS: &[Command] = &[
     Command::new("hgetdel", -5, Flags::WRITE_FAST, Keys::FIRST, hgetdel)
         .effect(KeyEffect::GetAndRemoveFields)
         .doc("key FIELDS numfields field [field ...]", "Reads fields and removes them."),
-    Command::new("hgetex", -5, Flags::WRITE_FAST, Keys::FIRST, hgetex)
-        .effect(KeyEffect::GetFieldsWithLease)
-        .doc(
-            "key [PERSIST] FIELDS numfields field [field ...]",
-            "Reads fields. Giving them an expiry is not supported.",
-        ),
     Command::new("hincrby", 4, Flags::GROW_FAST, Keys::FIRST, hincrby)
         .effect(KeyEffect::CountField)
         .doc("key field increment", "Adds an integer to a field."),
@@ -56,12 +53,6 @@ const COMMANDS: &[Command] = &[
     Command::new("hset", -4, Flags::GROW_FAST, Keys::FIRST, hset)
         .effect(KeyEffect::SetFields)
         .doc("key field value [field value ...]", "Sets fields, and counts the new ones."),
-    Command::new("hsetex", -6, Flags::GROW_FAST, Keys::FIRST, hsetex)
-        .effect(KeyEffect::SetFieldsWithOptions)
-        .doc(
-            "key [FNX | FXX] [KEEPTTL] FIELDS numfields field value [field value ...]",
-            "Sets fields if none or all exist. Giving them an expiry is not supported.",
-        ),
     Command::new("hsetnx", 4, Flags::GROW_FAST, Keys::FIRST, hsetnx)
         .effect(KeyEffect::SetFieldIfAbsent)
         .doc("key field value", "Sets a field that is not there yet."),
@@ -147,7 +138,7 @@ fn hsetnx(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let is_new = hash.get(args[2]).is_none();
     if is_new {
         hash.insert(args[2], args[3]);
-        hash.changed("hset");
+        hash.changed_fields("hset", [args[2]]);
     }
     call.reply.integer(is_new.into());
     Ok(())
@@ -158,7 +149,7 @@ fn set_pairs(call: &mut Call, name: &str, key: &[u8], words: &[&[u8]]) -> Result
     let (pairs, []) = words.as_chunks() else { return Err(Error::arity(name)) };
     let mut hash = call.keys.edit_or_create::<Hash>(key)?;
     let added = pairs.iter().filter(|[field, value]| hash.insert(field, value)).count();
-    hash.changed("hset");
+    hash.changed_fields("hset", words.iter().step_by(2));
     Ok(added)
 }
 
@@ -169,8 +160,8 @@ fn hincrby(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         .ok_or(Error::new("ERR hash value is not an integer"))?
         .checked_add(increment)
         .ok_or(Error::OVERFLOW)?;
-    hash.insert(args[2], itoa::Buffer::new().format(sum).as_bytes());
-    hash.changed("hincrby");
+    hash.update(args[2], itoa::Buffer::new().format(sum).as_bytes());
+    hash.changed_fields("hincrby", [args[2]]);
     call.reply.integer(sum);
     Ok(())
 }
@@ -184,109 +175,35 @@ fn hincrbyfloat(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let sum = (hash.get(args[2]).map_or(Some(LongDouble::ZERO), LongDouble::parse))
         .ok_or(Error::new("ERR hash value is not a float"))?
         .add_to_text(increment)?;
-    hash.insert(args[2], sum.as_bytes());
-    hash.changed("hincrbyfloat");
+    hash.update(args[2], sum.as_bytes());
+    hash.changed_fields("hincrbyfloat", [args[2]]);
     call.reply.bulk(sum);
     Ok(())
 }
 
 fn hdel(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    remove_each(call, args, "hdel", Hash::remove)
+    let mut removed = SmallVec::<[&[u8]; 4]>::new();
+    if let Some(mut hash) = call.keys.edit::<Hash>(args[1])? {
+        removed.extend(args[2..].iter().copied().filter(|field| hash.remove(field)));
+        hash.changed_fields("hdel", &removed);
+    }
+    call.reply.count(removed.len());
+    Ok(())
 }
 
 fn hgetdel(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let hash = call.keys.edit::<Hash>(args[1])?;
-    if !args::is(args[2], "fields") {
-        let text = "ERR Mandatory argument FIELDS is missing or not at the right position";
-        return Err(Error::new(text));
-    }
-    let fields = &args[4..];
-    if at_least(1, args[3], "ERR Number of fields must be a positive integer")? != fields.len() {
-        return Err(Error::new("ERR The `numfields` parameter must match the number of arguments"));
-    }
+    let fields = only_fields(args)?;
     let Some(mut hash) = hash else {
         write_values(call.reply, None, fields);
         return Ok(());
     };
-    let len_before = hash.len();
+    let mut removed: Vec<&[u8]> = Vec::new();
     call.reply.array(fields.len());
     for field in fields {
         call.reply.bulk_or_null(hash.get(field));
-        hash.remove(field);
+        removed.extend(hash.remove(field).then_some(field));
     }
-    if hash.len() < len_before {
-        hash.changed("hdel");
-    }
+    hash.changed_fields("hdel", removed);
     Ok(())
-}
-
-fn hgetex(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    let hash = call.keys.read::<Hash>(args[1])?;
-    let options = FieldOptions::parse(&args[2..], Access::Get)?;
-    write_values(call.reply, hash, options.words);
-    Ok(())
-}
-
-fn hsetex(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    let FieldOptions { words, must_exist } = FieldOptions::parse(&args[2..], Access::Set)?;
-    let hash = call.keys.read::<Hash>(args[1])?;
-    let exists = |field| hash.is_some_and(|hash| hash.get(field).is_some());
-    let met = must_exist.is_none_or(|must| words.iter().step_by(2).all(|f| exists(f) == must));
-    if met {
-        set_pairs(call, "hsetex", args[1], words)?;
-    }
-    call.reply.integer(met.into());
-    Ok(())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Access {
-    Get,
-    Set,
-}
-
-/// What follows the key in `HGETEX` and `HSETEX`, in any order.
-struct FieldOptions<'a> {
-    /// The fields, each with its value for `HSETEX`.
-    words: &'a [&'a [u8]],
-    /// `FXX` or `FNX`.
-    must_exist: Option<bool>,
-}
-
-impl<'a> FieldOptions<'a> {
-    fn parse(mut rest: &'a [&'a [u8]], access: Access) -> Result<Self, Error> {
-        // No field has an expiry, so dropping or keeping it changes nothing.
-        let (width, no_op) = if access == Access::Get { (1, "PERSIST") } else { (2, "KEEPTTL") };
-        let (mut words, mut must_exist, mut saw_no_op) = (None, None, false);
-        while let Some(&word) = rest.split_off_first() {
-            let is = |name: &str| args::is(word, name);
-            if is("fields") {
-                if words.is_some() {
-                    return Err(Error::new("ERR FIELDS keyword specified multiple times"));
-                }
-                let too_few = || Error::new("ERR wrong number of arguments");
-                let count = rest.split_off_first().ok_or_else(too_few)?;
-                let count = at_least(1, count, "ERR invalid number of fields")?;
-                words = Some(rest.split_off(..count.saturating_mul(width)).ok_or_else(too_few)?);
-            } else if ["ex", "px", "exat", "pxat"].into_iter().any(is) {
-                return Err(Error::unsupported("per-field expiry"));
-            } else if is(no_op) {
-                if std::mem::replace(&mut saw_no_op, true) {
-                    return Err(format!(
-                        "ERR Only one of EX, PX, EXAT, PXAT or {no_op} arguments can be specified"
-                    )
-                    .into());
-                }
-            } else if access == Access::Set && (is("fxx") || is("fnx")) {
-                if must_exist.replace(is("fxx")).is_some() {
-                    return Err(Error::new(
-                        "ERR Only one of FXX or FNX arguments can be specified",
-                    ));
-                }
-            } else {
-                return Err(Error::quoting("ERR unknown argument: ", word, ""));
-            }
-        }
-        Ok(Self { words: words.ok_or(Error::new("ERR missing FIELDS argument"))?, must_exist })
-    }
 }

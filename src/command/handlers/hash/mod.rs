@@ -1,0 +1,5 @@
+//! Hashes, and the leases of their fields.
+
+mod arguments;
+mod fields;
+mod leases;
