@@ -5,7 +5,7 @@ from rig.servers import wait_until
 from rig.wire import Frame, parse
 
 UNSUPPORTED = [
-    *["XADD s * f v", "PFSELFTEST"],
+    *["PFSELFTEST"],
     *["FCALL f 0", "FUNCTION STATS", "ACL LIST", "DUMP k", "LASTSAVE", "ARLEN a"],
     *["VCARD v", "REPLICAOF NO ONE", "SLOWLOG LEN", "MODULE LIST"],
 ]

@@ -4,17 +4,31 @@ import os
 
 import pytest
 from rig.generator import Route, Step, explore, generate, shrink
+from rig.grammar import STREAM_RULES
 from rig.pair import start_pair
 
 STEPS = 250
 
 
+def seeds():
+    bounds = [int(bound) for bound in os.environ.get("SEEDS", "1-25").split("-")]
+    return range(bounds[0], bounds[-1] + 1)
+
+
 def test_random_sequences_agree(private_pair, protocol):
     private_pair.protocol = protocol
-    bounds = [int(bound) for bound in os.environ.get("SEEDS", "1-25").split("-")]
-    for seed in range(bounds[0], bounds[-1] + 1):
+    for seed in seeds():
         if report := explore(private_pair, seed, STEPS):
             pytest.fail(report, pytrace=False)
+
+
+def test_random_sequences_on_streams_agree(protocol):
+    """Among all commands, a group seldom gets far. Small nodes give `~` something to remove."""
+    with start_pair("--stream-node-max-entries", "3") as pair:
+        pair.protocol = protocol
+        for seed in seeds():
+            if report := explore(pair, seed, STEPS, STREAM_RULES):
+                pytest.fail(report, pytrace=False)
 
 
 def test_a_seed_always_gives_the_same_steps_by_every_route():

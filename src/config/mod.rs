@@ -23,6 +23,6 @@ pub use error::{ConfigError, quoted};
 pub use file::fuzz;
 pub use settings::{
     AuditOptions, Config, ControlAccess, FailOn, KeyspaceEvents, LogLevel, OutputLimit,
-    REDIS_VERSION,
+    REDIS_VERSION, STREAM_IDMP_MESSAGES_MAX, STREAM_IDMP_SECONDS_MAX,
 };
 pub use table::SECTIONS;

@@ -10,6 +10,10 @@ use super::announce::Announce;
 
 pub const MIB: usize = 1024 * 1024;
 
+/// Redis's bounds on what a stream remembers of idempotent messages.
+pub const STREAM_IDMP_SECONDS_MAX: i64 = 86_400;
+pub const STREAM_IDMP_MESSAGES_MAX: i64 = 10_000;
+
 /// The Redis whose replies we give, and whose version clients see.
 pub const REDIS_VERSION: &str = "8.8.0";
 
@@ -47,6 +51,13 @@ pub struct Config {
     /// Zero for never.
     pub keepalive: Duration,
     pub keyspace_events: KeyspaceEvents,
+
+    /// 0 for no limit.
+    pub stream_node_entries_max: usize,
+    /// 0 for no limit.
+    pub stream_node_bytes_max: usize,
+    pub stream_idmp_seconds: i64,
+    pub stream_idmp_messages: usize,
 
     /// How long a script runs before others are answered `BUSY`; zero for never.
     pub busy_threshold: Duration,
@@ -180,14 +191,14 @@ bitflags::bitflags! {
         const NEW = 1 << 10;
         const OVERWRITTEN = 1 << 11;
         const TYPE_CHANGED = 1 << 12;
+        const STREAM = 1 << 13;
         const SUBKEYSPACE = 1 << 17;
         const SUBKEYEVENT = 1 << 18;
         const SUBKEYSPACE_ITEM = 1 << 19;
         const SUBKEYSPACE_EVENT = 1 << 20;
         const SUBKEY_CHANNELS = 0b1111 << 17;
         // The rest are only read back: no such event happens here.
-        const EVICTED = 1 << 13;
-        const STREAM = 1 << 14;
+        const EVICTED = 1 << 14;
         const MODULE = 1 << 15;
         const ARRAY = 1 << 16;
     }
@@ -229,6 +240,10 @@ impl Default for Config {
             idle_timeout: Duration::ZERO,
             keepalive: Duration::from_secs(300),
             keyspace_events: KeyspaceEvents::empty(),
+            stream_node_entries_max: 100,
+            stream_node_bytes_max: 4096,
+            stream_idmp_seconds: 100,
+            stream_idmp_messages: 100,
             busy_threshold: Duration::from_secs(5),
             script_memory_bytes_max: 256 * MIB,
             script_plans: true,

@@ -7,7 +7,9 @@ use super::announce::EndpointType;
 use super::directive::Access::{AtStart, Protected, Unchanged};
 use super::directive::Values::{Switch, Words};
 use super::directive::{Directive, Effect};
-use super::settings::{Config, ControlAccess, FailOn, LogLevel, MIB};
+use super::settings::{
+    Config, ControlAccess, FailOn, LogLevel, MIB, STREAM_IDMP_MESSAGES_MAX, STREAM_IDMP_SECONDS_MAX,
+};
 use super::syntax::{
     Choice, EventLetters, INT_MAX, Integer, MILLISECONDS, Octal, Optional, Refusal, SECONDS, Size,
     Syntax, Text, Word, YesNo, parse_output_limits, print_output_limits,
@@ -90,6 +92,26 @@ const DATA: &[Directive] = &[
         .help("A HyperLogLog that would grow past this takes the dense form, of 12 KiB"),
     Directive::new("script-plans", "yes|no", field!(script_plans, YesNo))
         .help("Run simple scripts as compiled plans, without the Lua VM"),
+    Directive::new(
+        "stream-node-max-entries",
+        "N",
+        field!(stream_node_entries_max, Integer(0, i64::MAX)),
+    )
+    .help("Entries in a node of a stream. A trim with `~` removes whole nodes. 0 is no limit"),
+    Directive::new("stream-node-max-bytes", "SIZE", field!(stream_node_bytes_max, Size(0)))
+        .help("The size of such a node, counted as Redis does. 0 is no limit"),
+    Directive::new(
+        "stream-idmp-duration",
+        "SECONDS",
+        field!(stream_idmp_seconds, Integer(1, STREAM_IDMP_SECONDS_MAX)),
+    )
+    .help("How long a new stream remembers the message of an idempotent `XADD`"),
+    Directive::new(
+        "stream-idmp-maxsize",
+        "N",
+        field!(stream_idmp_messages, Integer(1, STREAM_IDMP_MESSAGES_MAX)),
+    )
+    .help("How many such messages it remembers for each producer"),
 ];
 
 const LIMITS: &[Directive] = &[

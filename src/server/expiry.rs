@@ -47,8 +47,10 @@ pub async fn expire_leases(node: Arc<Node>) {
 fn sweep_slice(node: &Node, shard: usize) -> Option<bool> {
     let mut keys = node.lock(ShardSet::one(shard))?;
     let finished = keys.expire_due(TURNS_PER_SLICE);
+    node.waiters.recheck_due(&mut keys);
     blocked::serve_ready(node, &mut keys);
     if finished {
+        node.store.alarm.ring_by(node.waiters.next_recheck_ms(&keys));
         node.store.alarm.ring_by(keys.next_turn_ms());
     }
     Some(finished)

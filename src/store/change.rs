@@ -32,7 +32,7 @@ impl Notification {
         Self::new(name, KeyspaceEvents::STRING)
     }
 
-    const fn detail(self) -> Self {
+    pub const fn detail(self) -> Self {
         Self { modifies: false, ..self }
     }
 }

@@ -9,8 +9,8 @@ use super::keyspace::{Home, Keyspace, Lease, WrongType};
 use super::value::{Collection, Kind, Record, ValueRef};
 use crate::config::KeyspaceEvents;
 
-/// A collection open for change. Dropping it counts its memory anew, times its fields and, since no key holds an
-/// empty collection, removes it if nothing is left.
+/// A collection open for change. Dropping it counts its memory anew, times its fields and, since
+/// no key holds an empty collection but a stream, removes it if nothing is left.
 pub struct Edit<'k, 's, T: Kind> {
     keys: &'k mut Keyspace<'s>,
     key: &'k [u8],
@@ -66,6 +66,7 @@ fn event_of(collection: &Collection, name: &'static str) -> Notification {
         Collection::List(_) => KeyspaceEvents::LIST,
         Collection::Set(_) => KeyspaceEvents::SET,
         Collection::SortedSet(_) => KeyspaceEvents::ZSET,
+        Collection::Stream(_) => KeyspaceEvents::STREAM,
     };
     Notification::new(name, class)
 }
@@ -152,7 +153,8 @@ impl<T: Kind> Drop for Edit<'_, '_, T> {
     #[inline]
     fn drop(&mut self) {
         let collection = self.collection();
-        let (bytes, emptied) = (collection.heap_bytes(), collection.len() == 0);
+        let stays_empty = matches!(collection, Collection::Stream(_)) && !self.unseen;
+        let (bytes, emptied) = (collection.heap_bytes(), collection.len() == 0 && !stays_empty);
         let field_deadline_ms = Hash::of(collection).and_then(Hash::first_lease).map(|(_, at)| at);
         self.keys.time_fields(self.home, self.id, field_deadline_ms);
         self.keys.write(self.home, |table| {

@@ -63,6 +63,10 @@ impl<'s> Keyspace<'s> {
         Self { store, held, guards, observer, now, db: 0, client_id: None, ready: VecDeque::new() }
     }
 
+    pub fn held(&self) -> ShardSet {
+        self.held
+    }
+
     #[inline]
     pub fn first_shard(&self) -> Option<usize> {
         self.held.iter().next()

@@ -1,12 +1,12 @@
 //! What a key can hold, and how a key and its value are laid out together.
 
-use super::collection::{Hash, List, Set, SortedSet};
+use super::collection::{Hash, List, Set, SortedSet, Stream};
 use super::lazy_free;
 
 /// A key and string of this many bytes together need no allocation: room for a UUID and 25 more.
 const SHORT_BYTES: usize = 61;
 
-/// A collection type, so that one lookup serves all four.
+/// A collection type, so that one lookup serves them all.
 pub trait Kind: Default {
     fn of(collection: &Collection) -> Option<&Self>;
     fn of_mut(collection: &mut Collection) -> Option<&mut Self>;
@@ -68,7 +68,7 @@ macro_rules! collections {
     };
 }
 
-collections!(Hash is "hash", List is "list", Set is "set", SortedSet is "zset");
+collections!(Hash is "hash", List is "list", Set is "set", SortedSet is "zset", Stream is "stream");
 
 #[derive(Clone, Copy)]
 pub enum ValueRef<'a> {

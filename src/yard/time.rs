@@ -58,10 +58,11 @@ impl LockedNode<'_> {
         let Self { node, keys } = self;
         keys.now = node.clock.now();
         keys.expire_due(usize::MAX);
+        node.waiters.recheck_due(keys);
         blocked::serve_ready(node, keys);
         blocked::time_out_overdue(node, keys);
-        let next_ms =
-            keys.next_turn_ms().into_iter().chain(node.waiters.next_deadline_ms()).min()?;
+        let waits = [node.waiters.next_deadline_ms(), node.waiters.next_recheck_ms(keys)];
+        let next_ms = waits.into_iter().flatten().chain(keys.next_turn_ms()).min()?;
         Some(next_ms - keys.now.passed_ms)
     }
 }

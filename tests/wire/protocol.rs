@@ -86,8 +86,8 @@ fn a_clients_text_in_an_error_cannot_pass_for_a_reply() {
 fn what_is_lacking_is_told_from_what_is_misspelt() {
     let (_yard, mut wire) = start();
     wire.expect(
-        "XADD s * a b",
-        "-ERR unknown command 'XADD': lockyard does not support streams\r\n",
+        "VCARD vectors",
+        "-ERR unknown command 'VCARD': lockyard does not support vector sets\r\n",
     );
     wire.expect(
         "FUNCTION LOAD x",

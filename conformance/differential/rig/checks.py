@@ -1,5 +1,6 @@
 """What it takes for two replies to agree. Anything looser than `exact` is named at the call."""
 
+import re
 from collections.abc import Callable
 
 from rig.wire import Frame
@@ -80,3 +81,28 @@ about_seconds = within(60)
 about_milliseconds = within(60_000)
 scan_page = each(exact, unordered)
 scan_page_of_pairs = each(exact, unordered_pairs)
+
+
+STREAM_TIMES = {b"idle", b"inactive", b"seen-time", b"active-time"}
+
+
+def about_stream_times(ours: Frame, theirs: Frame) -> bool:
+    """Exact, but for idle and delivery times, and for the size of Redis's radix tree."""
+    if ours[:2] != theirs[:2]:
+        return False
+    items = theirs.items
+    # A pending entry is its id, perhaps its owner or fields, a time and a count.
+    is_pending = [item.kind for item in items[-2:]] == [":", ":"] and len(items) in (3, 4)
+    is_pending = is_pending and bool(re.fullmatch(rb"\d+-\d+", items[0].text))
+    for at, (one, other) in enumerate(zip(ours.items, items, strict=True)):
+        name = items[at - 1].text if at else b""
+        if name == b"radix-tree-nodes":
+            agree = shape(one, other)
+        elif name in STREAM_TIMES or (is_pending and at == len(items) - 2):
+            times = int(one.text), int(other.text)
+            agree = one == other or (min(times) >= 0 and abs(times[0] - times[1]) <= 60_000)
+        else:
+            agree = about_stream_times(one, other)
+        if not agree:
+            return False
+    return True

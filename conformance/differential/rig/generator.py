@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rig import checks
 from rig.checks import Check, exact
-from rig.grammar import WORDS, Call, draw
+from rig.grammar import RULES, WORDS, Call, Rules, draw
 from rig.pair import Difference, Pair
 from rig.wire import Command, Commands, parse, show
 
@@ -46,15 +46,16 @@ class Step(NamedTuple):
         return [(parse(words)[0], check) for words, check in lines]
 
 
-def generate(seed: int, length: int) -> list[Step]:
+def generate(seed: int, length: int, rules: Rules = RULES) -> list[Step]:
     rng = random.Random(seed)
     steps = []
     for _ in range(length):
-        call = draw(rng)
+        call = draw(rng, rules)
         route = rng.choice([Route.DIRECT, Route.DIRECT, *Route])
         would_block = call.can_block and route in (Route.DIRECT, Route.WATCHED)
         if route is Route.MULTI or would_block:
-            steps.append(Step(Route.MULTI, (call, *(draw(rng) for _ in range(rng.randrange(4))))))
+            others = (draw(rng, rules) for _ in range(rng.randrange(4)))
+            steps.append(Step(Route.MULTI, (call, *others)))
         else:
             steps.append(Step(route, (call,)))
     return steps
@@ -98,9 +99,9 @@ def _without_runs(steps: list[Step], fails: Callable[[list[Step]], bool]) -> lis
     return steps
 
 
-def explore(pair: Pair, seed: int, length: int) -> str | None:
+def explore(pair: Pair, seed: int, length: int, rules: Rules = RULES) -> str | None:
     """Plays one seed. If the servers differ, returns a short sequence that shows it."""
-    steps = generate(seed, length)
+    steps = generate(seed, length, rules)
     if (first := play(pair, steps)) is None:
         return None
     steps = shrink(steps, lambda fewer: play(pair, fewer) is not None)

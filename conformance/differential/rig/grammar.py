@@ -21,7 +21,7 @@ def _keys(*usual: str) -> list[object]:
 
 SCORES: list[object] = [0, 1, 1, 2, 3, -1, 1.5, -0.25, "1e3", "inf", "-inf", "+inf"]
 WORDS: dict[str, list[object]] = {
-    "key": [kind + number for kind in "shltz" for number in "12"],
+    "key": [kind + number for kind in "shltzx" for number in "12"],
     "s": _keys("s1", "s2"),
     "h": _keys("h1", "h2"),
     "l": _keys("l1", "l2"),
@@ -53,6 +53,15 @@ WORDS: dict[str, list[object]] = {
     "ms": [100_000_000, 400_000_000, 0, -1],
     "at": [LATER_S, LATER_S + 1000, LATER_S + 2000, 1, 0],
     "atms": [LATER_MS, LATER_MS + 1_000_000, LATER_MS + 3_000_000, 1, -1],
+    "x": _keys("x1", "x1", "x1", "x2"),
+    # Its last id is ahead of the clock, so that `*` gives both servers the same one.
+    "ahead": ["ahead"],
+    "id": [*(f"5-{sequence}" for sequence in [*range(8), *range(12), 15, 20]), 0, 5, 6],
+    "edge": ["-", "+", "-", "+", 5, "5-2", "(5-1", "5-6", "(5-9", "(0-0"],
+    "group": ["g", "g", "g", "other"],
+    "reader": ["ada", "bob"],
+    "idle": [0, 0, 500_000],
+    "length": [0, 2, 3, 5, 8, 12, 20],
     "glob": ["*", "?1", "[a-h]*", "[^s]?", "a", "*2"],
 }
 LEASE = "EX <secs>|PX <ms>|EXAT <at>|PXAT <atms>"
@@ -63,6 +72,11 @@ AREA = "(FROMMEMBER <m>|FROMLONLAT <point>) (BYRADIUS|BYBOX <reach>) <reach> <un
 NEAREST = "[(ASC|DESC)] [COUNT <n> [ANY]]"
 DETAILS = "[WITHDIST] [WITHHASH] [WITHCOORD]"
 COMBINE = "[WEIGHTS <score> <score>] [AGGREGATE (SUM|MIN|MAX|COUNT)]"
+REFERENCES = "[(KEEPREF|DELREF|ACKED)]"
+TRIM = f"(MAXLEN [(=|~)] <length>|MINID [(=|~)] <id>|MAXLEN ~ <length> LIMIT <n>) {REFERENCES}"
+IDS = "IDS (1 <id>|3 <id> <id> <id>)"
+READ = "[COUNT <n>] [CLAIM <idle>] [NOACK]"
+CLAIM = "[(IDLE 1000000|TIME 7)] [RETRYCOUNT <n>] [FORCE] [JUSTID]"
 
 TEMPLATES: dict[Check, str] = {
     checks.exact: f"""
@@ -165,6 +179,31 @@ TEMPLATES: dict[Check, str] = {
         (SMEMBERS <t>|SPOP <t> (0|50|-1))
         (SINTER|SUNION|SDIFF) <t> [<t>] [<t>]
     """,
+    checks.about_stream_times: f"""
+        XADD <x> 5-* <m> <v>
+        XADD <x> 5-* a <v> [<m> <v>]
+        XADD <x> [NOMKSTREAM] (5-*|5-*|5-*|<id>) <m> <v>
+        XADD <x> [{TRIM}] 5-* <m> <v>
+        XTRIM <x> {TRIM}
+        (XLEN <x>|(XRANGE|XREVRANGE) <x> <edge> <edge> [COUNT <n>])
+        (XDEL <x> <id> [<id>]|XDELEX <x> {REFERENCES} {IDS})
+        (XACK <x> <group> <id> [<id>]|XACKDEL <x> <group> {REFERENCES} {IDS})
+        XNACK <x> <group> (SILENT|FAIL|FATAL) {IDS} [RETRYCOUNT <n>] [FORCE]
+        XREAD [COUNT <n>] [BLOCK 1] STREAMS (<x> (<id>|$|+)|<x> <x> <id> (<id>|$|+))
+        XREADGROUP GROUP <group> <reader> {READ} STREAMS <x> (>|>|>|<id>)
+        XREADGROUP GROUP <group> <reader> {READ} STREAMS (<x> >|<x> <x> > (>|<id>))
+        XGROUP CREATE <x> <group> (0|0|$|<id>) [MKSTREAM] [ENTRIESREAD <n>]
+        XGROUP (SETID <x> <group> (0|$|<id>) [ENTRIESREAD <n>]|CREATE <x> g 0|DESTROY <x> <group>)
+        XGROUP (CREATECONSUMER|DELCONSUMER) <x> <group> <reader>
+        XPENDING <x> <group> [[IDLE <idle>] <edge> <edge> <n> [<reader>]]
+        XCLAIM <x> <group> <reader> <idle> <id> [<id>] [<id>] {CLAIM} [LASTID <id>]
+        XAUTOCLAIM <x> <group> <reader> <idle> <edge> [COUNT <n>] [JUSTID]
+        XINFO (STREAM <x> [FULL [COUNT <n>]]|GROUPS <x>|GROUPS <x>|CONSUMERS <x> <group>)
+        (XINFO GROUPS <x>|XSETID <x> <id> [ENTRIESADDED <length>] [MAXDELETEDID <id>])
+        XADD <ahead> ({LATER_MS}-*|NOMKSTREAM (IDMP <reader> <m>|IDMPAUTO <reader>) *) a <n>
+        XCFGSET <ahead> [IDMP-DURATION <n>] [IDMP-MAXSIZE <n>]
+        XIDMPRECORD <ahead> <reader> <m> {LATER_MS}-1
+    """,
     checks.unordered_pairs: "HGETALL <h>",
     checks.scan_page: "(SSCAN <t>|SCAN) 0 [MATCH <glob>] COUNT 1000",
     checks.scan_page_of_pairs: "(HSCAN <h>|ZSCAN <z>) 0 [MATCH <glob>] COUNT 1000",
@@ -174,11 +213,13 @@ TEMPLATES: dict[Check, str] = {
         (HRANDFIELD <h> [<i> [WITHVALUES]]|ZRANDMEMBER <z> [<i> [WITHSCORES]])
     """,
 }
-RULES = [
+Rules = list[tuple[list[str], Check]]
+RULES: Rules = [
     (re.findall(r"[][()|]|[^][()|\s]+", line), check)
     for check, lines in TEMPLATES.items()
     for line in lines.strip().splitlines()
 ]
+STREAM_RULES = [rule for rule in RULES if rule[1] is checks.about_stream_times]
 # No digits: a number in the wrong place could become a lease short enough to end mid-run.
 JUNK = ["", "junk", "NX", "COUNT", "WITHSCORES", "nan"]
 
@@ -207,9 +248,9 @@ def _expand(tokens: list[str], rng: random.Random) -> list[str]:
     return rng.choice(choices)
 
 
-def draw(rng: random.Random) -> Call:
+def draw(rng: random.Random, rules: Rules = RULES) -> Call:
     """A random command; about one in eight is damaged."""
-    tokens, check = rng.choice(RULES)
+    tokens, check = rng.choice(rules)
     words = _expand(list(tokens), rng)
     damage = rng.random()
     # Without its count, SPOP would choose.

@@ -17,6 +17,7 @@ CONTENT: dict[bytes, tuple[list[str], Check]] = {
     b"list": (["LRANGE", "0", "-1"], exact),
     b"set": (["SMEMBERS"], checks.unordered),
     b"zset": (["ZRANGE", "0", "-1", "WITHSCORES"], exact),
+    b"stream": (["XINFO STREAM", "FULL", "COUNT", "0"], checks.about_stream_times),
 }
 
 
@@ -132,7 +133,7 @@ class Twin:
             keys, self.compare([((b"TYPE", k), exact) for k in keys]), strict=True
         ):
             (name, *rest), check = CONTENT[kind.text]
-            cases.append((parse([name, key, *rest])[0], check))
+            cases.append((parse([*name.split(), key, *rest])[0], check))
             cases.append(((b"PEXPIRETIME", key), checks.about_milliseconds))
         self.compare(cases)
 

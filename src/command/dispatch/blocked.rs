@@ -12,6 +12,7 @@ use crate::node::clients::{ClientHandle, Mail};
 use crate::node::topology::ListenerRole;
 use crate::node::waiters::{Waiter, Wants};
 use crate::resp::{Reply, Token};
+use crate::store::collection::Stream;
 use crate::store::{Collection, Keyspace, ValueRef};
 
 /// Serves the waiters on every key that has changed. Call it before letting go of the shards.
@@ -24,6 +25,7 @@ pub fn serve_ready(node: &Node, keys: &mut Keyspace<'_>) {
 
 /// Serves a key's waiters in order, for as long as it has what they want.
 pub fn serve_key(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
+    serve_stream_readers(node, keys, key);
     loop {
         let wants = match keys.value(key) {
             None => Wants::Lock,
@@ -32,21 +34,41 @@ pub fn serve_key(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
             Some(_) => return,
         };
         let Some(waiter) = node.waiters.claim_first(keys.db, key, wants) else { return };
-        // The expiry task may be behind. At the very deadline, the grant wins.
-        if waiter.client.is_closed()
-            || waiter.deadline_ms.is_some_and(|deadline| deadline < keys.now.passed_ms)
-        {
-            time_out(node, keys, &waiter);
-            continue;
-        }
-        let request = waiter.request.args();
-        let answer = on_behalf(node, keys, &waiter.client, &request, |call| {
-            invoke(call, node.interests.get())
+        serve(node, keys, &waiter);
+    }
+}
+
+/// Readers of one stream want different entries, so one that must wait on holds up no other.
+fn serve_stream_readers(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
+    for position in node.waiters.positions(keys.db, key, Wants::Stream) {
+        let (stream, is_lagging) = (keys.read::<Stream>(key), node.lagged.read().is_some());
+        let claimed = node.waiters.claim_if_ready(position, keys.now.ms, |waiter, key_number| {
+            let read = waiter.stream_read.as_ref().filter(|it| !(it.on_replica && is_lagging))?;
+            read.cursors[key_number].answered_at_ms(stream.ok().flatten())
         });
-        waiter.client.post(Mail::Answer(answer));
-        if waiter.client.is_closed() {
-            take_back_grant(node, keys, &waiter.client, &request);
+        match claimed {
+            Ok(waiter) => serve(node, keys, &waiter),
+            Err(recheck_ms) => node.store.alarm.ring_by(recheck_ms),
         }
+    }
+}
+
+fn serve(node: &Node, keys: &mut Keyspace<'_>, waiter: &Waiter) {
+    // The expiry task may be behind. At the very deadline, the grant wins.
+    if waiter.client.is_closed()
+        || waiter.deadline_ms.is_some_and(|deadline| deadline < keys.now.passed_ms)
+    {
+        return time_out(node, keys, waiter);
+    }
+    let request = waiter.request.args();
+    let answer =
+        on_behalf(node, keys, &waiter.client, &request, |call| invoke(call, node.interests.get()));
+    if waiter.stream_read.as_ref().is_some_and(|read| read.is_tracked) {
+        waiter.keys.args().iter().for_each(|key| node.tracking.remember(key, waiter.client.id));
+    }
+    waiter.client.post(Mail::Answer(answer));
+    if waiter.client.is_closed() {
+        take_back_grant(node, keys, &waiter.client, &request);
     }
 }
 

@@ -4,7 +4,6 @@ use super::call::Call;
 use crate::command::args;
 use crate::command::table::Flags;
 use crate::node::interest::Interest;
-use crate::node::tracking::Mode;
 use crate::node::witness::Executed;
 
 const FOLLOWING_CLIENTS: Interest = Interest::TRACKING.union(Interest::MONITORS);
@@ -39,13 +38,7 @@ fn tell_clients(call: &Call) {
     if call.node.interests.any(Interest::MONITORS) && !is_script && !call.context.woken {
         feed_monitors(call);
     }
-    let remembers = match call.session.tracking {
-        None | Some(Mode::Broadcast) => false,
-        Some(Mode::EveryRead) => true,
-        Some(Mode::OptIn) => call.session.caching_given,
-        Some(Mode::OptOut) => !call.session.caching_given,
-    };
-    if remembers && !is_script && call.row.flags.contains(Flags::READONLY) {
+    if call.is_tracked() {
         call.row
             .keys
             .of(call.request)

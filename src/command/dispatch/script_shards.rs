@@ -39,7 +39,7 @@ fn stays_within_keys(site: &CallSite, argv: &[&[u8]]) -> bool {
     };
     let Some(row) = row.filter(|row| !row.flags.contains(Flags::NOSCRIPT)) else { return true };
     let keys = row.keys;
-    if row.flags.contains(Flags::ALL_SHARDS) || keys.store_options_at != 0 {
+    if row.flags.contains(Flags::ALL_SHARDS) || keys.store_options_at != 0 || keys.streams_at != 0 {
         return false;
     }
     if keys == Keys::NONE {
@@ -93,6 +93,7 @@ mod tests {
             ("'pubsub', 'numpat'", true),
             ("'cluster', 'countkeysinslot', 1", false),
             ("'cluster', unpack(ARGV)", false),
+            ("'xread', 'streams', 'other', 0", false),
             ("'keys', '*'", false),
             ("'flushall'", false),
             ("'georadius', KEYS[1], 0, 0, 1, 'm', ARGV[1], 'other'", false),

@@ -23,6 +23,7 @@ mod server;
 mod set;
 mod shared;
 mod sorted_set;
+mod stream;
 mod string;
 mod transaction;
 mod yard;

@@ -1,5 +1,7 @@
 //! Which of a request's arguments are keys.
 
+use std::ops::Range;
+
 use crate::resp::parse_integer;
 use crate::store::{ShardSet, shard_of};
 
@@ -14,6 +16,8 @@ pub struct Keys {
     /// The argument that says how many keys follow it; 0 for none.
     pub count_at: usize,
     pub counted_step: usize,
+    /// The earliest place of `STREAMS`, which keys and then as many ids follow; 0 for none.
+    pub streams_at: usize,
     /// Where the options start, among which `STORE` may name one more key; 0 for none.
     pub store_options_at: usize,
     /// It also reads keys that it does not name, as `SORT` does.
@@ -33,6 +37,7 @@ impl Keys {
             step,
             count_at: 0,
             counted_step: 1,
+            streams_at: 0,
             store_options_at: 0,
             has_patterns: false,
         }
@@ -40,6 +45,10 @@ impl Keys {
 
     pub const fn counted(count_at: usize) -> Self {
         Self::NONE.and_counted(count_at)
+    }
+
+    pub const fn streams(streams_at: usize) -> Self {
+        Self { streams_at, ..Self::NONE }
     }
 
     pub const fn and_counted(self, count_at: usize) -> Self {
@@ -52,11 +61,14 @@ impl Keys {
 
     /// Whether a client must read the arguments to find all the keys.
     pub const fn are_movable(&self) -> bool {
-        self.count_at != 0 || self.store_options_at != 0 || self.has_patterns
+        self.count_at != 0
+            || self.streams_at != 0
+            || self.store_options_at != 0
+            || self.has_patterns
     }
 
     pub const fn names_any(&self) -> bool {
-        self.first != 0 || self.count_at != 0
+        self.first != 0 || self.count_at != 0 || self.streams_at != 0
     }
 
     /// For arguments of the right arity. A count that is wrong gives none of its keys, so the
@@ -68,7 +80,11 @@ impl Keys {
         } else {
             self.last as usize + 1
         };
-        let fixed = if self.first == 0 { 0..0 } else { self.first..end };
+        let fixed = match self {
+            Self { first: 0, streams_at: 0, .. } => 0..0,
+            Self { first: 0, .. } => stream_keys(args),
+            _ => self.first..end,
+        };
         let start = self.count_at + 1;
         let counted_end = (self.count_at != 0).then(|| {
             let count = usize::try_from(parse_integer(args[self.count_at])?).ok()?;
@@ -115,4 +131,19 @@ fn destination(args: &[&[u8]], mut at: usize) -> Option<usize> {
         };
     }
     found
+}
+
+/// The first half of what follows `STREAMS`. A group or a consumer may have that name too.
+#[cold]
+fn stream_keys(args: &[&[u8]]) -> Range<usize> {
+    let mut at = 1;
+    while let Some(word) = args.get(at) {
+        let is = |option: &str| word.eq_ignore_ascii_case(option.as_bytes());
+        at += 1;
+        if is("streams") {
+            return at..at + (args.len() - at) / 2;
+        }
+        at += if is("group") { 2 } else { usize::from(is("count") || is("block") || is("claim")) };
+    }
+    0..0
 }

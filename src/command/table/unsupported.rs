@@ -8,11 +8,6 @@ use crate::command::error::Error;
 /// What each family is called, and its commands.
 pub const FAMILIES: &[(&str, &str)] = &[
     (
-        "streams",
-        "xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex xgroup xidmprecord xinfo xlen xnack xpending \
-         xrange xread xreadgroup xrevrange xsetid xtrim",
-    ),
-    (
         "arrays",
         "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset \
          arnext arop arring arscan arseek arset",

@@ -12,6 +12,7 @@ mod ranked;
 mod set;
 mod sizes;
 mod sorted_set;
+pub mod stream;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ pub use hash::Hash;
 pub use list::{End, List};
 pub use set::Set;
 pub use sorted_set::SortedSet;
+pub use stream::Stream;
 
 /// Every entry of the keyspace has room for its largest value, so this is paid for each lock.
 const INLINE_BYTES_MAX: usize = 32;
@@ -28,3 +30,4 @@ const _: () = assert!(size_of::<Hash>() <= INLINE_BYTES_MAX);
 const _: () = assert!(size_of::<List>() <= INLINE_BYTES_MAX);
 const _: () = assert!(size_of::<Set>() <= INLINE_BYTES_MAX);
 const _: () = assert!(size_of::<SortedSet>() <= INLINE_BYTES_MAX);
+const _: () = assert!(size_of::<Stream>() <= INLINE_BYTES_MAX);

@@ -1,16 +1,5 @@
-use lockyard::Lockyard;
-
-use super::on_one_line;
+use super::{blocked, on_one_line};
 use crate::rig::{Wire, bulk, bulks, start};
-
-/// A new client that has sent `command` and is waiting behind those before it.
-fn blocked(yard: &Lockyard, command: &str) -> Wire {
-    let mut waiter = Wire::to(yard);
-    let before: usize = waiter.info("blocked_clients").parse().unwrap();
-    waiter.send(command);
-    Wire::to(yard).await_blocked(before + 1);
-    waiter
-}
 
 const POPS: [(&str, &str, &str); 8] = [
     ("BLPOP other k 2", "RPUSH k a b", "*2 'k' 'a'"),

@@ -1,4 +1,4 @@
-//! Hashes, lists, sets and sorted sets.
+//! Hashes, lists, sets, sorted sets and streams.
 
 mod blocking;
 mod hashes;
@@ -6,6 +6,9 @@ mod large;
 mod lists;
 mod sets;
 mod sorted_sets;
+mod streams;
+
+use lockyard::Lockyard;
 
 use crate::rig::{Wire, frozen, start_with};
 
@@ -29,6 +32,15 @@ fn play(transcript: &str) {
         }
         assert_eq!(seen, expected, "{command}");
     }
+}
+
+/// A new client that has sent `command` and is waiting behind those before it.
+fn blocked(yard: &Lockyard, command: &str) -> Wire {
+    let mut waiter = Wire::to(yard);
+    let before: usize = waiter.info("blocked_clients").parse().unwrap();
+    waiter.send(command);
+    Wire::to(yard).await_blocked(before + 1);
+    waiter
 }
 
 fn on_one_line(reply: &str) -> String {

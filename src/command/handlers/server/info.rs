@@ -95,6 +95,7 @@ fn clients(call: &mut Call, page: &mut Page) {
     );
     page.field("total_watched_keys", call.node.watches.key_count());
     page.field("total_blocking_keys", call.node.waiters.awaited_key_count());
+    page.field("total_blocking_keys_on_nokey", call.node.waiters.group_read_key_count());
 }
 
 fn memory(call: &mut Call, page: &mut Page) {

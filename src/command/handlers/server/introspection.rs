@@ -51,7 +51,7 @@ fn info(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 }
 
 fn write_info(row: &Row, reply: &mut Reply) {
-    let Keys { first, last, step, count_at, counted_step, .. } = row.keys;
+    let Keys { first, last, step, count_at, counted_step, streams_at, .. } = row.keys;
     let flags = row.flags.redis_flags().iter_names().map(|(name, _)| name.to_lowercase());
     reply.array(10);
     reply.bulk(row.name);
@@ -68,12 +68,12 @@ fn write_info(row: &Row, reply: &mut Reply) {
         reply,
     );
     reply.set(0);
-    reply.set(usize::from(first != 0) + usize::from(count_at != 0));
+    reply.set([first, count_at, streams_at].iter().filter(|at| **at != 0).count());
     if first != 0 {
         let last = if last < 0 { last } else { last - first as isize };
         write_key_spec(
             row,
-            first,
+            Start::Index(first),
             "range",
             [("lastkey", last as i64), ("keystep", step as i64), ("limit", 0)],
             reply,
@@ -82,11 +82,15 @@ fn write_info(row: &Row, reply: &mut Reply) {
     if count_at != 0 {
         write_key_spec(
             row,
-            count_at,
+            Start::Index(count_at),
             "keynum",
             [("keynumidx", 0), ("firstkey", 1), ("keystep", counted_step as i64)],
             reply,
         );
+    }
+    if streams_at != 0 {
+        let fields = [("lastkey", -1), ("keystep", 1), ("limit", 2)];
+        write_key_spec(row, Start::StreamsFrom(streams_at), "range", fields, reply);
     }
     if row.subcommands.is_empty() {
         reply.set(0)
@@ -96,9 +100,15 @@ fn write_info(row: &Row, reply: &mut Reply) {
     row.subcommands.iter().for_each(|row| write_info(row, reply));
 }
 
+/// Where a run of keys begins.
+enum Start {
+    Index(usize),
+    StreamsFrom(usize),
+}
+
 fn write_key_spec(
     row: &Row,
-    start: usize,
+    start: Start,
     kind: &str,
     fields: [(&str, i64); 3],
     reply: &mut Reply,
@@ -111,17 +121,28 @@ fn write_key_spec(
     reply.map(3);
     reply.bulk("flags");
     write_statuses(flags, reply);
-    for (step, kind, fields) in
-        [("begin_search", "index", &[("index", start as i64)][..]), ("find_keys", kind, &fields)]
-    {
+    let start_step = |reply: &mut Reply, step, kind, fields| {
         reply.bulk(step);
         reply.map(2);
         ["type", kind, "spec"].iter().for_each(|word| reply.bulk(word));
-        reply.map(fields.len());
-        for (name, value) in fields {
-            reply.bulk(name);
-            reply.integer(*value);
+        reply.map(fields);
+    };
+    match start {
+        Start::Index(at) => {
+            start_step(reply, "begin_search", "index", 1);
+            reply.bulk("index");
+            reply.count(at);
         }
+        Start::StreamsFrom(at) => {
+            start_step(reply, "begin_search", "keyword", 2);
+            ["keyword", "STREAMS", "startfrom"].iter().for_each(|word| reply.bulk(word));
+            reply.count(at);
+        }
+    }
+    start_step(reply, "find_keys", kind, fields.len());
+    for (name, value) in fields {
+        reply.bulk(name);
+        reply.integer(value);
     }
 }
 
