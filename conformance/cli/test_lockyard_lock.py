@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import redis
 
-from support.fixtures import PATIENCE_SECONDS, url
+from support.fixtures import PATIENCE_SECONDS, eventually, url
 
 NATIVE = os.environ["SERVER_KIND"] == "lockyard"
 NOT_TAKEN, LOST = 75, 76
@@ -51,7 +51,13 @@ def test_rivals_never_run_together(tmp_path):
 
 
 def test_it_renews_past_the_first_lease():
-    assert finish(lock("sleep 4; echo done", "--ttl", "3s"))[:2] == (0, "done\n")
+    with redis.from_url(url()) as server:
+        holder = lock(f"{HOLD}; echo done", "--ttl", "2s")
+        holder.stdout.readline()
+        first_end = server.pexpiretime("job")
+        # A renewal that came after the first lease would have ended.
+        eventually(lambda: server.pexpiretime("job") > first_end + 2000)
+        assert finish(holder)[:2] == (0, "done\n")
 
 
 def test_a_lost_lock_stops_the_command_and_stays_the_rivals():
