@@ -3,6 +3,7 @@
 pub use crate::config::fuzz as config;
 pub use crate::hyperloglog::fuzz as hyperloglog;
 pub use crate::script::{fuzz_libraries as lua_libraries, fuzz_plans as script_plans};
+pub use crate::store::payload::fuzz as payloads;
 
 use crate::resp::parse_in_reads;
 
@@ -18,17 +19,14 @@ fn every_target_replays_its_corpus() {
         ("requests", requests as fn(&[u8])),
         ("config", config),
         ("hyperloglog", hyperloglog),
+        ("payloads", payloads),
         ("script_plans", script_plans),
         ("lua_libraries", lua_libraries),
     ];
     for (name, target) in targets {
-        let folder =
-            std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus").join(name);
-        let files: Vec<_> = folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
-        assert!(!files.is_empty(), "{name}");
-        for file in files {
-            println!("{}", file.display());
-            target(&std::fs::read(file).unwrap());
+        for input in crate::testing::corpus(name) {
+            println!("{name}: {}", input.escape_ascii());
+            target(&input);
         }
     }
 }

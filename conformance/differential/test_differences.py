@@ -6,7 +6,7 @@ from rig.wire import Frame, parse
 
 UNSUPPORTED = [
     *["PFSELFTEST"],
-    *["FCALL f 0", "FUNCTION STATS", "ACL LIST", "DUMP k", "LASTSAVE", "ARLEN a"],
+    *["FCALL f 0", "FUNCTION STATS", "ACL LIST", "LASTSAVE", "ARLEN a"],
     *["VCARD v", "REPLICAOF NO ONE", "SLOWLOG LEN", "MODULE LIST"],
 ]
 
@@ -88,3 +88,9 @@ def test_pfdebug_does_not_decode(both):
 def test_the_lowest_integer_saturates_downwards(both):
     ours, theirs = replies(both, f"BITFIELD b OVERFLOW SAT SET i8 0 {-(2**63)} GET i8 0")
     assert (ours.items[1].text, theirs.items[1].text) == (b"-128", b"127")
+
+
+def test_each_server_refuses_the_payload_of_the_other(both):
+    ours, theirs = (reply.text for reply in replies(both, "SET k v", "DUMP k"))
+    assert b"is from Redis" in both.lockyard.ask(["RESTORE", "new", 0, theirs]).text
+    assert b"version or checksum" in both.redis.ask(["RESTORE", "new", 0, ours]).text

@@ -14,6 +14,7 @@ mod guards;
 mod keyspace;
 mod lazy_free;
 mod locking;
+pub mod payload;
 mod shards;
 mod slot;
 mod table;

@@ -19,6 +19,15 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed, failure_persistence: None, ..defaults }
 }
 
+/// The inputs that are kept for a fuzz target, in the order of their names.
+pub fn corpus(target: &str) -> Vec<Vec<u8>> {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus").join(target);
+    let mut files: Vec<_> = folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
+    assert!(!files.is_empty(), "{target}");
+    files.sort();
+    files.iter().map(|file| std::fs::read(file).unwrap()).collect()
+}
+
 /// Compares a generated page with the file at `path`, or under `UPDATE_DOCS=1` rewrites the file.
 pub fn assert_page_is_current(path: &str, page: &str) {
     let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path);

@@ -11,6 +11,7 @@ mod busy;
 mod clock;
 mod collections;
 mod diagnostics;
+mod dump;
 mod edges;
 mod encodings;
 mod faults;

@@ -19,6 +19,10 @@ def _keys(*usual: str) -> list[object]:
     return [*usual * 8, "s1", "h1", "l1", "t1", "z1"]
 
 
+# Each server takes only its own payloads. No spaces, which would part it into words.
+RESTORE_A_DUMP = (
+    "return(redis.call('restore',KEYS[2],ARGV[1],redis.call('dump',KEYS[1])or'',unpack(ARGV,2)))"
+)
 SCORES: list[object] = [0, 1, 1, 2, 3, -1, 1.5, -0.25, "1e3", "inf", "-inf", "+inf"]
 WORDS: dict[str, list[object]] = {
     "key": [kind + number for kind in "shltzx" for number in "12"],
@@ -39,6 +43,7 @@ WORDS: dict[str, list[object]] = {
     "point": ["15 37", "13.4 38.11", "179.5 -70.2", "181 0"],
     "reach": [0, 5, 200, 30_000, -1],
     "unit": ["km", "km", "mi", "m", "ft"],
+    "restore": [RESTORE_A_DUMP],
     "by": ["s*", "h*->a", "h1->*", "nosort", "#"],
     "v": ["a", "b", "c", "ab", "", "0", "1", "-7", "10", "2.5", "\xff\r\n"],
     "m": ["a", "b", "c", "d", "1", "2", ""],
@@ -103,6 +108,8 @@ TEMPLATES: dict[Check, str] = {
         (EXPIREAT <key> <at>|PEXPIREAT <key> <atms>) [(NX|XX|GT|LT)] [(XX|GT|LT)]
         (RENAME|RENAMENX) <key> <key>
         COPY <key> <key> [DB (0|1)] [REPLACE]
+        EVAL <restore> 2 <key> <key> (0|<ms>|<atms> ABSTTL) [REPLACE]
+        RESTORE <key> <ms> <v> [REPLACE] [(IDLETIME|FREQ) <int>]
         (MOVE <key> (0|1)|DBSIZE|DBSIZE|SWAPDB 0 1)
         (HSET|HSET|HMSET) <h> <m> <v> [<m> <v>] [<m> <v>]
         HSETNX <h> <m> <v>
@@ -208,7 +215,7 @@ TEMPLATES: dict[Check, str] = {
     checks.scan_page: "(SSCAN <t>|SCAN) 0 [MATCH <glob>] COUNT 1000",
     checks.scan_page_of_pairs: "(HSCAN <h>|ZSCAN <z>) 0 [MATCH <glob>] COUNT 1000",
     checks.shape: """
-        (SRANDMEMBER <t> [<i>]|RANDOMKEY)
+        (SRANDMEMBER <t> [<i>]|RANDOMKEY|DUMP <key>)
         MEMORY USAGE <key> [SAMPLES <n>]
         (HRANDFIELD <h> [<i> [WITHVALUES]]|ZRANDMEMBER <z> [<i> [WITHSCORES]])
     """,

@@ -24,7 +24,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
         "ACL users",
         "acl|cat acl|deluser acl|dryrun acl|genpass acl|getuser acl|list acl|load acl|log acl|save acl|setuser",
     ),
-    ("persistence", "bgrewriteaof bgsave dump lastsave migrate restore restore-asking save"),
+    ("persistence", "bgrewriteaof bgsave lastsave migrate restore-asking save"),
     ("replication", "failover psync replconf replicaof slaveof sync"),
     (
         "changes to the cluster",

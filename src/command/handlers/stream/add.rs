@@ -117,8 +117,7 @@ fn xadd(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 fn add(call: &mut Call, key: &[u8], addition: Addition<'_>) -> Result<StreamId, Error> {
     let Addition { trim, message, id, strings, .. } = addition;
     let (config, now_ms) = (&call.session.config, call.keys.now.ms);
-    let limits =
-        NodeLimits { entries: config.stream_node_entries_max, bytes: config.stream_node_bytes_max };
+    let limits = NodeLimits::of(config);
     let message = message.map(|message| message.names(strings));
     let mut stream = edit_or_create(call, key)?;
     let producers = stream.producers_mut();

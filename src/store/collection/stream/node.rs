@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::id::StreamId;
 use super::listpack::{self, count_bytes, integer_bytes, string_bytes};
+use crate::config::Config;
 
 /// No node grows past this, whatever the settings say, and so no entry may be larger.
 pub const NODE_BYTES_MAX: usize = 1 << 30;
@@ -13,6 +14,12 @@ pub const NODE_BYTES_MAX: usize = 1 << 30;
 pub struct NodeLimits {
     pub entries: usize,
     pub bytes: usize,
+}
+
+impl NodeLimits {
+    pub fn of(config: &Config) -> Self {
+        Self { entries: config.stream_node_entries_max, bytes: config.stream_node_bytes_max }
+    }
 }
 
 #[derive(Clone, Copy)]

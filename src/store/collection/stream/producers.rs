@@ -75,6 +75,13 @@ impl Producers {
         }
     }
 
+    /// Each producer and message, with its entry and its time. A producer's oldest come first.
+    pub fn messages(&self) -> impl Iterator<Item = (&[u8], &[u8], StreamId, i64)> {
+        self.producers.iter().flat_map(|(name, Producer { entries, messages })| {
+            messages.iter().map(|(ms, message)| (&**name, &**message, entries[message], *ms))
+        })
+    }
+
     pub fn entry_of(&self, producer: &[u8], message: &[u8]) -> Option<StreamId> {
         self.producers.get(producer)?.entries.get(message).copied()
     }
