@@ -33,9 +33,6 @@ const COMMAND_TABLE_CIRCLE: &[&str] = &[
     "src/command/table/row.rs",
 ];
 
-/// Folders whose circles are let pass.
-const NOT_YET_CHECKED: &[&str] = &["src/audit"];
-
 /// A path from the crate's root.
 type ItemPath = Vec<String>;
 /// From each file to those that it imports.
@@ -234,11 +231,10 @@ fn no_file_imports_a_higher_layer() {
 
 #[test]
 fn no_files_import_each_other() {
-    let is_checked = |file: &&str| !NOT_YET_CHECKED.iter().any(|folder| file.starts_with(folder));
     let mut report = String::new();
     for imports in ["src/lib.rs", "benches/locks/main.rs"].map(imports_under) {
         for circle in circles(&imports) {
-            if circle != COMMAND_TABLE_CIRCLE && circle.iter().any(is_checked) {
+            if circle != COMMAND_TABLE_CIRCLE {
                 report += "\nThese import each other:\n";
                 for file in &circle {
                     let used = circle.iter().filter(|used| imports[*file].contains(**used));

@@ -1,172 +1,329 @@
-//! All that the auditor knows, behind its one mutex, and the limits on it.
+//! All that the auditor knows, and the way of a step through it.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use super::hold::Hold;
-use super::ids::{Ids, KeyId};
-use super::journal::Journal;
-use super::judge::{self, Ending};
-use super::ledger::{Excuse, Ledger};
-use super::pattern::{PatternId, Patterns};
-use super::report::Fault;
-use super::scene::Scene;
+use super::decode::{Step, StepKind};
+use super::event::{Ending, Hasher, TestId, YardId};
+use super::findings::{Baseline, Detection, Findings, RuleName, Suppression, TestFindings};
+use super::history::History;
+use super::recognize::{Certainty, Guard, Patterns};
+use super::report::Snapshot;
+use super::rules::{RuleSet, parse_rule};
+use super::state::{ClientState, Context, NotFollowed, YardState};
 use super::text::printable;
-use super::tracker::Tracker;
 use crate::config::{AuditOptions, FailOn};
 
 /// Holders followed at once, in all yards. Past it, those heard from longest ago are forgotten,
 /// keys that are not known to be locks first.
 const HOLDERS_MAX: usize = 50_000;
-const FAULTS_MAX: usize = 10_000;
-/// Older tests keep their names in findings, and lose them on timelines.
-const TEST_NAMES_MAX: usize = 50_000;
+/// `CHECK` names so many complaints, and counts the rest.
+const COMPLAINTS_MAX: usize = 20;
 
-/// A clock move or a fault, for the timelines of one scope.
-pub struct Mark {
-    pub scope: u32,
-    /// In database 0. Empty if it concerns every key.
-    pub keys: Vec<KeyId>,
-    pub fault: Fault,
+struct Yard {
+    state: YardState,
+    test: TestFindings,
+    /// What `YARD.NEW` or `YARD.RESET` called it, which holds outside `YARD.TEST`.
+    name: Option<Vec<u8>>,
 }
 
 /// What all yards write to.
-#[derive(Default)]
-pub struct Books {
-    pub ids: Ids,
-    pub journal: Journal,
-    pub patterns: Patterns,
-    pub ledger: Ledger,
-    pub marks: VecDeque<Mark>,
-    pub tests: BTreeMap<u32, Arc<str>>,
-    pub dropped_marks: u64,
-    pub dropped_holders: u64,
-    #[cfg(test)]
-    pub judges_every_step: bool,
-    serial: u64,
-}
-
-impl Books {
-    /// A number that has not been given out before.
-    pub fn serial(&mut self) -> u64 {
-        self.serial += 1;
-        self.serial
-    }
-
-    pub fn open_scene(&mut self, test: Option<&[u8]>, independent_nodes: usize) -> Scene {
-        let epoch = self.serial();
-        let mut scene = Scene { scope: epoch as u32, epoch, independent_nodes, ..Scene::default() };
-        scene.case.test = test.map(|test| printable(test).into());
-        self.tests.extend(scene.case.test.clone().map(|test| (scene.scope, test)));
-        if self.tests.len() > TEST_NAMES_MAX {
-            self.tests.pop_first();
-        }
-        scene
-    }
-
-    pub fn mark(&mut self, mark: Mark) {
-        if self.marks.len() == FAULTS_MAX {
-            self.marks.pop_front();
-            self.dropped_marks += 1;
-        }
-        self.marks.push_back(mark);
-    }
-
-    /// Files what a hold amounts to, now that nothing more will be heard of it.
-    pub fn settle(&mut self, scene: &mut Scene, pattern: PatternId, hold: &Hold, ending: Ending) {
-        let pattern = &self.patterns[pattern];
-        for breach in judge::settle(hold, pattern, scene.quorum(pattern), ending) {
-            self.ledger.file(&mut scene.case, &self.journal, breach);
-        }
-    }
+struct Run {
+    hasher: Hasher,
+    patterns: Patterns,
+    history: History,
+    not_followed: NotFollowed,
+    rules: RuleSet,
+    findings: Findings,
+    steps: u64,
 }
 
 pub struct Engine {
-    pub books: Books,
+    run: Run,
     /// Oldest first.
-    pub yards: IndexMap<u64, Tracker>,
-    pub fail_on: FailOn,
-    declared: Vec<Vec<u8>>,
+    yards: IndexMap<YardId, Yard>,
+    last_yard: YardId,
+    fail_on: FailOn,
+    declared: (Vec<Vec<u8>>, Vec<Guard>),
+}
+
+impl Run {
+    /// Lets `work` change a yard's state, and files what the rules make of that.
+    #[inline]
+    fn follow(&mut self, yard: &mut Yard, work: impl FnOnce(&mut YardState, &mut Context<'_>)) {
+        let Self { hasher, patterns, history, not_followed, rules, .. } = self;
+        let mut cx = Context { hasher: *hasher, patterns, history, not_followed, sink: rules };
+        work(&mut yard.state, &mut cx);
+        if !self.rules.detections.is_empty() {
+            self.file(yard);
+        }
+    }
+
+    #[cold]
+    fn file(&mut self, yard: &mut Yard) {
+        for (rule, detection) in self.rules.detections.drain(..) {
+            let test = (detection.test == yard.state.test()).then_some(&mut yard.test);
+            self.findings.add(test, &self.history, rule, detection);
+        }
+    }
+
+    /// What would be found if nothing more were heard from this yard's holders.
+    fn provisional(&mut self, yard: &Yard, ending: Ending) -> Vec<(RuleName, Detection)> {
+        let (Self { hasher, patterns, history, not_followed, .. }, mut rules) =
+            (self, RuleSet::provisional());
+        let mut cx = Context { hasher: *hasher, patterns, history, not_followed, sink: &mut rules };
+        yard.state.settle_all(&mut cx, ending);
+        rules.detections
+    }
+
+    /// The yard's test, as it would stand then.
+    fn provisional_test(&mut self, yard: &Yard, ending: Ending) -> TestFindings {
+        let mut test = yard.test.clone();
+        for (rule, detection) in self.provisional(yard, ending) {
+            if detection.test == yard.state.test() {
+                self.findings.classify(Some(&mut test), &self.history, rule, &detection);
+            }
+        }
+        test
+    }
+
+    /// A lock that the test left on purpose is expected now, while its expectations are known.
+    fn close_test(&mut self, yard: &mut Yard) -> TestFindings {
+        let mut expected = Vec::new();
+        for (rule, detection) in self.provisional(yard, Ending::Run) {
+            let key = self.history.get(detection.subject).map(|entry| entry.key());
+            if detection.test == yard.state.test()
+                && key.is_some_and(|key| yard.test.expects(rule, key))
+            {
+                expected.extend(detection.hold);
+                self.findings.add(Some(&mut yard.test), &self.history, rule, detection);
+            }
+        }
+        if !expected.is_empty() {
+            yard.state.stop_awaiting(&expected);
+        }
+        std::mem::take(&mut yard.test)
+    }
+
+    fn warn_of_unmet(&mut self, test: &TestFindings, id: TestId) {
+        self.findings.warn_of_unmet(test, self.history.test_name(id), &self.patterns);
+    }
 }
 
 impl Engine {
     pub fn new(options: &AuditOptions) -> Result<Self, String> {
-        let allowed = options.allow.iter().map(|text| Excuse::parse(text));
+        let allowed = options.allow.iter().map(|text| parse_allowance(text));
         let allowed =
             allowed.collect::<Result<_, _>>().map_err(|why| format!("audit-allow: {why}"))?;
-        let ledger = Ledger { allowed, ..Ledger::default() };
-        let books = Books { patterns: Patterns::new(&options.keys), ledger, ..Books::default() };
-        let (fail_on, declared) = (options.fail_on, options.keys.clone());
-        Ok(Self { books, yards: IndexMap::new(), fail_on, declared })
+        let guards: Vec<_> =
+            options.guards.iter().map(|text| Guard::parse(text)).collect::<Result<_, _>>()?;
+        let baseline = options.baseline.as_deref().map(Baseline::read).transpose()?;
+        let run = Run {
+            hasher: Hasher::default(),
+            patterns: Patterns::new(&options.keys, &guards),
+            history: History::default(),
+            not_followed: NotFollowed::default(),
+            rules: RuleSet::default(),
+            findings: Findings {
+                allowed,
+                baseline: Arc::new(baseline.unwrap_or_default()),
+                ..Findings::default()
+            },
+            steps: 0,
+        };
+        let (yards, last_yard) = Default::default();
+        Ok(Self {
+            run,
+            yards,
+            last_yard,
+            fail_on: options.fail_on,
+            declared: (options.keys.clone(), guards),
+        })
     }
 
-    /// Lets `work` write to one yard's tracker, if the yard is still open.
+    pub fn hasher(&self) -> Hasher {
+        self.run.hasher
+    }
+
+    pub fn open_yard(&mut self, name: Option<&[u8]>, independent_nodes: usize) -> YardId {
+        self.last_yard = self.last_yard.next();
+        let state =
+            YardState::new(self.last_yard, self.run.history.begin_test(name), independent_nodes);
+        let yard = Yard { state, test: TestFindings::default(), name: name.map(Vec::from) };
+        self.yards.insert(self.last_yard, yard);
+        self.last_yard
+    }
+
+    /// Its findings stay, and whatever is told of it from now on is ignored.
+    pub fn close_yard(&mut self, id: YardId) {
+        if let Some(mut yard) = self.yards.shift_remove(&id) {
+            self.run.follow(&mut yard, |state, cx| state.close(cx));
+            self.run.warn_of_unmet(&yard.test, yard.state.test());
+        }
+    }
+
+    /// Lets `work` change one yard's state, if the yard is still open.
     #[inline]
-    pub fn track(&mut self, yard: u64, work: impl FnOnce(&mut Tracker, &mut Books)) {
+    pub fn follow(&mut self, id: YardId, work: impl FnOnce(&mut YardState, &mut Context<'_>)) {
         // Most runs have only the one.
-        let tracker = match self.yards.first_mut() {
-            Some((first, tracker)) if *first == yard => Some(tracker),
-            _ => self.yards.get_mut(&yard),
+        let yard = match self.yards.first_mut() {
+            Some((first, yard)) if *first == id => Some(yard),
+            _ => self.yards.get_mut(&id),
         };
-        if let Some(tracker) = tracker {
-            work(tracker, &mut self.books);
+        if let Some(yard) = yard {
+            self.run.follow(yard, work);
         }
-        if self.books.journal.page_is_full() {
-            self.turn_page();
+        if self.run.history.needs_a_page() {
+            self.turn_pages();
         }
+    }
+
+    #[inline]
+    pub fn step(&mut self, client: &mut ClientState, step: &Step<'_>) {
+        let id = step.connection.yard();
+        self.run.steps += 1;
+        self.follow(id, |state, cx| state.follow(cx, client, step));
+        if let StepKind::Flush(db) = step.kind {
+            self.flush(id, db);
+        }
+    }
+
+    #[cold]
+    fn flush(&mut self, id: YardId, db: Option<usize>) {
+        let next_event = self.run.history.next_id();
+        self.follow(id, |state, cx| state.flush(cx, db));
+        if let Some(yard) = self.yards.get_mut(&id) {
+            yard.test.flush(&self.run.patterns, next_event);
+        }
+    }
+
+    /// `YARD.RESET`.
+    pub fn reset_yard(&mut self, id: YardId, name: Option<&[u8]>) {
+        self.flush(id, None);
+        if let Some(yard) = self.yards.get_mut(&id) {
+            self.run.warn_of_unmet(&std::mem::take(&mut yard.test), yard.state.test());
+            yard.state.reset(self.run.history.begin_test(name));
+            yard.name = name.map(Vec::from);
+        }
+    }
+
+    /// `YARD.TEST BEGIN`, or with no name what follows `YARD.TEST END`.
+    pub fn begin_test(&mut self, id: YardId, name: Option<&[u8]>) {
+        let (Some(yard), run) = (self.yards.get_mut(&id), &mut self.run) else { return };
+        let next = yard.test.split_off_next(run.history.next_id());
+        let ended = run.close_test(yard);
+        run.warn_of_unmet(&ended, yard.state.test());
+        let test = run.history.begin_test(name.or(yard.name.as_deref()));
+        run.follow(yard, |state, cx| state.begin_test(cx, test));
+        yard.test = next;
+    }
+
+    /// `YARD.AUDIT EXPECT`.
+    pub fn expect(&mut self, id: YardId, rule: &[u8], glob: Option<&[u8]>) -> Result<(), String> {
+        let what = Suppression { rule: parse_rule(rule)?, glob: glob.map(Vec::from) };
+        let from = self.run.history.next_id();
+        self.yards.get_mut(&id).map_or(Ok(()), |yard| yard.test.expect(what, from))
+    }
+
+    /// `YARD.AUDIT CHECK`.
+    pub fn check(&mut self, id: YardId, unfired_rules: &[String]) -> Result<(), String> {
+        let (Some(yard), run) = (self.yards.get_mut(&id), &mut self.run) else { return Ok(()) };
+        let so_far = run.provisional_test(yard, Ending::Undecided);
+        // A lock that is still held may be the teardown's to flush, so it is a leak only if expected.
+        let at_the_end = run.provisional_test(yard, Ending::Run);
+        let least =
+            if self.fail_on == FailOn::Advice { Certainty::Advice } else { Certainty::Finding };
+        let mut complaints: IndexSet<String> = so_far.unexpected(&run.patterns, least).collect();
+        let unmet = at_the_end.unmet(&run.patterns).map(|(expected, _)| expected.spell(" on "));
+        complaints
+            .extend(unmet.map(|expected| format!("expected {expected}, which did not happen")));
+        let unfired = unfired_rules.iter().map(|rule| printable(rule.as_bytes()));
+        complaints.extend(unfired.map(|rule| format!("fault rule never fired: {rule}")));
+        yard.test.mark_checked(so_far);
+        if complaints.is_empty() {
+            return Ok(());
+        }
+        let more = complaints.len().saturating_sub(COMPLAINTS_MAX);
+        let mut complaints: Vec<_> = complaints.into_iter().take(COMPLAINTS_MAX).collect();
+        complaints.extend((more > 0).then(|| format!("and {more} more")));
+        Err(format!("audit: {}", complaints.join("; ")))
     }
 
     /// `YARD.AUDIT RESET`. The tests that are running keep their names.
     pub fn forget_all(&mut self) {
-        let books = &mut self.books;
-        books.journal = Journal::default();
-        books.patterns = Patterns::new(&self.declared);
-        books.ledger.findings.clear();
-        books.ledger.warnings.clear();
-        books.marks.clear();
-        (books.dropped_marks, books.dropped_holders) = (0, 0);
-        self.yards.values_mut().for_each(Tracker::forget_all);
+        let run = &mut self.run;
+        run.patterns = Patterns::new(&self.declared.0, &self.declared.1);
+        (run.rules, run.not_followed, run.steps) = Default::default();
+        run.history.clear();
+        run.findings.clear();
+        for yard in self.yards.values_mut() {
+            yard.state.forget_all();
+            yard.test = TestFindings::default();
+        }
+    }
+
+    /// All that a report needs. It is quick, so that the report can be made while the run goes on.
+    pub fn snapshot(&mut self, ending: Ending) -> Snapshot {
+        let run = &mut self.run;
+        let mut findings = run.findings.clone();
+        for yard in self.yards.values() {
+            let (mut test, id) = (yard.test.clone(), yard.state.test());
+            for (rule, detection) in run.provisional(yard, ending) {
+                findings.add(
+                    (detection.test == id).then_some(&mut test),
+                    &run.history,
+                    rule,
+                    detection,
+                );
+            }
+            if ending == Ending::Run {
+                findings.warn_of_unmet(&test, run.history.test_name(id), &run.patterns);
+            }
+        }
+        Snapshot {
+            findings,
+            patterns: run.patterns.snapshot(),
+            history: run.history.clone(),
+            clocks: self.yards.iter().map(|(id, yard)| (*id, yard.state.now_ms())).collect(),
+            not_followed: run.not_followed,
+            steps: run.steps,
+            fail_on: self.fail_on,
+        }
     }
 
     #[cold]
-    fn turn_page(&mut self) {
+    fn turn_pages(&mut self) {
         self.make_room();
-        let locks = self.yards.values().flat_map(|tracker| tracker.locks.values());
-        let cited = locks.flat_map(|lock| &lock.holds).flat_map(Hold::cited);
-        self.books.journal.turn_page(cited);
+        let mut needed: Vec<_> = self.yards.values().flat_map(|yard| yard.state.cited()).collect();
+        self.run.rules.cited(&mut needed);
+        self.run.history.turn_pages(&needed);
     }
 
     fn make_room(&mut self) {
-        let books = &mut self.books;
-        let locks = || self.yards.values().flat_map(|tracker| tracker.locks.values());
-        let mut excess = locks().map(|lock| lock.holds.len().max(1)).sum::<usize>();
-        if excess <= HOLDERS_MAX {
+        let ranks = || self.yards.values().flat_map(|yard| yard.state.ranks(&self.run.patterns));
+        let Some(mut excess @ 1..) =
+            ranks().map(|(_, holders)| holders).sum::<usize>().checked_sub(HOLDERS_MAX)
+        else {
             return;
-        }
-        excess -= HOLDERS_MAX;
-        let mut ranks: Vec<_> = locks()
-            .map(|lock| {
-                ((books.patterns[lock.pattern].is_lock(), lock.last_event), lock.holds.len().max(1))
-            })
-            .collect();
+        };
+        let mut ranks: Vec<_> = ranks().collect();
         ranks.sort_unstable();
-        let last_to_go = ranks.iter().find(|(_, holds)| {
-            excess = excess.saturating_sub(*holds);
+        let last_to_go = ranks.iter().find(|(_, holders)| {
+            excess = excess.saturating_sub(*holders);
             excess == 0
         });
-        let Some(&(last_to_go, _)) = last_to_go else { return };
-        for Tracker { locks, scene, .. } in self.yards.values_mut() {
-            locks.retain(|_, lock| {
-                let is_lock = books.patterns[lock.pattern].is_lock();
-                let stays = (is_lock, lock.last_event) > last_to_go;
-                for hold in lock.holds.iter().filter(|_| !stays) {
-                    books.settle(scene, lock.pattern, hold, Ending::Forgotten);
-                    books.dropped_holders += u64::from(is_lock && hold.is_awaited());
-                }
-                stays
-            });
+        if let Some(&(last_to_go, _)) = last_to_go {
+            for yard in self.yards.values_mut() {
+                self.run.follow(yard, |state, cx| state.forget_up_to(cx, last_to_go));
+            }
         }
     }
+}
+
+/// Reads `RULE` or `RULE=GLOB`.
+fn parse_allowance(text: &[u8]) -> Result<Suppression, String> {
+    let mut parts = text.splitn(2, |byte| *byte == b'=');
+    let rule = parse_rule(parts.next().unwrap_or_default())?;
+    Ok(Suppression { rule, glob: parts.next().map(Vec::from) })
 }

@@ -9,17 +9,19 @@ pub fn clip(bytes: &[u8], length: usize) -> &[u8] {
     &bytes[..bytes.len().min(length)]
 }
 
-/// Where `part` starts in `whole`, if it was borrowed from there and so needs no copy of its own.
-#[inline(always)]
-pub fn offset_in(whole: &[u8], part: &[u8]) -> Option<usize> {
-    let offset = part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
-    (offset < whole.len()).then_some(offset)
+/// A text that was cut, less any part of a character at its end.
+pub fn whole_characters(cut: &[u8]) -> &[u8] {
+    let tail = cut.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+    let is_unfinished = str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
+    &cut[..cut.len() - if is_unfinished { tail.len() } else { 0 }]
 }
 
 /// Spells out what is not UTF-8 (`\xff`), and what would move the cursor or turn the line round.
 pub fn printable(bytes: &[u8]) -> String {
     let mut text = String::new();
-    for chunk in clip(bytes, NAME_BYTES_MAX).utf8_chunks() {
+    let is_cut = bytes.len() >= NAME_BYTES_MAX;
+    let shown = if is_cut { whole_characters(&bytes[..NAME_BYTES_MAX]) } else { bytes };
+    for chunk in shown.utf8_chunks() {
         for character in chunk.valid().chars() {
             match character {
                 '\0'..='\x1f' | '\x7f' => _ = write!(text, "{}", (character as u8).escape_ascii()),
@@ -34,7 +36,7 @@ pub fn printable(bytes: &[u8]) -> String {
         }
         _ = write!(text, "{}", chunk.invalid().escape_ascii());
     }
-    if bytes.len() >= NAME_BYTES_MAX {
+    if is_cut {
         text.push('…');
     }
     text
@@ -47,6 +49,11 @@ pub fn word(bytes: &[u8]) -> String {
         return format!("\"{}\"", text.replace('"', "\\\""));
     }
     text
+}
+
+/// As one word for a shell.
+pub fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 pub fn duration(ms: i64) -> String {

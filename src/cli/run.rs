@@ -50,8 +50,11 @@ pub fn run(arguments: &[OsString]) -> ExitResult {
             _ = server.shutdown_requested() => {}
         }
     });
-    let verdict = shutdown::conclude(server);
-    let ended = waiter.join().expect("waiting does not panic")?;
+    let stopped = shutdown::stop(server);
+    let ended = waiter.join().expect("waiting does not panic");
+    let verdict =
+        stopped.report(Some(ended.as_ref().map_or(status::OWN_FAILURE, |ended| ended.status)));
+    let ended = ended?;
     if let Some(signal) = ended.interrupted_by {
         verdict.map_or_else(say, drop);
         return Ok(Exit::Signal(signal));

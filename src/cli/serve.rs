@@ -53,7 +53,7 @@ fn serve_until_stopped(mut config: Config, once_ready: fn() -> io::Result<()>) -
         io::Result::Ok(pid_file)
     })?;
     // Findings fail only `run`: a server that was asked to stop has done as it was asked.
-    shutdown::conclude(server)?;
+    shutdown::stop(server).report(None)?;
     Ok(Exit::Status(status::SUCCESS))
 }
 

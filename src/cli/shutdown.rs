@@ -1,24 +1,44 @@
 //! The one place where serving and `run` end.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
+use super::output::say;
 use super::status;
-use crate::audit::report::Outcome;
+use crate::audit::Auditor;
+use crate::audit::report::{AuditOutcome, CommandEnd, refusals_sentence};
+use crate::node::unsupported::UnsupportedCommands;
 use crate::yard::Server;
 
-/// Stops the yard and reports its audit. Gives the status that `run` exits with if its command
-/// passed, or why a report could not be written.
-pub fn conclude(yard: Server) -> Result<u8, String> {
-    let auditor = yard.auditor().cloned();
-    drop(yard);
-    let Some(auditor) = auditor else { return Ok(status::SUCCESS) };
-    let report = auditor.report();
-    // The files come first: a terminal may be gone, or a pipe full.
-    let written = auditor.write(&report);
-    let _ = io::stderr().write_all(report.to_string().as_bytes());
-    written.map(|()| match report.outcome {
-        Outcome::Passed => status::SUCCESS,
-        Outcome::Failed => status::AUDIT_FAILED,
-        Outcome::NoLocks => status::NO_LOCK_SEEN,
-    })
+/// What is left to tell of a server that has stopped.
+pub struct Stopped {
+    auditor: Option<Auditor>,
+    unsupported: Arc<UnsupportedCommands>,
+}
+
+pub fn stop(server: Server) -> Stopped {
+    Stopped { auditor: server.auditor().cloned(), unsupported: server.unsupported().clone() }
+}
+
+impl Stopped {
+    /// Reports the audit, given the status of the command if there was one. Gives the status that
+    /// `run` exits with if its command passed, or why a report could not be written.
+    pub fn report(self, command_status: Option<u8>) -> Result<u8, String> {
+        let Some(auditor) = self.auditor else {
+            let counts = self.unsupported.counts();
+            let sentence =
+                refusals_sentence(counts.iter().map(|(name, count)| (name.as_str(), *count)));
+            sentence.filter(|_| command_status.is_some()).into_iter().for_each(say);
+            return Ok(status::SUCCESS);
+        };
+        let report = auditor.final_report(command_status.map(|status| CommandEnd { status }));
+        // The files come first: a terminal may be gone, or a pipe full.
+        let written = auditor.write(&report);
+        let _ = io::stderr().write_all(report.to_string().as_bytes());
+        written.map(|()| match report.outcome {
+            AuditOutcome::Passed => status::SUCCESS,
+            AuditOutcome::Failed => status::AUDIT_FAILED,
+            AuditOutcome::NoLocks => status::NO_LOCK_SEEN,
+        })
+    }
 }

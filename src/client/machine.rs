@@ -7,6 +7,7 @@ use super::buffers::{Input, Output};
 use super::request::Progress;
 use super::stale::StaleRequests;
 use super::state::{Core, State, Step};
+use crate::command::dispatch::audit;
 use crate::command::dispatch::blocked;
 use crate::command::dispatch::session::Session;
 use crate::node::Node;
@@ -135,7 +136,7 @@ impl Client {
                 core.refuse_stale(request.args);
                 Progress::Done(None)
             } else {
-                core.handle(request.args, &self.input.unread()[..wire_bytes], now)
+                core.handle(request.args, wire_bytes, now)
             };
             match progress {
                 Progress::Done(pending) => {
@@ -158,8 +159,9 @@ impl Client {
             (Resolution::Proceed, State::AwaitingRequest { .. }) => core.state = State::Cleared,
             (Resolution::Proceed, _) => core.release_reply(),
             (Resolution::Answer(answer), state) => {
-                if let State::AwaitingRequest { row, wire_bytes } = state {
+                if let State::AwaitingRequest { row, request, wire_bytes } = state {
                     self.input.consume(wire_bytes);
+                    audit::rejected(&core.node, &mut core.session, row, &request.args(), &answer);
                     core.session.note_refused(&core.node, Some(row));
                 }
                 core.output.drop_withheld();

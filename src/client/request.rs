@@ -23,12 +23,12 @@ pub enum Progress {
 
 impl Core {
     #[inline]
-    pub(super) fn handle(&mut self, args: &[&[u8]], wire: &[u8], now: Instant) -> Progress {
+    pub(super) fn handle(&mut self, args: &[&[u8]], wire_bytes: usize, now: Instant) -> Progress {
         if args.is_empty() {
             return Progress::Done(None);
         }
         self.output.withhold();
-        let progress = self.admit_and_run(args, wire, now);
+        let progress = self.admit_and_run(args, wire_bytes, now);
         if !matches!(progress, Progress::Done(_)) {
             self.output.drop_withheld();
         }
@@ -36,7 +36,7 @@ impl Core {
     }
 
     #[inline]
-    fn admit_and_run(&mut self, args: &[&[u8]], wire: &[u8], now: Instant) -> Progress {
+    fn admit_and_run(&mut self, args: &[&[u8]], wire_bytes: usize, now: Instant) -> Progress {
         let admitted =
             match dispatch::admit(&self.node, &mut self.session, args, &mut self.output.reply) {
                 Admission::Admitted(admitted) => admitted,
@@ -70,18 +70,11 @@ impl Core {
             && !matches!(self.state, State::Cleared)
             && let Some(pending) = self.consult_faults(Moment::Before, row, &keys.args(), script)
         {
-            self.state = State::AwaitingRequest { row, wire_bytes: wire.len() };
+            self.state = State::AwaitingRequest { row, request: OwnedArgs::new(args), wire_bytes };
             return Progress::Intercepted(pending);
         }
         self.output.reply.bytes_max = self.reply_bytes_max();
-        if !dispatch::run(
-            &self.node,
-            &mut self.session,
-            &admitted,
-            args,
-            wire,
-            &mut self.output.reply,
-        ) {
+        if !dispatch::run(&self.node, &mut self.session, &admitted, args, &mut self.output.reply) {
             return Progress::Stalled(None);
         }
         self.activity.last_command = Some(row.name);

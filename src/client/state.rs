@@ -44,6 +44,7 @@ pub enum State {
     /// A fault rule has the next request, which is this long.
     AwaitingRequest {
         row: &'static Row,
+        request: OwnedArgs,
         wire_bytes: usize,
     },
     /// The yard will give the reply, or a fault rule has it.

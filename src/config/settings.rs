@@ -161,6 +161,9 @@ pub struct AuditOptions {
     pub keys: Vec<Vec<u8>>,
     /// Each `RULE` or `RULE=GLOB`.
     pub allow: Vec<Vec<u8>>,
+    /// Each `LOCK=DATA`.
+    pub guards: Vec<Vec<u8>>,
+    pub baseline: Option<PathBuf>,
     pub fail_on: FailOn,
     pub reports: Vec<PathBuf>,
 }
@@ -168,6 +171,7 @@ pub struct AuditOptions {
 /// The least finding that fails `lockyard run`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FailOn {
+    Advice,
     #[default]
     Hazard,
     Violation,

@@ -228,16 +228,22 @@ const AUDIT: &[Directive] = &[
         .access(AtStart),
     Directive::new("audit-keys", "GLOB", Effect::Adds(add_audit_keys))
         .help("Say that these keys are locks"),
+    Directive::new("audit-guard", "LOCK=DATA", Effect::Adds(add_guard))
+        .help("Say that this lock guards that data, as in `lock:stock:{sku}=stock:{sku}`"),
     Directive::new("audit-allow", "RULE[=GLOB]", Effect::Adds(add_allowance))
         .help("Accept a rule's findings, on all keys or on these"),
-    Directive::new("audit-fail-on", "hazard|violation|never", FAIL_ON)
+    Directive::new("audit-fail-on", "advice|hazard|violation|never", FAIL_ON)
         .help("The least finding that fails `lockyard run`")
+        .access(AtStart),
+    Directive::new("baseline", "FILE", BASELINE)
+        .help("An earlier JSON report, whose findings fail nothing")
         .access(AtStart),
     Directive::new("report", "FILE", Effect::Adds(add_report))
         .help("Write the audit as `.html`, `.json` or JUnit `.xml`"),
 ];
 
 const SEVERITIES: Choice<FailOn> = Choice(&[
+    ("advice", FailOn::Advice),
     ("hazard", FailOn::Hazard),
     ("violation", FailOn::Violation),
     ("never", FailOn::Never),
@@ -253,6 +259,20 @@ const FAIL_ON: Effect = Effect::Works {
 
 fn add_audit_keys(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
     config.audit.keys.push(words[0].to_vec());
+    config.audit.enabled = true;
+    Ok(())
+}
+
+const BASELINE: Effect = Effect::Works {
+    parse: |config, words| {
+        (config.audit.baseline, config.audit.enabled) = (Optional(Text).parse(words[0])?, true);
+        Ok(())
+    },
+    print: |config| Optional(Text).print(&config.audit.baseline),
+};
+
+fn add_guard(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
+    config.audit.guards.push(words[0].to_vec());
     config.audit.enabled = true;
     Ok(())
 }

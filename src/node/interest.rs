@@ -15,7 +15,7 @@ bitflags::bitflags! {
         const TRACKING = 1 << 3;
         const NOTIFY = 1 << 4;
         const MONITORS = 1 << 5;
-        const WITNESS = 1 << 6;
+        const AUDIT = 1 << 6;
         const FAULTS = 1 << 7;
         const SLOW_SCRIPT = 1 << 8;
         /// A script has run past the busy threshold.

@@ -3,6 +3,7 @@
 //! The registries here (waiters, watches, channels, tracking) each have locks of their own,
 //! which may be taken with shards held and never the other way round.
 
+pub mod audit;
 pub mod channels;
 pub mod clients;
 pub mod control;
@@ -18,9 +19,9 @@ pub mod stalled;
 pub mod stats;
 pub mod topology;
 pub mod tracking;
+pub mod unsupported;
 pub mod waiters;
 pub mod watches;
-pub mod witness;
 
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -39,7 +40,8 @@ pub struct NodeOptions {
     pub number: usize,
     pub config: Arc<Config>,
     pub real_time: RealTime,
-    pub witness: Option<Arc<dyn witness::Witness>>,
+    pub audit: Option<Arc<dyn audit::AuditSink>>,
+    pub unsupported: Arc<unsupported::UnsupportedCommands>,
     pub fences: Arc<Fences>,
     /// How many rows the command table has.
     pub command_count: usize,
@@ -72,7 +74,8 @@ pub struct Node {
     pub topology: OnceLock<topology::Topology>,
     /// The keys as the replica has them, while it lags.
     pub lagged: RwLock<Option<Arc<Store>>>,
-    pub witness: Option<Arc<dyn witness::Witness>>,
+    pub audit: Option<Arc<dyn audit::AuditSink>>,
+    pub unsupported: Arc<unsupported::UnsupportedCommands>,
     config: topology::LiveConfig,
     config_version: AtomicU64,
 }
@@ -80,7 +83,7 @@ pub struct Node {
 impl Node {
     pub fn new(options: NodeOptions) -> Self {
         let interests = Interests::default();
-        interests.set(Interest::WITNESS, options.witness.is_some());
+        interests.set(Interest::AUDIT, options.audit.is_some());
         interests.set(Interest::NOTIFY, !options.config.keyspace_events.is_empty());
         let stalled = Arc::new(stalled::StalledRequests::new(interests.clone()));
         Self {
@@ -105,7 +108,8 @@ impl Node {
             lend_worker: options.lend_worker,
             topology: OnceLock::new(),
             lagged: RwLock::new(None),
-            witness: options.witness,
+            audit: options.audit,
+            unsupported: options.unsupported,
             config: Arc::new(RwLock::new(options.config)),
             config_version: AtomicU64::new(0),
         }

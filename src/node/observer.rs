@@ -1,6 +1,7 @@
-//! Where the store's changes go: watches, tracking, keyspace notifications, waiters, the witness.
+//! Where the store's changes go: watches, tracking, keyspace notifications, waiters, the auditor.
 
 use super::Node;
+use super::audit::Expired;
 use super::interest::Interest;
 use super::notifications;
 use crate::store::{Change, Keyspace, Observer};
@@ -36,8 +37,8 @@ impl Observer for Node {
     }
 
     fn expired(&self, db: usize, key: &[u8], field: Option<&[u8]>, deadline_ms: i64) {
-        if let (Some(witness), None) = (&self.witness, field) {
-            witness.expired(self.number, db, key, deadline_ms);
+        if let Some(audit) = &self.audit {
+            audit.expired(&Expired { node: self.number, db, key, field, deadline_ms });
         }
     }
 }

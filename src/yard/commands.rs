@@ -89,24 +89,8 @@ impl Yard {
                 .bulks(spell(&request.host, &self.shared.open_private(words[1])?.node_addresses())),
             "yard.drop" => self.shared.private(words[1])?.close().await,
             "yard.addresses" => self.list_addresses(&request.host, reply),
-            _ => self.ask_auditor(&words[1..], reply)?,
+            _ => self.ask_auditor(name, &words, reply).await?,
         }
-        Ok(())
-    }
-
-    fn ask_auditor(&self, words: &[&[u8]], reply: &mut Reply) -> Result<(), Error> {
-        let watch = self
-            .watch
-            .as_ref()
-            .ok_or(Error::new("ERR the auditor is off; start lockyard with --audit"))?;
-        let unfired: Vec<_> = self
-            .faults
-            .list()
-            .into_iter()
-            .filter(|rule| rule.hits == 0)
-            .map(|rule| rule.text)
-            .collect();
-        watch.command(words, &unfired, reply);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::fault_rule::FaultAction;
 use super::faults::Triggered;
 use super::state::Yard;
-use crate::audit::Disturbance;
+use crate::audit::InjectedFault;
 use crate::command::Error;
 use crate::node::control::{Moment, Pending, RequestInfo, Resolution};
 use crate::resp::{OwnedArgs, Protocol, Reply};
@@ -46,7 +46,7 @@ impl Yard {
         keys: &OwnedArgs,
     ) -> Result<Resolution, Error> {
         let mut progress = fault.progress.subscribe();
-        self.disturb(Disturbance::Fault { rule: &fault.rule.text, keys: &keys.args() });
+        self.tell_auditor(InjectedFault::RuleFired { rule: &fault.rule.text, keys: &keys.args() });
         match fault.rule.action {
             FaultAction::Expire => _ = self.end_leases(Some(node), db, keys, None).await?,
             FaultAction::Advance(ms) => self.advance(None, ms).await?,

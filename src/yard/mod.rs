@@ -1,6 +1,7 @@
 //! A yard: a group of nodes with one clock, its fault rules, and the `YARD.*` commands. A
 //! [`Server`] runs one yard, and the private ones that tests open.
 
+mod audit;
 mod commands;
 mod error;
 mod fault_index;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::state::Yard;
 use super::time::{LockedNode, with_locked};
-use crate::audit::Disturbance;
+use crate::audit::InjectedFault;
 use crate::command::Error;
 use crate::command::dispatch::blocked;
 use crate::node::Node;
@@ -48,21 +48,21 @@ impl Yard {
                 self.revive(node, &mut listeners)?;
             }
             (NodeAction::Pause, false) => {
-                self.disturb(Disturbance::NodePaused(number));
+                self.tell_auditor(InjectedFault::NodePaused(number));
                 node.set_paused(true);
             }
             (NodeAction::Resume, _) => node.set_paused(false),
             (NodeAction::Lag, false) => {
                 with_locked(alone, |locked| {
                     if keep_replica(&locked[0]) {
-                        self.disturb(Disturbance::Lagged(number));
+                        self.tell_auditor(InjectedFault::Lagged(number));
                     }
                 })
                 .await?
             }
             (NodeAction::Failover, killed) => {
                 with_scripts_halted(alone, |locked| {
-                    self.disturb(Disturbance::FailedOver(number));
+                    self.tell_auditor(InjectedFault::FailedOver(number));
                     promote_replica(&mut locked[0]);
                 })
                 .await?;
@@ -114,7 +114,7 @@ impl Yard {
                 node.set_paused(false);
                 node.stalled.unpause_clients();
             }
-            self.watch.iter().for_each(|watch| watch.reset(test));
+            self.audit.iter().for_each(|audit| audit.reset(test));
         })
         .await?;
         self.nodes.iter().try_for_each(|node| self.revive(node, &mut listeners))
@@ -130,7 +130,7 @@ impl Yard {
         self.set_up(node, false);
         node.clients.close_all();
         with_scripts_halted(std::slice::from_ref(node), |locked| {
-            self.disturb(Disturbance::NodeKilled(node.number));
+            self.tell_auditor(InjectedFault::NodeKilled(node.number));
             keep_replica(&locked[0]);
             node.flush(&mut locked[0].keys, None);
             node.scripts.flush();

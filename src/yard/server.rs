@@ -10,6 +10,7 @@ use super::ports;
 use super::state::{Shared, Yard};
 use crate::audit::Auditor;
 use crate::config::Config;
+use crate::node::unsupported::UnsupportedCommands;
 use crate::server;
 
 /// A running server: its threads, its first yard, and the private yards that tests open.
@@ -48,6 +49,10 @@ impl Server {
 
     pub fn control_address(&self) -> Option<SocketAddr> {
         self.first_yard.addresses.control
+    }
+
+    pub fn unsupported(&self) -> &Arc<UnsupportedCommands> {
+        &self.first_yard.shared.unsupported
     }
 
     pub fn auditor(&self) -> Option<&Auditor> {

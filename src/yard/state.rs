@@ -13,12 +13,13 @@ use super::error::StartError;
 use super::fault_rule::FaultRule;
 use super::faults::Faults;
 use super::ports::{Addresses, Sockets};
-use crate::audit::{Auditor, Disturbance, Watch};
+use crate::audit::{Auditor, InjectedFault, YardAudit};
 use crate::clock::RealTime;
 use crate::command::Error;
 use crate::command::table;
 use crate::config::Config;
 use crate::node::topology::{self, Cluster, ListenerRole, Member, SentinelGroup, Topology};
+use crate::node::unsupported::UnsupportedCommands;
 use crate::node::{Fences, Node, NodeOptions};
 use crate::server::{self, Listener, Service};
 
@@ -33,7 +34,7 @@ pub struct Yard {
     /// Holds the clients of the Sentinels and of the control port. It has no keys and never fails.
     pub(super) auxiliary: Option<Arc<Node>>,
     pub faults: Faults,
-    pub(super) watch: Option<Arc<Watch>>,
+    pub(super) audit: Option<Arc<YardAudit>>,
     /// Each with the number of the node that it goes down with. Whoever changes a node's state
     /// holds this throughout, so such changes come one at a time.
     pub(super) listeners: tokio::sync::Mutex<Vec<(Option<usize>, Listener)>>,
@@ -50,7 +51,8 @@ impl Yard {
         addresses: Addresses,
     ) -> Arc<Self> {
         let independent_nodes = if config.cluster { 1 } else { config.nodes };
-        let watch = shared.auditor.as_ref().map(|auditor| auditor.watch(name, independent_nodes));
+        let audit =
+            shared.auditor.as_ref().map(|auditor| auditor.open_yard(name, independent_nodes));
         let node = |number| {
             Arc::new(Node::new(NodeOptions {
                 number,
@@ -59,7 +61,8 @@ impl Yard {
                     ..Config::clone(&config)
                 }),
                 real_time: shared.real_time,
-                witness: watch.clone().filter(|_| number < config.nodes).map(|watch| watch as _),
+                audit: audit.clone().filter(|_| number < config.nodes).map(|audit| audit as _),
+                unsupported: shared.unsupported.clone(),
                 fences: shared.fences.clone(),
                 command_count: table::row_count(),
                 lend_worker: server::lend_worker,
@@ -82,7 +85,7 @@ impl Yard {
             nodes,
             auxiliary,
             faults,
-            watch,
+            audit,
             listeners: Default::default(),
             stopping: CancellationToken::new(),
             this: this.clone(),
@@ -135,7 +138,7 @@ impl Yard {
     pub async fn close(&self) {
         let private = match &self.name {
             Some(name) => {
-                self.watch.iter().for_each(|watch| watch.close());
+                self.audit.iter().for_each(|audit| audit.close());
                 self.shared
                     .private
                     .lock()
@@ -158,9 +161,9 @@ impl Yard {
     }
 
     /// Tells the auditor what the test is about to do to the yard.
-    pub(super) fn disturb(&self, disturbance: Disturbance<'_>) {
-        if let Some(watch) = &self.watch {
-            watch.disturbed(self.nodes[0].clock.now().ms, disturbance);
+    pub(super) fn tell_auditor(&self, fault: InjectedFault<'_>) {
+        if let Some(audit) = &self.audit {
+            audit.inject(self.nodes[0].clock.now().ms, fault);
         }
     }
 
@@ -219,6 +222,7 @@ pub struct Shared {
     pub(super) real_time: RealTime,
     fences: Arc<Fences>,
     pub auditor: Option<Auditor>,
+    pub unsupported: Arc<UnsupportedCommands>,
     /// Those of `--fault`, which each yard starts with.
     rules: Vec<FaultRule>,
     private: Mutex<HashMap<Vec<u8>, Arc<Yard>>>,
@@ -231,14 +235,16 @@ impl Shared {
             FaultRule::parse(&words.iter().map(Vec::as_slice).collect::<Vec<_>>(), config.nodes)
         };
         let rules = config.faults.iter().map(parse).collect::<Result<_, _>>();
+        let unsupported = Arc::<UnsupportedCommands>::default();
         Ok(Arc::new(Self {
             rules: rules.map_err(|error| StartError::Fault(error.message()))?,
             auditor: config
                 .audit
                 .enabled
-                .then(|| Auditor::new(&config.audit))
+                .then(|| Auditor::new(&config.audit, unsupported.clone()))
                 .transpose()
                 .map_err(StartError::Audit)?,
+            unsupported,
             config: Arc::new(config),
             real_time: RealTime::start(),
             fences: Arc::default(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::state::Yard;
-use crate::audit::Disturbance;
+use crate::audit::InjectedFault;
 use crate::clock::LATEST_MS;
 use crate::command::Error;
 use crate::command::dispatch::blocked;
@@ -86,7 +86,7 @@ impl Yard {
             if nodes.iter().any(|locked| ms > LATEST_MS - locked.keys.now.ms) {
                 return Err(Error::new("ERR the clock cannot be moved past the year 9999"));
             }
-            self.disturb(Disturbance::ClockAdvanced { node, ms });
+            self.tell_auditor(InjectedFault::ClockAdvanced { node, ms });
             let mut left_ms = ms;
             loop {
                 let next_ms = nodes.iter_mut().filter_map(LockedNode::catch_up).min();
@@ -110,7 +110,7 @@ impl Yard {
         field: Option<&[u8]>,
     ) -> Result<bool, Error> {
         with_locked(self.one_or_all(node)?, |nodes| {
-            keys.args().iter().for_each(|key| self.disturb(Disturbance::LeaseEnded { key }));
+            keys.args().iter().for_each(|key| self.tell_auditor(InjectedFault::LeaseEnded { key }));
             let mut ended = false;
             for locked in nodes {
                 locked.keys.db = db;

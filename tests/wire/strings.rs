@@ -93,9 +93,12 @@ fn keys_and_values_are_any_bytes() {
     let (_yard, mut wire) = start();
     for length in [0, 30, 31, 70_000] {
         let text: Vec<u8> = (0..=255).cycle().take(length).collect();
-        assert_eq!(wire.ask_words(&[b"SET", &text[..], &text]), OK);
+        assert_eq!(wire.ask_words(&[&b"SET"[..], &text[..], &text]), OK);
         let expected: String = text.iter().copied().map(char::from).collect();
-        assert_eq!(wire.ask_words(&[b"GET", &text[..]]), format!("${length}\r\n{expected}\r\n"));
+        assert_eq!(
+            wire.ask_words(&[&b"GET"[..], &text[..]]),
+            format!("${length}\r\n{expected}\r\n")
+        );
     }
 }
 

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 
 use super::report::Finding;
-use program::{Bug, Program, Take};
+use program::{Bug, Program};
 use run::Run;
 use stage::Stage;
 
@@ -44,11 +44,12 @@ fn generated_programs_draw_no_false_finding_and_the_docs_say_what_is_caught() {
         let is_as_meant = program.bug.is_some() || broken.is_empty();
         assert!(is_as_meant, "seed {seed} should be correct, but broke {broken:?}: {program:?}");
 
-        let findings = stage.auditor().report().findings;
+        let findings = stage.auditor().final_report(None).findings;
         let lock_keys: Vec<_> =
             (0..program.keys).map(|key| program.key.replace("{}", &key.to_string())).collect();
-        let is_true =
-            |finding: &&Finding| broken.contains(&finding.rule) && lock_keys.contains(&finding.key);
+        let is_true = |finding: &&Finding| {
+            broken.contains(&finding.rule.name) && lock_keys.contains(&finding.key)
+        };
         let tell =
             |finding| format!("seed {seed}: {program:?}\nbroke {broken:?}, and drew\n{finding}");
         false_findings.extend(findings.iter().filter(|finding| !is_true(finding)).map(tell));
@@ -56,7 +57,8 @@ fn generated_programs_draw_no_false_finding_and_the_docs_say_what_is_caught() {
             let tally =
                 &mut tallies.entry(bug).or_default()[usize::from(!program.has_telling_name)];
             tally.broken += 1;
-            tally.caught += u32::from(findings.iter().any(|finding| finding.rule == bug.rule()));
+            tally.caught +=
+                u32::from(findings.iter().any(|finding| finding.rule.name == bug.rule()));
         }
     }
     let row = |(bug, [named, unnamed]): (&Bug, &[Tally; 2])| {
@@ -74,28 +76,4 @@ fn generated_programs_draw_no_false_finding_and_the_docs_say_what_is_caught() {
     assert!(count == 0, "{count} false findings:\n{}", false_findings[..count.min(5)].join("\n"));
     let docs = include_str!("../../../docs/audit.md");
     assert!(docs.contains(&table), "docs/audit.md should say what is printed above");
-}
-
-#[test]
-fn routine_steps_are_booked_as_the_judge_would_book_them() {
-    let mut stages = [Stage::new(1), Stage::new(1)];
-    stages[1].auditor().engine.lock().books.judges_every_step = true;
-    for seed in 0..PROGRAMS / 5 {
-        let mut rng = Rng::with_seed(seed);
-        let program = Program::random(&mut rng);
-        // Fencing numbers, and the order in which a restart loses keys, differ from run to run.
-        let varies = program.take == Take::Native || program.bug == Some(Bug::NodeRestart);
-        if varies || program.nodes > 1 {
-            continue;
-        }
-        let [booked, judged] = stages.each_mut().map(|stage| {
-            stage.reset();
-            Run::run(&program, stage, rng.clone());
-            let auditor = stage.auditor();
-            let seen: Vec<_> =
-                auditor.engine.lock().books.patterns.iter().map(|pattern| pattern.seen).collect();
-            (serde_json::to_string(&auditor.report()).unwrap(), seen)
-        });
-        assert_eq!(booked, judged, "seed {seed}: {program:?}");
-    }
 }

@@ -2,8 +2,6 @@
 
 use fastrand::Rng;
 
-use crate::audit::report::Rule;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bug {
     NoLease,
@@ -54,17 +52,17 @@ impl Bug {
     }
 
     /// The finding that counts as catching it.
-    pub fn rule(self) -> Rule {
+    pub fn rule(self) -> &'static str {
         match self {
-            Self::NoLease | Self::LeaseInSecondStep => Rule::NoExpiry,
-            Self::KeyAsToken | Self::ConstantToken => Rule::SharedToken,
-            Self::PlainDelete => Rule::BlindRelease,
-            Self::GetThenDelete => Rule::RacyRelease,
-            Self::PlainExpire => Rule::BlindRenewal,
-            Self::EarlyReturn => Rule::LeakedLock,
-            Self::SlowWork => Rule::LeaseOverrun,
-            Self::SlowWorkThenPlainDelete | Self::UnlockWhenRefused => Rule::StolenRelease,
-            Self::NodeRestart => Rule::DoubleHold,
+            Self::NoLease | Self::LeaseInSecondStep => "no-expiry",
+            Self::KeyAsToken | Self::ConstantToken => "shared-token",
+            Self::PlainDelete => "blind-release",
+            Self::GetThenDelete => "racy-release",
+            Self::PlainExpire => "blind-renewal",
+            Self::EarlyReturn => "leaked-lock",
+            Self::SlowWork => "lease-overrun",
+            Self::SlowWorkThenPlainDelete | Self::UnlockWhenRefused => "stolen-release",
+            Self::NodeRestart => "double-hold",
         }
     }
 }

@@ -8,7 +8,6 @@ use super::noise;
 use super::program::{Bug, Check, Connections, Program, Take, Tokens};
 use super::stage::{POOL_SIZE, Stage};
 use super::truth::Truth;
-use crate::audit::report::Rule;
 
 const LEASE_MS: i64 = 3000;
 const LEASE: &str = "3000";
@@ -73,7 +72,7 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// The rules that the program broke.
-    pub fn run(program: &'a Program, stage: &'a mut Stage, rng: Rng) -> BTreeSet<Rule> {
+    pub fn run(program: &'a Program, stage: &'a mut Stage, rng: Rng) -> BTreeSet<&'static str> {
         let (workers, truth) = (Vec::new(), Truth::default());
         let mut run = Self { program, stage, rng, workers, turn: 0, truth, upset_done: false };
         for _ in 0..program.workers {
@@ -200,10 +199,10 @@ impl<'a> Run<'a> {
             _ => {}
         }
         if matches!(self.program.take, Take::NoLease | Take::LeaseInSecondStep) {
-            self.truth.broken.insert(Rule::NoExpiry);
+            self.truth.broken.insert("no-expiry");
         }
         if matches!(self.program.tokens, Tokens::Key | Tokens::Constant(_)) {
-            self.truth.broken.insert(Rule::SharedToken);
+            self.truth.broken.insert("shared-token");
         }
     }
 
@@ -349,9 +348,9 @@ impl<'a> Run<'a> {
             self.stage.send(node, connection, &["EXEC"])
         } else {
             self.truth.broken.insert(match (purpose, style) {
-                (Purpose::Renew, _) => Rule::BlindRenewal,
-                (Purpose::Release, Check::None) => Rule::BlindRelease,
-                (Purpose::Release, _) => Rule::RacyRelease,
+                (Purpose::Renew, _) => "blind-renewal",
+                (Purpose::Release, Check::None) => "blind-release",
+                (Purpose::Release, _) => "racy-release",
             });
             self.send(node, words)
         };

@@ -11,8 +11,6 @@ use crate::yard::NodeAction;
 
 /// Connections below this number are the pool's.
 pub const POOL_SIZE: usize = 3;
-/// Every program starts at this time, so that two stages' reports can be compared.
-const START_MS: i64 = 10_000_000_000_000;
 
 pub struct Stage {
     rig: Rig,
@@ -46,7 +44,6 @@ impl Stage {
 
     pub fn reset(&mut self) {
         self.send(0, 0, &["YARD.RESET"]);
-        self.advance(START_MS - self.rig.yard.nodes[0].clock.now().ms);
         self.send(0, 0, &["YARD.AUDIT", "RESET"]);
     }
 

@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::audit::report::Rule;
-
 #[derive(Default)]
 pub struct Truth {
     /// The rules that the run broke.
-    pub broken: BTreeSet<Rule>,
+    pub broken: BTreeSet<&'static str>,
     pub now_ms: i64,
     /// By key and node, the worker that the server has as the holder, and until when.
     holders: HashMap<(usize, usize), (usize, i64)>,
@@ -26,7 +24,7 @@ impl Truth {
     /// The worker has been granted enough nodes.
     pub fn believes(&mut self, worker: usize, key: usize) {
         if self.beliefs.iter().any(|(other, (held, _))| *other != worker && *held == key) {
-            self.broken.insert(Rule::DoubleHold);
+            self.broken.insert("double-hold");
         }
         let own = self
             .holders
@@ -43,14 +41,14 @@ impl Truth {
     /// The worker sends some command in the belief that it holds the lock.
     pub fn acts(&mut self, worker: usize) {
         if self.is_late(worker) {
-            self.broken.insert(Rule::LeaseOverrun);
+            self.broken.insert("lease-overrun");
         }
     }
 
     pub fn deleted(&mut self, worker: usize, key: usize, node: usize) {
         self.released = true;
         if self.holders.remove(&(key, node)).is_some_and(|(holder, _)| holder != worker) {
-            self.broken.insert(Rule::StolenRelease);
+            self.broken.insert("stolen-release");
         }
     }
 
@@ -67,9 +65,9 @@ impl Truth {
         self.holders.retain(|(_, on), _| *on != node);
     }
 
-    pub fn finish(mut self) -> BTreeSet<Rule> {
+    pub fn finish(mut self) -> BTreeSet<&'static str> {
         if self.abandoned && self.released {
-            self.broken.insert(Rule::LeakedLock);
+            self.broken.insert("leaked-lock");
         }
         self.broken
     }

@@ -1,198 +1,235 @@
-//! From what the engine knows to a [`Report`]. It changes nothing, so a run can go on afterwards.
+//! From a snapshot to a [`Report`].
 
+use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
-use super::timeline::{self, Timelines};
-use super::{Dropped, Finding, Kind, Moment, Outcome, PatternTotals, Report, Unplaced, VERSION};
-use crate::audit::engine::{Books, Engine};
-use crate::audit::journal::Kept;
-use crate::audit::judge::{self, Ending};
-use crate::audit::ledger::{Case, Folded, Heading, Ledger, Standing, WARNINGS_MAX};
-use crate::audit::pattern::Seen;
-use crate::audit::text::{printable, word};
-use crate::audit::tracker::Tracker;
-use crate::config::FailOn;
+use super::finding::finding;
+use super::model::{AuditOutcome, Dropped, Finding, PatternTotals, Refused, Traffic, Unplaced};
+use super::snapshot::Snapshot;
+use super::timeline::Timelines;
+use super::whole::{Report, VERSION};
+use crate::audit::findings::{Disposition, FoldKey, Folded, Kind};
+use crate::audit::recognize::{Certainty, Evidence, reported_shapes};
+use crate::audit::text::printable;
+use crate::node::unsupported::UnsupportedCommands;
 
-/// The ledger as it would be if nothing more were heard from the holders that are followed.
-pub struct Provisional<'a> {
-    books: &'a Books,
-    ledger: Ledger,
+/// Of each kind that the patterns give rise to.
+const WARNINGS_MAX: usize = 100;
+
+/// One of the snapshot's kinds of detection, of which something may be said.
+struct Reportable {
+    index: usize,
+    certainty: Certainty,
 }
 
-impl<'a> Provisional<'a> {
-    pub fn new(books: &'a Books) -> Self {
-        Self { books, ledger: books.ledger.clone() }
-    }
-
-    /// Adds one yard's holders, and gives its test as that leaves it.
-    pub fn settle(&mut self, tracker: &Tracker, ending: Ending) -> Case {
-        let mut breaches = Vec::new();
-        for lock in tracker.locks.values() {
-            let pattern = &self.books.patterns[lock.pattern];
-            let quorum = tracker.scene.quorum(pattern);
-            let holds = lock.holds.iter().filter(|_| pattern.is_lock());
-            breaches.extend(holds.flat_map(|hold| judge::settle(hold, pattern, quorum, ending)));
-        }
-        breaches.sort_by_key(|breach| breach.events.iter().min().copied());
-        let mut case = tracker.scene.case.clone();
-        for breach in breaches {
-            self.ledger.file(&mut case, &self.books.journal, breach);
-        }
-        case
-    }
+/// A finding, with the snapshot's kinds of detection that it stands for.
+struct Merged {
+    finding: Finding,
+    sources: Vec<usize>,
+    /// All its keys are known to be locks, or data under one.
+    is_on_locks: bool,
 }
 
-pub fn build(engine: &Engine, ending: Ending) -> Report {
-    let books = &engine.books;
-    let mut provisional = Provisional::new(books);
-    for tracker in engine.yards.values() {
-        let case = provisional.settle(tracker, ending);
-        if ending == Ending::Run {
-            provisional.ledger.warn_of_unmet(&case, &books.patterns);
-        }
-    }
-    let ledger = provisional.ledger;
-    let standing: Vec<_> =
-        ledger.findings.iter().filter(|(heading, _)| heading.stands(&books.patterns)).collect();
-
-    let kept = standing.iter().flat_map(|(_, folded)| folded.history.iter().map(Kept::entry));
-    let clocks = engine.yards.values().map(|tracker| (tracker.scene.scope, tracker.scene.now_ms));
-    let timelines = Timelines::new(books, kept, &clocks.collect());
-
-    let mut findings = IndexMap::<_, Finding>::new();
-    for (heading, folded) in &standing {
-        let Some(finding) = finding(engine, heading, folded, &timelines) else { continue };
-        let fold = (finding.rule, finding.pattern.clone(), finding.expected, finding.allowed);
-        let first =
-            findings.entry(fold).or_insert(Finding { count: 0, tests: Vec::new(), ..finding });
-        first.count += folded.count;
-        let tests = first.tests.drain(..).chain(folded.tests.iter().map(|test| test.to_string()));
-        first.tests = tests.collect::<IndexSet<_>>().into_iter().collect();
-    }
-    let mut findings: Vec<_> = findings.into_values().collect();
-    findings.sort_by_key(|finding| (!finding.fails, finding.rule, finding.moment.event));
-
-    let mut warnings = ledger.warnings.clone();
-    for (index, allowed) in ledger.allowed.iter().enumerate() {
-        let is_used = standing.iter().any(|(heading, folded)| {
-            heading.standing == Standing::Allowed(index)
-                || folded
-                    .history
-                    .iter()
-                    .any(|kept| allowed.covers(heading.rule, kept.entry().key()))
+impl Report {
+    pub(in crate::audit) fn new(
+        snapshot: Snapshot,
+        traffic: Traffic,
+        unsupported: &UnsupportedCommands,
+    ) -> Self {
+        let names =
+            reported_shapes(&snapshot.patterns).iter().map(|shape| printable(shape)).collect();
+        let all = snapshot.findings.folded.keys().enumerate();
+        let reportable = all.map(|(index, fold)| Reportable {
+            index,
+            certainty: fold.certainty(&snapshot.patterns),
         });
-        if !is_used {
+        let reportable: Vec<_> =
+            reportable.filter(|one| one.certainty > Certainty::Nothing).collect();
+        let kept =
+            reportable.iter().flat_map(|one| snapshot.findings.folded[one.index].story.iter());
+        let kept = kept.cloned().collect();
+        let mut locks = Timelines::new(snapshot, names, kept);
+
+        let (findings, advice) = merge(&reportable, &locks);
+        mark_timelines(&mut locks, &findings, &advice);
+        let [findings, advice]: [Vec<_>; 2] =
+            [findings, advice].map(|merged| merged.into_iter().map(|one| one.finding).collect());
+        let snapshot = locks.snapshot();
+        let unmatched = snapshot.patterns.declarations.iter().filter(|declared| !declared.matched);
+        let unmatched_keys: Vec<_> = unmatched.map(|declared| printable(&declared.glob)).collect();
+        let (patterns, unplaced) = totals(&locks);
+        let outcome = if findings.iter().chain(&advice).any(|finding| finding.fails) {
+            AuditOutcome::Failed
+        } else if patterns.is_empty() || !unmatched_keys.is_empty() {
+            AuditOutcome::NoLocks
+        } else {
+            AuditOutcome::Passed
+        };
+        let refused =
+            unsupported.counts().into_iter().map(|(command, count)| Refused { command, count });
+        Self {
+            version: VERSION,
+            outcome,
+            command: None,
+            traffic,
+            warnings: warnings(&reportable, &findings, &locks),
+            dropped: dropped(snapshot),
+            findings,
+            advice,
+            locks,
+            patterns,
+            unplaced,
+            refused: refused.collect(),
+            unmatched_keys,
+        }
+    }
+}
+
+fn source<'a>(snapshot: &'a Snapshot, one: &Reportable) -> (&'a FoldKey, &'a Folded) {
+    snapshot.findings.folded.get_index(one.index).expect("it was counted from these")
+}
+
+/// One rule on one pattern is one finding for each fix that it needs. Gives findings and advice.
+fn merge(reportable: &[Reportable], timelines: &Timelines) -> (Vec<Merged>, Vec<Merged>) {
+    let snapshot = timelines.snapshot();
+    let mut merged = IndexMap::<_, Merged>::new();
+    for one in reportable {
+        let (fold, folded) = source(snapshot, one);
+        let Some(new) = finding(fold, folded, one.certainty, timelines) else { continue };
+        let fix = new.fix.lines().next().map(String::from);
+        let accepted = (new.expected, new.allowed, new.in_baseline);
+        let is_on_locks =
+            fold.patterns.iter().all(|id| snapshot.patterns.certainty(*id) == Certainty::Finding);
+        let first = merged
+            .entry((new.rule.name, new.kind, new.pattern.clone(), fix, accepted))
+            .or_insert_with(|| Merged {
+                finding: Finding { count: 0, ..new.clone() },
+                sources: Vec::new(),
+                is_on_locks,
+            });
+        first.sources.push(one.index);
+        first.finding.count += new.count;
+        let tests: IndexSet<_> = first.finding.tests.drain(..).chain(new.tests).collect();
+        first.finding.tests = tests.into_iter().collect();
+    }
+    let (mut advice, mut findings): (Vec<_>, Vec<_>) =
+        merged.into_values().partition(|one| one.finding.kind == Kind::Advice);
+    let proved: HashSet<_> =
+        findings.iter().map(|one| (one.finding.rule.name, one.finding.pattern.clone())).collect();
+    advice.retain(|one| !proved.contains(&(one.finding.rule.name, one.finding.pattern.clone())));
+    let first_event = |one: &Merged| one.finding.events.last().map(|event| event.id);
+    findings.sort_by_key(|one| (!one.finding.fails, one.finding.rule, first_event(one)));
+    advice.sort_by_key(|one| {
+        (one.finding.is_accepted(), !one.is_on_locks, one.finding.rule, first_event(one))
+    });
+    (findings, advice)
+}
+
+fn mark_timelines(timelines: &mut Timelines, findings: &[Merged], advice: &[Merged]) {
+    let mut shown_as = HashMap::default();
+    for (list, is_advice) in [(findings, false), (advice, true)] {
+        for (index, one) in list.iter().enumerate() {
+            shown_as.extend(one.sources.iter().map(|source| (*source, (index, is_advice))));
+        }
+    }
+    let recent = timelines
+        .snapshot()
+        .findings
+        .places
+        .iter()
+        .map(|(test, key, source)| ((*test, *key), *source));
+    let stories =
+        timelines.snapshot().findings.folded.values().enumerate().flat_map(|(source, folded)| {
+            let cited =
+                folded.entries().filter(|entry| folded.first.events.contains(&entry.record.id));
+            cited.map(move |entry| ((entry.record.test, entry.record.key), source))
+        });
+    for (place, source) in recent.chain(stories).collect::<Vec<_>>() {
+        if let Some(&(index, is_advice)) = shown_as.get(&source) {
+            timelines.mark(place, index, is_advice);
+        }
+    }
+}
+
+fn warnings(reportable: &[Reportable], findings: &[Finding], timelines: &Timelines) -> Vec<String> {
+    let snapshot = timelines.snapshot();
+    // Two may cover the same finding, and only the first is counted against it.
+    let is_used = |disposition, covers: &dyn Fn(&FoldKey, &[u8]) -> bool| {
+        reportable.iter().map(|one| source(snapshot, one)).any(|(fold, folded)| {
+            fold.disposition == disposition
+                || folded.entries().any(|entry| covers(fold, entry.key()))
+        })
+    };
+    let mut warnings = snapshot.findings.warnings.clone();
+    for (index, allowed) in snapshot.findings.allowed.iter().enumerate() {
+        if !is_used(Disposition::Allowed(index), &|fold, key| allowed.covers(fold.rule, key)) {
             warnings.push(format!("--audit-allow {} matched no finding.", allowed.spell("=")));
         }
     }
-    warnings.extend(checked_in_vain(books));
-    let unmatched = books.patterns.declarations.iter().filter(|declaration| !declaration.matched);
-    let unmatched_keys: Vec<_> =
-        unmatched.map(|declaration| printable(&declaration.glob)).collect();
-    let (patterns, unplaced) = totals(books);
-    let outcome = if findings.iter().any(|finding| finding.fails) {
-        Outcome::Failed
-    } else if patterns.is_empty() || !unmatched_keys.is_empty() {
-        Outcome::NoLocks
-    } else {
-        Outcome::Passed
-    };
-    let dropped = Dropped {
-        events: books.journal.dropped,
-        faults: books.dropped_marks,
-        holders: books.dropped_holders,
-    };
-    let locks = timelines.locks;
-    Report {
-        version: VERSION,
-        outcome,
-        findings,
-        locks,
-        patterns,
-        unplaced,
-        warnings,
-        unmatched_keys,
-        dropped,
-    }
-}
-
-fn finding(
-    engine: &Engine,
-    heading: &Heading,
-    folded: &Folded,
-    timelines: &Timelines,
-) -> Option<Finding> {
-    let (breach, patterns) = (&folded.breach, &engine.books.patterns);
-    let history = || folded.history.iter().map(Kept::entry);
-    let cited = breach.events.iter().filter_map(|id| history().find(|entry| entry.id == *id));
-    let cited: Vec<_> = cited.collect();
-    let last = cited.last()?;
-    let events: Vec<_> = cited.iter().map(timeline::event).collect();
-    let clients =
-        events.iter().map(|event| event.client.clone()).filter(|client| !client.is_empty());
-    let kind = heading.rule.kind();
-    let severe = match engine.fail_on {
-        FailOn::Hazard => true,
-        FailOn::Violation => kind == Kind::Violation,
-        FailOn::Never => false,
-    };
-    Some(Finding {
-        rule: heading.rule,
-        kind,
-        key: printable(last.key()),
-        pattern: printable(&patterns.reported_shape(&patterns[heading.pattern])),
-        count: folded.count,
-        message: breach.why.message(breach.shown_by),
-        fix: breach.why.fix(&word(last.key())),
-        clients: clients.collect::<IndexSet<_>>().into_iter().collect(),
-        events,
-        tests: Vec::new(),
-        expected: heading.standing == Standing::Expected,
-        allowed: matches!(heading.standing, Standing::Allowed(_)),
-        fails: severe && heading.standing == Standing::Open,
-        induced_by: breach.induced_by.as_deref().map(String::from),
-        shown_by: breach.shown_by,
-        moment: Moment { lock: timelines.index_of(last)?, event: last.id, at_ms: last.event.at_ms },
-    })
+    let known = snapshot.findings.baseline.known.iter().enumerate();
+    let gone = known.filter(|(index, known)| {
+        !known.is_advice
+            && !is_used(Disposition::InBaseline(*index), &|fold, key| known.covers(fold.rule, key))
+    });
+    let gone: IndexSet<_> =
+        gone.map(|(_, known)| format!("{} on {}", known.rule, known.pattern)).collect();
+    warnings.extend(gone.iter().map(|gone| {
+        format!("{} is in the baseline, and was not found in this run.", printable(gone.as_bytes()))
+    }));
+    let unused = snapshot.patterns.guards.iter().filter(|guard| !guard.is_used);
+    warnings.extend(
+        unused.map(|guard| format!("--audit-guard {} matched no data.", printable(&guard.text))),
+    );
+    warnings.extend(checked_in_vain(findings, timelines));
+    warnings
 }
 
 /// From the server, this cannot be told from a lock that is meant to expire, so it is no finding.
-fn checked_in_vain(books: &Books) -> impl Iterator<Item = String> {
-    let suspects = books.patterns.iter().filter(|pattern| {
-        pattern.is_lock() && pattern.has(Seen::VAIN_CHECK) && !pattern.has(Seen::RELEASED)
+fn checked_in_vain(findings: &[Finding], timelines: &Timelines) -> impl Iterator<Item = String> {
+    let patterns = timelines.snapshot().patterns.iter().zip(timelines.pattern_names());
+    let suspects = patterns.filter(|((_, pattern), name)| {
+        pattern.is_lock()
+            && pattern.has(Evidence::VAIN_CHECK)
+            && !pattern.has(Evidence::RELEASED)
+            && !findings
+                .iter()
+                .any(|finding| finding.pattern == **name && finding.rule.formerly.is_some())
     });
-    let shapes: IndexSet<_> =
-        suspects.map(|pattern| books.patterns.reported_shape(pattern)).collect();
-    shapes.into_iter().take(WARNINGS_MAX).map(|shape| {
+    let names: IndexSet<_> = suspects.map(|(_, name)| name).collect();
+    names.into_iter().take(WARNINGS_MAX).map(|name| {
         format!(
-            "{} was checked, and never released. Unless it is meant to expire, its holders \
-             outlast the lease or release with the wrong token.",
-            printable(&shape)
+            "{name} was checked, and never released. Unless it is meant to expire, its holders \
+             outlast the lease or release with the wrong token."
         )
     })
 }
 
-fn totals(books: &Books) -> (Vec<PatternTotals>, Vec<Unplaced>) {
+fn totals(timelines: &Timelines) -> (Vec<PatternTotals>, Vec<Unplaced>) {
     let (mut locks, mut unplaced) = (IndexMap::new(), IndexMap::new());
-    for known in books.patterns.iter() {
-        let pattern = printable(&books.patterns.reported_shape(known));
+    for ((_, known), name) in timelines.snapshot().patterns.iter().zip(timelines.pattern_names()) {
+        let pattern = name.clone();
         if let Some(recognised_by) = known.recognition() {
-            let blank = PatternTotals {
-                pattern: pattern.clone(),
-                recognised_by,
-                holds: 0,
-                releases: 0,
-                refusals: 0,
-            };
-            let totals = locks.entry(pattern).or_insert(blank);
+            let blank =
+                PatternTotals { pattern, recognised_by, holds: 0, releases: 0, refusals: 0 };
+            let totals = locks.entry(name).or_insert(blank);
             totals.holds += known.holds;
             totals.releases += known.releases;
             totals.refusals += known.refusals;
         } else if known.is_unplaced() {
-            let blank =
-                Unplaced { key: printable(&known.first_key), pattern: pattern.clone(), count: 0 };
-            unplaced.entry(pattern).or_insert(blank).count += known.holds;
+            let blank = Unplaced { key: printable(&known.first_key), pattern, count: 0 };
+            unplaced.entry(name).or_insert(blank).count += known.holds;
         }
     }
     (locks.into_values().collect(), unplaced.into_values().collect())
+}
+
+fn dropped(snapshot: &Snapshot) -> Dropped {
+    Dropped {
+        events: snapshot.history.dropped_lock_records(),
+        faults: snapshot.history.dropped_faults,
+        holders: snapshot.not_followed.holders,
+        keys: snapshot.patterns.lumped_keys,
+        data_steps: snapshot.not_followed.data_steps,
+        findings: snapshot.findings.dropped,
+    }
 }

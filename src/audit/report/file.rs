@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::{Report, html, junit};
+use super::whole::Report;
+use super::{html, junit};
 use crate::audit::text::printable;
 
 type Format = fn(&Report, &mut dyn Write) -> io::Result<()>;

@@ -2,93 +2,69 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Action, Dropped, Event, Finding, Outcome, Report};
+use super::model::{Finding, ReportedEvent};
+use super::whole::Report;
+use crate::audit::event::Intent;
+use crate::audit::findings::Kind;
+use crate::audit::history::RecordKind;
 use crate::audit::text::counted;
 
 /// Findings told in full; each of the rest gets one line.
 const FINDINGS_IN_FULL_MAX: usize = 20;
+/// Advice that fails nothing is short, so that people still read it.
+const ADVICE_MAX: usize = 5;
 const UNPLACED_MAX: usize = 10;
 /// A longer name overflows its own row, and does not widen the others.
 const CLIENT_COLUMN_MAX: usize = 48;
 
 impl Display for Report {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        for (index, finding) in self.findings.iter().enumerate() {
-            if finding.expected || finding.allowed || index >= FINDINGS_IN_FULL_MAX {
+        let failing_advice = self.advice.iter().filter(|advice| advice.fails);
+        for (index, finding) in self.findings.iter().chain(failing_advice).enumerate() {
+            if finding.is_accepted() || index >= FINDINGS_IN_FULL_MAX {
                 writeln!(out, "{}", finding.headline())?;
             } else {
                 writeln!(out, "{finding}")?;
             }
         }
-        if !self.unplaced.is_empty() {
-            writeln!(
-                out,
-                "Not audited, since nothing shows that they are locks (--audit-keys GLOB says so):"
-            )?;
-            for unplaced in self.unplaced.iter().take(UNPLACED_MAX) {
-                writeln!(out, "  {}, taken {}", unplaced.pattern, counted(unplaced.count, "time"))?;
-            }
-            if let Some(more @ 1..) = self.unplaced.len().checked_sub(UNPLACED_MAX) {
-                writeln!(out, "  and {more} more")?;
-            }
-        }
+        self.write_advice(out)?;
+        self.write_unplaced(out)?;
         for warning in &self.warnings {
             writeln!(out, "warning: {warning}")?;
         }
-        if let Some(dropped) = self.dropped.sentence() {
-            writeln!(out, "{dropped}")?;
-        }
+        self.notes().iter().try_for_each(|note| writeln!(out, "{note}"))?;
         writeln!(out, "lockyard audit: {}", self.summary())
     }
 }
 
 impl Report {
-    /// The outcome, in a sentence or two.
-    pub fn summary(&self) -> String {
-        let holds = counted(self.patterns.iter().map(|totals| totals.holds).sum(), "hold");
-        let seen = format!("{holds} of {}", counted(self.patterns.len() as u64, "lock pattern"));
-        let failing = self.findings.iter().filter(|finding| finding.fails).count() as u64;
-        let others = match self.findings.len() as u64 - failing {
-            0 => String::new(),
-            others => format!(" Expected, allowed or below --audit-fail-on: {others}."),
-        };
-        let elsewhere = "Did the tests go to another Redis?";
-        match self.outcome {
-            Outcome::Passed => {
-                format!("passed, after {seen}.{others}")
-            }
-            Outcome::Failed => {
-                format!("FAILED, with {} in {seen}.{others}", counted(failing, "finding"))
-            }
-            Outcome::NoLocks if self.unmatched_keys.is_empty() && !self.unplaced.is_empty() => {
-                "FAILED: no lock was seen. If a key that was not audited is one, name it with \
-                 --audit-keys."
-                    .into()
-            }
-            Outcome::NoLocks if self.unmatched_keys.is_empty() => {
-                format!("FAILED: no lock was seen. {elsewhere}")
-            }
-            Outcome::NoLocks => {
-                format!(
-                    "FAILED: no lock was seen for --audit-keys {}. {elsewhere}",
-                    self.unmatched_keys.join(", ")
-                )
-            }
+    fn write_advice(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let mut open = self.advice.iter().filter(|advice| !advice.fails && !advice.is_accepted());
+        for advice in open.by_ref().take(ADVICE_MAX) {
+            writeln!(out, "{}\n  {}", advice.headline(), advice.message)?;
+            advice.write_tests(out)?;
+            advice.write_settling(out)?;
+        }
+        match open.count() {
+            0 => Ok(()),
+            more => writeln!(out, "More advice is in the --report file: {more}."),
         }
     }
-}
 
-impl Dropped {
-    pub fn sentence(&self) -> Option<String> {
-        let parts = [
-            (self.events, "older event", "left off the timelines"),
-            (self.faults, "older fault", "left off the timelines"),
-            (self.holders, "holder", "not followed to the end"),
-        ];
-        let parts = parts.iter().filter(|(count, ..)| *count > 0);
-        let parts: Vec<_> =
-            parts.map(|(count, noun, fate)| format!("{} {fate}", counted(*count, noun))).collect();
-        (!parts.is_empty()).then(|| format!("Dropped to stay within limits: {}.", parts.join("; ")))
+    fn write_unplaced(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        if !self.unplaced.is_empty() {
+            writeln!(
+                out,
+                "Not audited, since nothing shows that they are locks (--audit-keys GLOB says so):"
+            )?;
+        }
+        for unplaced in self.unplaced.iter().take(UNPLACED_MAX) {
+            writeln!(out, "  {}, taken {}", unplaced.pattern, counted(unplaced.count, "time"))?;
+        }
+        match self.unplaced.len().saturating_sub(UNPLACED_MAX) {
+            0 => Ok(()),
+            more => writeln!(out, "  and {more} more"),
+        }
     }
 }
 
@@ -103,20 +79,39 @@ impl Finding {
             };
             line += &format!(" ({} times{place})", self.count);
         }
-        match (self.expected, self.allowed) {
-            (true, _) => line + ": expected",
-            (_, true) => line + ": allowed",
-            _ => line,
+        let accepted = [
+            (self.expected, ": expected"),
+            (self.allowed, ": allowed"),
+            (self.in_baseline, ": in the baseline"),
+        ];
+        line + accepted.iter().find(|(is, _)| *is).map_or("", |(_, words)| words)
+    }
+
+    fn write_tests(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let shown = if self.kind == Kind::Advice { 3 } else { usize::MAX };
+        let (named, others) = self.tests.split_at(self.tests.len().min(shown));
+        match (named, others.len()) {
+            ([], _) => Ok(()),
+            (_, 0) => writeln!(out, "  In: {}", named.join(", ")),
+            (_, more) => writeln!(out, "  In: {}, and {more} more", named.join(", ")),
         }
+    }
+
+    fn write_settling(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let Some(option) = &self.settled_by else { return Ok(()) };
+        let condition = match option.split(' ').next() {
+            Some("--audit-keys") => "If this key is a lock, say so",
+            Some("--audit-guard") => "If that lock guards this data, say so",
+            _ => "If this is as meant, accept it",
+        };
+        writeln!(out, "  {condition}: {option}")
     }
 }
 
 impl Display for Finding {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         writeln!(out, "{}\n  {}", self.headline(), self.message)?;
-        if !self.tests.is_empty() {
-            writeln!(out, "  In: {}", self.tests.join(", "))?;
-        }
+        self.write_tests(out)?;
         if let Some(cause) = &self.induced_by {
             writeln!(out, "  Induced by: {cause}")?;
         }
@@ -127,24 +122,43 @@ impl Display for Finding {
         for event in &self.events {
             let seconds = (event.at_ms - start_ms) as f64 / 1000.0;
             let node = if several_nodes { format!("node {}  ", event.node) } else { String::new() };
-            writeln!(out, "  {seconds:+9.3} s  {node}{:width$}  {}", event.client, event.told())?;
+            let (client, verb) = (&event.client, event.verb());
+            writeln!(out, "  {seconds:+9.3} s  {node}{client:width$}  {verb:7}  {}", event.told())?;
             for call in &event.calls {
-                writeln!(out, "{:indent$}{call}", "", indent = width + node.len() + 19)?;
+                writeln!(out, "{:indent$}{call}", "", indent = width + node.len() + 28)?;
             }
         }
         let mut fix = self.fix.lines();
         writeln!(out, "  Fix: {}", fix.next().unwrap_or_default())?;
-        fix.try_for_each(|command| writeln!(out, "    {command}"))
+        fix.try_for_each(|command| writeln!(out, "    {command}"))?;
+        self.write_settling(out)
     }
 }
 
-impl Event {
+impl ReportedEvent {
+    fn verb(&self) -> &'static str {
+        match self.intent {
+            None => "",
+            Some(Intent::Take) => "take",
+            Some(Intent::Renew) => "renew",
+            Some(Intent::Release) => "release",
+            Some(Intent::Check) => "check",
+            Some(Intent::Wait) => "wait",
+            Some(Intent::Read) => "read",
+            Some(Intent::Write) => "write",
+        }
+    }
+
     /// The command and its reply, or what happened with no command.
-    pub fn told(&self) -> String {
+    fn told(&self) -> String {
         match self.action {
-            Action::Expired => "(the lease ends)".into(),
-            Action::Lost => "(the server loses the lock)".into(),
-            Action::Flushed => "(the test ends)".into(),
+            RecordKind::Expired => "(the lease ends)".into(),
+            RecordKind::Lost => "(the server loses the lock)".into(),
+            RecordKind::Flushed => "(the test ends)".into(),
+            // A script's answer alone does not say so: Redisson's is nil for a grant.
+            RecordKind::Refused if !self.calls.is_empty() => {
+                format!("{} -> {} (refused)", self.command, self.reply)
+            }
             _ => format!("{} -> {}", self.command, self.reply),
         }
     }

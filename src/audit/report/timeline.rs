@@ -1,278 +1,169 @@
-//! From events to each lock's timeline.
+//! Each lock's timeline. One is spelt out at a time, as it is written, so a report takes little memory.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
 
-use super::{Action, End, Event, Fault, Hold, Lease, Lock, Overlap, Spread, Statistics};
-use crate::audit::engine::Books;
-use crate::audit::ids::{Connection, EventId, KeyId, TokenId};
-use crate::audit::journal::Entry;
-use crate::audit::pattern::PatternId;
+use super::model::{ReportedEvent, Timeline, TimelineFault};
+use super::replay::{Replay, client};
+use super::snapshot::Snapshot;
+use crate::audit::event::{EventId, KeyId, TestId};
+use crate::audit::history::{Entry, FaultRecord, Kept, Record, RecordKind};
 use crate::audit::text::printable;
-use crate::audit::trace;
 
 /// For each timeline, so that many locks and many faults do not multiply.
 const FAULTS_MAX: usize = 64;
-/// For each holder that lost its lock.
-const OVERLAPS_MAX: usize = 16;
 
-/// A key in one scope.
-type Place = (u32, KeyId);
+/// A key in one test.
+pub type Place = (TestId, KeyId);
+
+#[derive(Default)]
+struct Outline {
+    events: Vec<EventId>,
+    findings: Vec<usize>,
+    advice: Vec<usize>,
+}
 
 pub struct Timelines {
-    pub locks: Vec<Lock>,
-    places: HashMap<Place, usize>,
+    snapshot: Snapshot,
+    /// The name that each pattern is reported under.
+    pattern_names: Vec<String>,
+    /// Records that findings have kept.
+    kept: HashMap<EventId, Kept>,
+    outlines: IndexMap<Place, Outline>,
 }
 
 impl Timelines {
-    /// Of the journal's events and those `kept` with findings. `clocks` has each open scope's time.
-    pub fn new<'a>(
-        books: &'a Books,
-        kept: impl Iterator<Item = Entry<'a>>,
-        clocks: &HashMap<u32, i64>,
-    ) -> Self {
-        let mut shapes = HashMap::<PatternId, Option<String>>::default();
-        let mut entries: Vec<_> = kept.chain(books.journal.entries()).collect();
-        entries.sort_by_key(|entry| entry.id);
-        entries.dedup_by_key(|entry| entry.id);
-        let mut groups = IndexMap::<Place, (String, Vec<Entry<'_>>)>::new();
-        for entry in entries {
-            let shape = shapes.entry(entry.event.pattern).or_insert_with(|| {
-                let pattern = &books.patterns[entry.event.pattern];
-                pattern.is_lock().then(|| printable(&books.patterns.reported_shape(pattern)))
-            });
-            if let Some(shape) = shape {
-                groups
-                    .entry(place(&entry))
-                    .or_insert_with(|| (shape.clone(), Vec::new()))
-                    .1
-                    .push(entry);
+    /// Of the history's records, and those `kept` with findings.
+    pub fn new(snapshot: Snapshot, pattern_names: Vec<String>, kept: Vec<Kept>) -> Self {
+        let kept: HashMap<_, _> =
+            kept.into_iter().map(|kept| (kept.entry().record.id, kept)).collect();
+        let entries = kept.values().map(Kept::entry).chain(snapshot.history.lock_entries());
+        let is_on_a_timeline = |record: &&Record| {
+            record.kind.is_about_a_lock() && snapshot.patterns[record.pattern].is_lock()
+        };
+        let mut records: Vec<_> =
+            entries.map(|entry| entry.record).filter(is_on_a_timeline).collect();
+        records.sort_unstable_by_key(|record| record.id);
+        records.dedup_by_key(|record| record.id);
+        let mut outlines = IndexMap::<Place, Outline>::new();
+        for record in records {
+            outlines.entry((record.test, record.key)).or_default().events.push(record.id);
+        }
+        Self { snapshot, pattern_names, kept, outlines }
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn pattern_names(&self) -> &[String] {
+        &self.pattern_names
+    }
+
+    /// The timeline that a record is on.
+    pub fn index_of(&self, record: &Record) -> Option<usize> {
+        self.outlines
+            .get_index_of(&(record.test, record.key))
+            .filter(|_| record.kind.is_about_a_lock())
+    }
+
+    /// Says that the key drew this one of the report's findings, or of its advice.
+    pub fn mark(&mut self, place: Place, index: usize, is_advice: bool) {
+        if let Some(outline) = self.outlines.get_mut(&place) {
+            let marks = if is_advice { &mut outline.advice } else { &mut outline.findings };
+            if !marks.contains(&index) {
+                marks.push(index);
             }
         }
-        let places = groups.keys().enumerate().map(|(index, place)| (*place, index)).collect();
-        let locks = groups.into_iter().map(|((scope, _), (pattern, entries))| {
-            lock(books, pattern, &entries, clocks.get(&scope).copied())
-        });
-        Self { locks: locks.collect(), places }
     }
 
-    pub fn index_of(&self, entry: &Entry<'_>) -> Option<usize> {
-        self.places.get(&place(entry)).copied()
+    fn timeline(&self, outline: &Outline) -> Option<Timeline> {
+        let history = &self.snapshot.history;
+        let entry = |id: &EventId| history.get(*id).or_else(|| self.kept.get(id).map(Kept::entry));
+        let entries: Vec<_> = outline.events.iter().filter_map(entry).collect();
+        let (first, last) = (entries.first()?.record, entries.last()?.record);
+        let mut replay = Replay::default();
+        entries.iter().for_each(|entry| replay.apply(entry));
+        let times = || entries.iter().map(|entry| entry.record.at_ms);
+        let now_ms =
+            self.snapshot.clocks.get(&first.connection.yard()).filter(|_| replay.is_open());
+        let to_ms = times().chain(now_ms.copied()).max()?;
+        let last_event = if replay.is_open() { EventId::MAX } else { last.id };
+        let (faults, faults_omitted) = self.faults(&entries, last_event);
+        let (holds, overlaps, statistics) = replay.finish(to_ms);
+        Some(Timeline {
+            key: printable(entries[0].key()),
+            db: first.db as usize,
+            pattern: self.pattern_names[first.pattern.0 as usize].clone(),
+            test: history.test_name(first.test).map(|name| name.to_string()),
+            form: first.form,
+            from_ms: times().min()?,
+            to_ms,
+            holds,
+            events: entries.iter().map(event).collect(),
+            faults,
+            faults_omitted,
+            is_partial: first.id < history.first_whole_event(),
+            findings: outline.findings.clone(),
+            advice: outline.advice.clone(),
+            overlaps,
+            statistics,
+        })
+    }
+
+    /// Those that fell on this key, and how many more did.
+    fn faults(&self, entries: &[Entry<'_>], last_event: EventId) -> (Vec<TimelineFault>, u64) {
+        let (first, all) = (entries[0].record, &self.snapshot.history.faults);
+        let key = first.key.in_db(first.db as usize);
+        let start = all.partition_point(|fault| fault.before_event <= first.id);
+        let during = all.range(start..).take_while(|fault| fault.before_event <= last_event);
+        let is_own = |fault: &&FaultRecord| {
+            fault.yard == first.connection.yard()
+                && (fault.keys.is_empty() || fault.keys.contains(&key))
+        };
+        let own: Vec<_> = during.filter(is_own).collect();
+        let mut shown: Vec<_> = (0..own.len()).collect();
+        if own.len() > FAULTS_MAX {
+            let losses = entries.iter().map(|entry| entry.record);
+            let losses = losses
+                .filter(|record| matches!(record.kind, RecordKind::Expired | RecordKind::Lost));
+            let last_before = |record: &Record| {
+                own.partition_point(|fault| fault.before_event <= record.id).checked_sub(1)
+            };
+            let causes: HashSet<_> = losses.filter_map(last_before).collect();
+            shown.sort_by_key(|index| std::cmp::Reverse((causes.contains(index), *index)));
+            shown.truncate(FAULTS_MAX);
+            shown.sort_unstable();
+        }
+        let spell = |index: &usize| {
+            let FaultRecord { at_ms, until_ms, before_event, ref what, .. } = *own[*index];
+            TimelineFault { at_ms, until_ms, before_event, what: what.to_string() }
+        };
+        (shown.iter().map(spell).collect(), (own.len() - shown.len()) as u64)
     }
 }
 
-fn place(entry: &Entry<'_>) -> Place {
-    (entry.event.scope, entry.event.key)
-}
-
-fn client(entry: &Entry<'_>) -> String {
-    let address = printable(entry.client_address());
-    match entry.client_name() {
-        [] => address,
-        name => format!("{} ({address})", printable(name)),
+impl Serialize for Timelines {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.outlines.values().filter_map(|outline| self.timeline(outline)))
     }
 }
 
-pub fn event(entry: &Entry<'_>) -> Event {
-    let (command, reply) = trace::spell_request(entry.command()).unwrap_or_default();
-    let calls = trace::spell(entry.calls(), entry.command());
-    let calls = calls.map(|(command, reply)| format!("{command} -> {reply}"));
-    Event {
-        id: entry.id,
-        at_ms: entry.event.at_ms,
-        node: entry.event.connection.node(),
-        action: entry.event.action,
+pub fn event(entry: &Entry<'_>) -> ReportedEvent {
+    let (record, (own, calls)) = (entry.record, entry.spell());
+    ReportedEvent {
+        id: record.id,
+        at_ms: record.at_ms,
+        node: record.connection.node(),
+        action: record.kind,
+        intent: record.intent,
+        key: None,
         client: client(entry),
-        command,
-        reply,
-        calls: calls.collect(),
-        hold: Some(entry.event.hold).filter(|id| *id > 0),
-        victim: Some(entry.event.victim).filter(|id| *id > 0),
+        command: own.command,
+        reply: own.reply,
+        calls: calls.iter().map(|call| format!("{} -> {}", call.command, call.reply)).collect(),
+        hold: Some(record.hold).filter(|id| *id > 0),
+        victim: Some(record.victim).filter(|id| *id > 0),
     }
-}
-
-fn lock(books: &Books, pattern: String, entries: &[Entry<'_>], now_ms: Option<i64>) -> Lock {
-    let (first, times) = (&entries[0], || entries.iter().map(|entry| entry.event.at_ms));
-    let mut replay = Replay::default();
-    entries.iter().for_each(|entry| replay.apply(entry));
-    let is_open = replay.holds.values().any(|held| held.hold.end == End::StillHeld);
-    let to_ms = times().chain(now_ms.filter(|_| is_open)).max().unwrap_or_default();
-    let last_event = if is_open { EventId::MAX } else { entries[entries.len() - 1].id };
-    let (holds, overlaps, statistics) = replay.finish(to_ms);
-    Lock {
-        key: printable(first.key()),
-        db: first.event.db as usize,
-        pattern,
-        test: books.tests.get(&first.event.scope).map(|test| test.to_string()),
-        form: first.event.form,
-        from_ms: times().min().unwrap_or_default(),
-        to_ms,
-        holds,
-        overlaps,
-        events: entries.iter().map(event).collect(),
-        faults: faults(books, first, last_event),
-        statistics,
-    }
-}
-
-fn faults(books: &Books, first: &Entry<'_>, last_event: EventId) -> Vec<Fault> {
-    let key = first.event.key.in_db(first.event.db as usize);
-    let start = books.marks.partition_point(|mark| mark.fault.before_event <= first.id);
-    let during =
-        books.marks.range(start..).take_while(|mark| mark.fault.before_event <= last_event);
-    let own = during.filter(|mark| {
-        mark.scope == first.event.scope && (mark.keys.is_empty() || mark.keys.contains(&key))
-    });
-    own.take(FAULTS_MAX).map(|mark| mark.fault.clone()).collect()
-}
-
-fn overlaps(holds: &[Held]) -> Vec<Overlap> {
-    let mut overlaps = Vec::new();
-    for (index, Held { hold: lost, came_back }) in holds.iter().enumerate() {
-        let Some(until_ms) = lost.believed_until_ms else { continue };
-        // On a frozen clock only the ids tell what came first.
-        let in_time =
-            |next: &&Hold| next.from_ms <= until_ms && came_back.is_none_or(|id| next.id < id);
-        let later = holds[index + 1..].iter().map(|next| &next.hold).take_while(in_time);
-        let may_share = |next: &Hold| next.minority || (next.shared && lost.shared);
-        let rivals = later.take(OVERLAPS_MAX).filter(|next| !may_share(next));
-        overlaps.extend(rivals.map(|next| Overlap {
-            from_ms: next.from_ms,
-            to_ms: until_ms.min(next.believed_until_ms.unwrap_or(next.to_ms)),
-            holds: [lost.id, next.id],
-        }));
-    }
-    overlaps
-}
-
-struct Held {
-    hold: Hold,
-    /// The event of its latest coming back.
-    came_back: Option<EventId>,
-}
-
-/// Goes through one key's events, as the judge saw them.
-#[derive(Default)]
-struct Replay {
-    holds: IndexMap<EventId, Held>,
-    /// When each waiter was first refused.
-    waiting_tokens: HashMap<TokenId, i64>,
-    waiting_connections: HashMap<Connection, i64>,
-    statistics: Statistics,
-}
-
-impl Replay {
-    fn apply(&mut self, entry: &Entry<'_>) {
-        let event = entry.event;
-        if event.action == Action::Refused {
-            self.statistics.refusals += 1;
-            self.waiting_connections.entry(event.connection).or_insert(event.at_ms);
-            if let Some(token) = event.token {
-                self.waiting_tokens.entry(token).or_insert(event.at_ms);
-            }
-        }
-        if event.action == Action::Acquired && event.hold == entry.id {
-            self.begin(entry);
-        }
-        if let Some(victim) = self.holds.get_mut(&event.victim).filter(|_| event.ends) {
-            (victim.hold.to_ms, victim.hold.end) = (event.at_ms, End::Stolen);
-        }
-        let Some(Held { hold, came_back }) = self.holds.get_mut(&event.hold) else { return };
-        if let (Action::Renewed | Action::Released | Action::Late, Some(lease), false) =
-            (event.action, hold.leases.last(), hold.minority)
-        {
-            self.statistics.note_use(lease, event.at_ms);
-        }
-        if let Some(until_ms) = event.lease_until_ms.filter(|until_ms| *until_ms < i64::MAX) {
-            hold.leases.push(Lease { event: entry.id, from_ms: event.at_ms, until_ms });
-        }
-        let end = match event.action {
-            Action::Acquired => {
-                hold.nodes.push(event.connection.node());
-                hold.minority = hold.nodes.len() < event.quorum.into();
-                None
-            }
-            Action::Late => {
-                (hold.believed_until_ms, *came_back) = (Some(event.at_ms), Some(entry.id));
-                // What passed for its own release was someone else's.
-                if hold.end == End::Released {
-                    hold.end = End::Stolen;
-                }
-                None
-            }
-            Action::Released => Some(End::Released),
-            Action::Expired => Some(End::Expired),
-            Action::Lost => Some(End::Lost),
-            Action::Flushed => Some(End::Flushed),
-            _ => None,
-        };
-        if let Some(end) = end.filter(|_| event.ends && hold.end == End::StillHeld) {
-            (hold.to_ms, hold.end) = (event.at_ms, end);
-        }
-    }
-
-    fn begin(&mut self, entry: &Entry<'_>) {
-        let event = entry.event;
-        let by_token = event.token.and_then(|token| self.waiting_tokens.remove(&token));
-        let by_connection = self.waiting_connections.remove(&event.connection);
-        let hold = Hold {
-            id: entry.id,
-            token: printable(entry.token()),
-            client: client(entry),
-            nodes: Vec::new(),
-            minority: false,
-            shared: event.shared,
-            waited_from_ms: by_token.or(by_connection),
-            from_ms: event.at_ms,
-            to_ms: event.at_ms,
-            end: End::StillHeld,
-            believed_until_ms: None,
-            leases: Vec::new(),
-        };
-        self.holds.insert(entry.id, Held { hold, came_back: None });
-    }
-
-    fn finish(self, to_ms: i64) -> (Vec<Hold>, Vec<Overlap>, Statistics) {
-        let mut holds: Vec<Held> = self.holds.into_values().collect();
-        for Held { hold, came_back } in &mut holds {
-            if hold.end == End::StillHeld {
-                hold.to_ms = to_ms;
-            } else if hold.end == End::Lost && came_back.is_none() && !hold.minority {
-                // Nothing told it, so it trusts its lease.
-                hold.believed_until_ms =
-                    Some(hold.leases.last().map_or(to_ms, |lease| lease.until_ms.min(to_ms)));
-            }
-        }
-        let overlaps = overlaps(&holds);
-        let holds: Vec<Hold> = holds.into_iter().map(|held| held.hold).collect();
-        let held = || holds.iter().filter(|hold| !hold.minority);
-        let statistics = Statistics {
-            holds: held().count() as u64,
-            wait_ms: spread(
-                held().map(|hold| hold.from_ms - hold.waited_from_ms.unwrap_or(hold.from_ms)),
-            ),
-            hold_ms: spread(
-                held().map(|hold| hold.believed_until_ms.unwrap_or(hold.to_ms) - hold.from_ms),
-            ),
-            ..self.statistics
-        };
-        (holds, overlaps, statistics)
-    }
-}
-
-impl Statistics {
-    fn note_use(&mut self, lease: &Lease, at_ms: i64) {
-        let left_ms = lease.until_ms - at_ms;
-        let used = (at_ms - lease.from_ms) as f64 / (lease.until_ms - lease.from_ms).max(1) as f64;
-        self.least_lease_left_ms =
-            Some(self.least_lease_left_ms.map_or(left_ms, |least| least.min(left_ms)));
-        self.most_lease_used = Some(self.most_lease_used.map_or(used, |most| most.max(used)));
-    }
-}
-
-fn spread(times: impl Iterator<Item = i64>) -> Option<Spread> {
-    let mut times: Vec<i64> = times.collect();
-    times.sort_unstable();
-    let max = *times.last()?;
-    Some(Spread { median: times[times.len() / 2], p99: times[times.len() * 99 / 100], max })
 }

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::audit;
 use super::routing;
 use super::script_host::find_script;
 use super::session::Session;
@@ -39,10 +40,21 @@ pub fn admit(node: &Node, session: &mut Session, args: &[&[u8]], reply: &mut Rep
     }
     let row = match found {
         Ok(row) => row,
-        Err(error) => return refuse(node, session, None, error, reply),
+        Err(error) => {
+            audit::unknown(node, args);
+            return refuse(node, session, None, error, reply);
+        }
     };
     if let Err(error) = check(node, session, row, args, reply, interests) {
-        return refuse(node, session, Some(row), error, reply);
+        let start = reply.len();
+        let takes_no_writes = [Error::OUT_OF_MEMORY, Error::READ_ONLY, Error::BUSY]
+            .iter()
+            .any(|known| known.as_ref() == error.as_ref());
+        let refused = refuse(node, session, Some(row), error, reply);
+        if takes_no_writes {
+            audit::rejected(node, session, row, args, &reply.bytes()[start..]);
+        }
+        return refused;
     }
     if interests.contains(Interest::CLIENTS_PAUSED) && !row.flags.contains(Flags::CONTROL) {
         let writes = flags_with_queued(session, row).intersects(Flags::WRITE | Flags::MAY_WRITE);

@@ -138,7 +138,6 @@ fn on_behalf(
             reply,
             row,
             request,
-            wire: &[],
             context,
             script: None,
         });

@@ -36,9 +36,6 @@ pub struct Call<'a, 's> {
     pub reply: &'a mut Reply,
     pub row: &'static Row,
     pub request: &'a [&'a [u8]],
-    /// The client's request as it came, if it runs straight from the input; else empty. For a
-    /// script's call, that is the script's.
-    pub wire: &'a [u8],
     pub context: Context,
     /// The script that the request names, if admission has found it already.
     pub script: Option<&'a Found>,

@@ -1,35 +1,20 @@
-//! Those who follow commands, and not only changes: monitors, tracking and the witness.
+//! Those who follow commands, and not only changes: monitors, tracking and the auditor.
 
+use super::audit;
 use super::call::Call;
 use crate::command::args;
 use crate::command::table::Flags;
 use crate::node::interest::Interest;
-use crate::node::witness::Executed;
 
 const FOLLOWING_CLIENTS: Interest = Interest::TRACKING.union(Interest::MONITORS);
-pub const AFTER: Interest = FOLLOWING_CLIENTS.union(Interest::WITNESS);
+pub const AFTER: Interest = FOLLOWING_CLIENTS.union(Interest::AUDIT);
 
 #[inline(never)]
 pub fn after(call: &mut Call, reply_start: usize) {
     if call.node.interests.any(FOLLOWING_CLIENTS) {
         tell_clients(call);
     }
-    if let Some(witness) = &call.node.witness {
-        witness.executed(&Executed {
-            node: call.node.number,
-            db: call.keys.db,
-            now_ms: call.keys.now.ms,
-            client_id: call.session.client.id,
-            client_name: &call.session.name,
-            client_address: &call.session.client.origin.address,
-            name: call.row.name,
-            args: call.request,
-            wire: call.wire,
-            reply: &call.reply.bytes()[reply_start..],
-            in_script: call.context.in_script,
-            in_transaction: call.context.in_transaction,
-        });
-    }
+    audit::executed(call, reply_start);
 }
 
 #[inline(never)]

@@ -4,6 +4,7 @@
 //! Dispatch works from a command's row and the node's state. It names no handler.
 
 mod admission;
+pub mod audit;
 pub mod blocked;
 mod call;
 mod execute;

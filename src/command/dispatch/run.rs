@@ -18,7 +18,6 @@ pub fn run(
     session: &mut Session,
     admitted: &Admitted,
     request: &[&[u8]],
-    wire: &[u8],
     reply: &mut Reply,
 ) -> bool {
     let row = admitted.row;
@@ -45,7 +44,7 @@ pub fn run(
     }
     (keys.db, keys.client_id) = (session.db, Some(session.client.id));
     let (context, script) = (Context::default(), admitted.script.as_ref());
-    Call { node, keys: &mut keys, session, reply, row, request, wire, context, script }.execute();
+    Call { node, keys: &mut keys, session, reply, row, request, context, script }.execute();
     session.db = keys.db;
     if session.caching_given && session.transaction.is_none() && row.first_word() != "client" {
         session.caching_given = false;

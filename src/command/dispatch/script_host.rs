@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::audit;
 use super::call::{Call, Context};
 use super::routing;
 use super::session::Session;
@@ -34,7 +35,6 @@ pub struct ScriptHost<'a, 's> {
     node: &'a Node,
     keys: &'a mut Keyspace<'s>,
     session: &'a mut Session,
-    wire: &'a [u8],
     context: Context,
     read_only: bool,
     /// Past `maxmemory` at the start, and not excused by a flag.
@@ -93,7 +93,6 @@ impl<'a, 's> ScriptHost<'a, 's> {
                 node,
                 keys,
                 session,
-                wire: call.wire,
                 context,
                 read_only,
                 full,
@@ -158,6 +157,7 @@ impl<'a, 's> ScriptHost<'a, 's> {
 impl Host for ScriptHost<'_, '_> {
     fn call(&mut self, request: &[&[u8]], reply: &mut Reply) {
         let Ok(row) = resolve(request) else {
+            audit::unknown(self.node, request);
             return reply.error("ERR Unknown Redis command called from script");
         };
         if let Err(error) = self.admit(row, request) {
@@ -172,7 +172,6 @@ impl Host for ScriptHost<'_, '_> {
             reply,
             row,
             request,
-            wire: self.wire,
             context,
             script: None,
         }

@@ -10,6 +10,7 @@ use indexmap::IndexSet;
 use crate::command::table::{Flags, Row};
 use crate::config::Config;
 use crate::node::Node;
+use crate::node::audit::CommandSink;
 use crate::node::channels::Topic;
 use crate::node::clients::{Activity, ClientHandle};
 use crate::node::control::ControlRequest;
@@ -37,6 +38,8 @@ pub struct Session {
     pub replies: Replies,
     /// Left by a command for the connection to carry out.
     pub effect: Option<Effect>,
+    /// Made at its first command, if the node has an auditor.
+    pub audit: Option<Box<dyn CommandSink>>,
 }
 
 #[derive(Default)]
@@ -86,6 +89,7 @@ impl Session {
             is_monitor: false,
             replies: Replies::On,
             effect: None,
+            audit: None,
         };
         session.logged_in = session.starts_logged_in();
         session

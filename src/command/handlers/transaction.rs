@@ -71,7 +71,6 @@ fn exec(call: &mut Call, _: &[&[u8]]) -> CommandResult {
             reply: call.reply,
             row,
             request,
-            wire: &[],
             context,
             script: None,
         }

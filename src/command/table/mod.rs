@@ -21,3 +21,4 @@ pub use keys::Keys;
 pub use lookup::{CommandFile, all_rows, find, find_by_full_name, row_count, top_rows};
 pub use resolve::{resolve, unknown_command};
 pub use row::{Command, Handler, Row, writes_need_an_effect};
+pub use unsupported::unsupported_name;

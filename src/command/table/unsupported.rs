@@ -63,6 +63,26 @@ pub fn subcommand(parent: &Row, word: &[u8]) -> Option<Error> {
     ))
 }
 
+/// What to call a request that Redis or one of its modules would have run, as one types it.
+pub fn unsupported_name(args: &[&[u8]]) -> Option<String> {
+    const MODULE_COMMAND_BYTES_MAX: usize = 32;
+    let is_of_a_module = |name: &[u8]| {
+        name.len() <= MODULE_COMMAND_BYTES_MAX
+            && name.contains(&b'.')
+            && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(byte))
+            && !matches!(
+                name.to_ascii_lowercase().split(|byte| *byte == b'.').next(),
+                Some(b"yard" | b"lock")
+            )
+    };
+    let words = match args {
+        [name, ..] if family_of(name).is_some() || is_of_a_module(name) => &args[..1],
+        [name, word, ..] => family_of(&[name, &b"|"[..], word].concat()).map(|_| &args[..2])?,
+        _ => return None,
+    };
+    Some(String::from_utf8_lossy(&words.join(&b' ')).to_uppercase())
+}
+
 fn family_of(name: &[u8]) -> Option<&'static str> {
     let has_it =
         |names: &str| names.split(' ').any(|listed| name.eq_ignore_ascii_case(listed.as_bytes()));

@@ -15,6 +15,7 @@ fn use_ring(ring: Option<Ring>) {
     OUTBOX.with(|shared| *shared.lock() = outbox);
 }
 
+#[cfg(target_os = "linux")]
 fn has_ring() -> bool {
     OUTBOX.with(|shared| shared.lock().ring.is_some())
 }

@@ -148,7 +148,7 @@ fn a_connection_shows_no_theft_once_there_is_a_sign_of_a_pool() {
 #[test]
 fn two_who_saw_it_free_both_hold_it() {
     assert_draw(
-        "double-hold",
+        "double-hold racy-acquire",
         &[
             "a GET lock; b GET lock; a SET lock $A PX 3000; b SET lock $B PX 3000; b RELEASE! lock $B",
             "a EXISTS lock; b EXISTS lock; a SET lock $A PX 3000; b SET lock $B PX 3000",

@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use quick_xml::escape::partial_escape;
 
-use super::Report;
+use super::whole::Report;
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">
@@ -34,7 +34,7 @@ const SCRIPT: &str = concat!(
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     // A full history is tens of megabytes as JSON, and a browser is slow to read that as markup.
     let mut json = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    serde_json::to_writer(&mut json, &(report, report.summary(), report.dropped.sentence()))?;
+    serde_json::to_writer(&mut json, &(report, report.summary(), report.notes().join(" ")))?;
     // The plain text stays for readers whose CI server lets no script run.
     writeln!(
         out,

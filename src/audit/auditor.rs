@@ -1,0 +1,159 @@
+//! What the rest of the server holds of the auditor: one for the run, for each yard, and for each connection.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use super::decode::Decoder;
+use super::engine::Engine;
+use super::event::{Ending, Hasher, YardId};
+use super::report::{CommandEnd, Destination, Report, Traffic};
+use super::state::{ClientState, InjectedFault};
+use crate::config::AuditOptions;
+use crate::node::audit::{AuditSink, CommandSink, Executed, Expired};
+use crate::node::unsupported::UnsupportedCommands;
+
+struct Shared {
+    engine: Mutex<Engine>,
+    hasher: Hasher,
+    commands: AtomicU64,
+    unsupported: Arc<UnsupportedCommands>,
+    destinations: Vec<Destination>,
+}
+
+/// One run's audit, of a yard and all the private yards made from it.
+#[derive(Clone)]
+pub struct Auditor(Arc<Shared>);
+
+impl Auditor {
+    /// Fails on an option that cannot be read, and on a report that could not be written.
+    pub fn new(
+        options: &AuditOptions,
+        unsupported: Arc<UnsupportedCommands>,
+    ) -> Result<Self, String> {
+        let engine = Engine::new(options)?;
+        let destinations = options.reports.iter().map(|path| Destination::new(path));
+        Ok(Self(Arc::new(Shared {
+            hasher: engine.hasher(),
+            engine: Mutex::new(engine),
+            commands: AtomicU64::new(0),
+            unsupported,
+            destinations: destinations.collect::<Result<_, _>>()?,
+        })))
+    }
+
+    /// Starts on one yard. `independent_nodes` is 1 for a cluster.
+    pub fn open_yard(&self, test: Option<&[u8]>, independent_nodes: usize) -> Arc<YardAudit> {
+        let id = self.0.engine.lock().open_yard(test, independent_nodes);
+        Arc::new(YardAudit { auditor: self.clone(), id, follows_fields: Arc::default() })
+    }
+
+    /// The report as at the end of the run, when a lock that is still held has leaked.
+    pub fn final_report(&self, command: Option<CommandEnd>) -> Report {
+        Report { command, ..self.report(Ending::Run) }
+    }
+
+    /// Most of the work is done with nothing held, but it is long: keep it off the runtime's workers.
+    pub fn report_so_far(&self) -> Report {
+        self.report(Ending::Undecided)
+    }
+
+    fn report(&self, ending: Ending) -> Report {
+        let snapshot = self.0.engine.lock().snapshot(ending);
+        let commands = self.0.commands.load(Ordering::Relaxed);
+        let traffic = Traffic { commands, steps: snapshot.steps };
+        Report::new(snapshot, traffic, &self.0.unsupported)
+    }
+
+    /// Writes every `--report` file, each whole or not at all, and tells of those that failed.
+    pub fn write(&self, report: &Report) -> Result<(), String> {
+        let failures = self.0.destinations.iter().filter_map(|to| to.write(report).err());
+        let failures: Vec<String> = failures.collect();
+        if failures.is_empty() { Ok(()) } else { Err(failures.join("; ")) }
+    }
+
+    /// `YARD.AUDIT RESET`.
+    pub fn forget_all(&self) {
+        self.0.engine.lock().forget_all();
+        self.0.commands.store(0, Ordering::Relaxed);
+        self.0.unsupported.clear();
+    }
+}
+
+/// The audit of all the nodes of one yard.
+pub struct YardAudit {
+    pub auditor: Auditor,
+    id: YardId,
+    follows_fields: Arc<AtomicBool>,
+}
+
+impl YardAudit {
+    fn engine(&self) -> parking_lot::MutexGuard<'_, Engine> {
+        self.auditor.0.engine.lock()
+    }
+
+    /// `YARD.RESET`.
+    pub fn reset(&self, test: Option<&[u8]>) {
+        self.engine().reset_yard(self.id, test);
+    }
+
+    /// `YARD.DROP`.
+    pub fn close(&self) {
+        self.engine().close_yard(self.id);
+    }
+
+    /// To be called before the effect. `now_ms` is the time on node 0.
+    pub fn inject(&self, now_ms: i64, fault: InjectedFault<'_>) {
+        self.engine().follow(self.id, |state, cx| state.inject(cx, now_ms, fault));
+    }
+
+    pub fn expect(&self, rule: &[u8], glob: Option<&[u8]>) -> Result<(), String> {
+        self.engine().expect(self.id, rule, glob)
+    }
+
+    /// Fails on the test's unexpected findings, its unmet expectations, and these fault rules.
+    pub fn check(&self, unfired_rules: &[String]) -> Result<(), String> {
+        self.engine().check(self.id, unfired_rules)
+    }
+
+    pub fn begin_test(&self, name: &[u8]) {
+        self.engine().begin_test(self.id, Some(name));
+    }
+
+    /// Answers as [`Self::check`] does.
+    pub fn end_test(&self, unfired_rules: &[String]) -> Result<(), String> {
+        let mut engine = self.engine();
+        let verdict = engine.check(self.id, unfired_rules);
+        engine.begin_test(self.id, None);
+        verdict
+    }
+}
+
+impl AuditSink for YardAudit {
+    fn connection(&self) -> Box<dyn CommandSink> {
+        let shared = self.auditor.0.clone();
+        let decoder = Decoder::new(self.id, shared.hasher, self.follows_fields.clone());
+        Box::new(ConnectionAudit { shared, decoder, client: ClientState::default() })
+    }
+
+    fn expired(&self, expired: &Expired<'_>) {
+        self.engine().follow(self.id, |state, cx| state.expired(cx, expired));
+    }
+}
+
+struct ConnectionAudit {
+    shared: Arc<Shared>,
+    decoder: Decoder,
+    client: ClientState,
+}
+
+impl CommandSink for ConnectionAudit {
+    fn executed(&mut self, command: &Executed<'_>) {
+        // A waiter's command is counted when it is answered.
+        if !command.in_script && !command.reply.is_empty() {
+            self.shared.commands.fetch_add(1, Ordering::Relaxed);
+        }
+        self.decoder.decode(command, |step| self.shared.engine.lock().step(&mut self.client, step));
+    }
+}

@@ -1,0 +1,84 @@
+//! The options that commands share: conditions, leases and lists of fields. The command has
+//! accepted them, so they are read with no checks.
+
+use super::operation::{Expiry, SetCondition};
+use crate::node::key_effect::TimeUnit;
+use crate::resp::parse_integer;
+
+pub fn expiry(unit: TimeUnit, amount: &[u8], now_ms: i64) -> Option<Expiry> {
+    let (scale, from_ms) = match unit {
+        TimeUnit::Seconds => (1000, now_ms),
+        TimeUnit::Milliseconds => (1, now_ms),
+        TimeUnit::UnixSeconds => (1000, 0),
+        TimeUnit::UnixMilliseconds => (1, 0),
+    };
+    Some(Expiry::At(parse_integer(amount)?.saturating_mul(scale).saturating_add(from_ms)))
+}
+
+pub fn score(word: &[u8]) -> Option<f64> {
+    str::from_utf8(word.strip_prefix(b"(").unwrap_or(word)).ok()?.parse().ok()
+}
+
+pub struct Options<'a> {
+    pub condition: SetCondition,
+    /// The lease that is asked for. `None` if none is, and then `keeps_lease` says what becomes of the old.
+    pub expiry: Option<Expiry>,
+    pub keeps_lease: bool,
+    pub gets: bool,
+    /// What `IFEQ` compares with.
+    pub expected: Option<&'a [u8]>,
+    /// It writes only if the value differs, which says nothing of whose it is.
+    pub if_different: bool,
+    /// What follows `FIELDS numfields`.
+    pub fields: &'a [&'a [u8]],
+}
+
+impl<'a> Options<'a> {
+    /// `words_per_field` is 2 where each field comes with its value.
+    #[inline]
+    pub fn read(mut words: &'a [&'a [u8]], words_per_field: usize, now_ms: i64) -> Self {
+        let mut options = Self {
+            condition: SetCondition::Always,
+            expiry: None,
+            keeps_lease: false,
+            gets: false,
+            expected: None,
+            if_different: false,
+            fields: &[],
+        };
+        while let Some(word) = words.split_off_first() {
+            let mut name = [0; 8];
+            name.iter_mut().zip(*word).for_each(|(place, byte)| *place = byte | 0x20);
+            let mut value = || words.split_off_first().copied().unwrap_or_default();
+            let mut lease = |unit| expiry(unit, value(), now_ms);
+            match &name[..word.len().min(name.len())] {
+                b"nx" | b"fnx" => options.condition = SetCondition::Absent,
+                b"xx" | b"fxx" => options.condition = SetCondition::Present,
+                b"px" => options.expiry = lease(TimeUnit::Milliseconds),
+                b"ex" => options.expiry = lease(TimeUnit::Seconds),
+                b"pxat" => options.expiry = lease(TimeUnit::UnixMilliseconds),
+                b"exat" => options.expiry = lease(TimeUnit::UnixSeconds),
+                b"persist" => options.expiry = Some(Expiry::Never),
+                b"keepttl" => options.keeps_lease = true,
+                b"get" => options.gets = true,
+                name @ (b"ifeq" | b"ifdeq") => {
+                    options.condition = SetCondition::Compared;
+                    options.expected = Some(value()).filter(|_| name == b"ifeq");
+                }
+                b"ifne" | b"ifdne" => (options.if_different, _) = (true, value()),
+                b"fields" => {
+                    let count = parse_integer(value()).unwrap_or(0).unsigned_abs() as usize;
+                    let length = count.saturating_mul(words_per_field).min(words.len());
+                    (options.fields, words) = words.split_at(length);
+                }
+                _ => {}
+            }
+        }
+        options
+    }
+
+    /// The lease after a write that replaces the value.
+    pub fn new_lease(&self) -> Option<Expiry> {
+        self.expiry.or((!self.keeps_lease).then_some(Expiry::Never))
+    }
+}

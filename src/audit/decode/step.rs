@@ -1,0 +1,157 @@
+//! One atomic step: a command, a script or a transaction.
+
+use bstr::ByteSlice;
+
+use super::access::{KeyAccess, Value};
+use super::builder::StepBuilder;
+use crate::audit::event::{Connection, Intent, KeyId};
+use crate::audit::history::Texts;
+use crate::audit::recognize::is_derived;
+use crate::node::audit::CommandDetails;
+use crate::resp::parse_integer;
+
+/// Tokens are looked for among this many of a script's arguments.
+const ARGUMENTS_MAX: usize = 1024;
+/// A key is compared with this many of its step's, to see whether it serves one of them.
+const NEIGHBOURS_MAX: usize = 16;
+
+#[derive(Clone, Copy)]
+pub enum StepKind<'a> {
+    Keys,
+    /// A blocking pop, which may wait for this long.
+    Pop {
+        timeout_ms: i64,
+    },
+    /// An `EXEC`, whether or not it ran anything.
+    Transaction,
+    Watch,
+    Unwatch,
+    Subscribe(&'a [&'a [u8]]),
+    Unsubscribe(&'a [&'a [u8]]),
+    /// Of one database, or of all.
+    Flush(Option<usize>),
+}
+
+pub struct Step<'a> {
+    pub kind: StepKind<'a>,
+    pub connection: Connection,
+    pub client_name: &'a [u8],
+    pub(super) client_address: &'a str,
+    /// On its node's clock.
+    pub now_ms: i64,
+    pub script: Option<Script<'a>>,
+    /// It is a transaction, or a script inside one.
+    pub in_transaction: bool,
+    pub answered_nil: bool,
+    /// It has not been answered yet.
+    pub blocks: bool,
+    pub(super) parts: &'a StepBuilder,
+}
+
+impl<'a> Step<'a> {
+    pub fn accesses(&self) -> &'a [KeyAccess] {
+        &self.parts.accesses
+    }
+
+    /// The keys that it wrote to, if it had too many for them to be followed.
+    pub fn overflow(&self) -> &'a [KeyId] {
+        self.parts.overflow.as_deref().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn name(&self, access: &KeyAccess) -> &'a [u8] {
+        &self.parts.texts[access.name.range()]
+    }
+
+    /// The token that it wrote, or tried to; else empty.
+    #[inline]
+    pub fn offered(&self, access: &KeyAccess) -> &'a [u8] {
+        self.text(access.offered)
+    }
+
+    pub fn stored(&self, access: &KeyAccess) -> &'a [u8] {
+        self.text(access.stored)
+    }
+
+    pub fn field(&self, access: &KeyAccess) -> &'a [u8] {
+        self.text(access.field)
+    }
+
+    #[inline]
+    fn text(&self, value: Option<Value>) -> &'a [u8] {
+        value.map_or(&[], |value| &self.parts.texts[value.text.range()])
+    }
+
+    /// A script's `ARGV`; empty for any other step.
+    #[inline]
+    pub fn arguments(&self) -> &'a [&'a [u8]] {
+        self.script.as_ref().map_or(&[], |script| script.arguments)
+    }
+
+    #[inline]
+    pub fn texts<'t>(&self, key: &'t [u8], token: &'t [u8]) -> Texts<'t>
+    where
+        'a: 't,
+    {
+        Texts {
+            key,
+            token,
+            client_name: self.client_name,
+            client_address: self.client_address.as_bytes(),
+            transcript: self.parts.transcript.bytes(),
+        }
+    }
+
+    /// Whether the key serves another in this step: a marker, a queue or a timeout.
+    #[inline]
+    pub fn is_helper(&self, access: &KeyAccess) -> bool {
+        let offer = |access: &KeyAccess| (access.offered_id(), access.form);
+        self.accesses().len() > 1
+            && access.parent.is_none()
+            && self.accesses().iter().take(NEIGHBOURS_MAX).any(|other| {
+                offer(other) != offer(access) && is_derived(self.name(access), self.name(other))
+            })
+    }
+
+    /// Whether it changed any key but this one.
+    pub fn changes_others(&self, access: &KeyAccess) -> bool {
+        self.accesses().iter().any(|other| other.data_changed && other.key != access.key)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Script<'a> {
+    pub arguments: &'a [&'a [u8]],
+    details: &'a dyn CommandDetails,
+}
+
+impl<'a> Script<'a> {
+    /// `args` are `name script numkeys key... argument...`.
+    #[inline]
+    pub(super) fn new(args: &'a [&'a [u8]], details: &'a dyn CommandDetails) -> Self {
+        let keys = args.get(2).and_then(|count| usize::try_from(parse_integer(count)?).ok());
+        let arguments = keys.and_then(|keys| args.get(keys.checked_add(3)?..)).unwrap_or_default();
+        Self { arguments: &arguments[..arguments.len().min(ARGUMENTS_MAX)], details }
+    }
+
+    /// Whether it was given a number, as one that takes or renews a lock is.
+    pub fn carries_lease(&self) -> bool {
+        self.arguments.iter().any(|argument| parse_integer(argument).is_some())
+    }
+
+    /// What a script that wrote nothing would have done for the owner. Only its text can tell.
+    pub fn intent(&self) -> Intent {
+        let source = self.details.script_source().unwrap_or_default();
+        let calls = |names: &[&str]| {
+            let mut quoted = source.split(|byte| b"'\"".contains(byte)).map(ByteSlice::trim);
+            quoted.any(|word| names.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes())))
+        };
+        if calls(&["del", "unlink", "delex", "hdel"]) {
+            Intent::Release
+        } else if self.carries_lease() || calls(&["expire", "pexpire"]) {
+            Intent::Renew
+        } else {
+            Intent::Check
+        }
+    }
+}

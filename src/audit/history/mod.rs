@@ -1,0 +1,10 @@
+//! What is kept of the run, for timelines and for the stories of findings.
+
+mod journal;
+mod record;
+mod store;
+mod transcript;
+
+pub use record::{Entry, FaultRecord, Kept, Record, RecordKind, Texts};
+pub use store::History;
+pub use transcript::{Answer, Transcript};

@@ -1,0 +1,51 @@
+//! What a key is about, so that `lock:stock:103` can be matched with `stock:103`.
+
+use super::name::{is_word_byte, mentions_lock};
+
+/// The ids in a key or, if it has none, its last word. Each is a hash, and 0 is an empty place.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Subject([u32; 4]);
+
+impl Subject {
+    /// Of a key and, for data, the field of it that is touched.
+    pub fn of(key: &[u8], field: &[u8]) -> Self {
+        let (mut subject, mut count, mut last_word) = (Self::default(), 0, &[][..]);
+        for word in words(key).chain(words(field)) {
+            if let Some(id) = id_in(word) {
+                subject.0[count % subject.0.len()] = hash(id);
+                count += 1;
+            } else if count == 0 && !mentions_lock(word) {
+                last_word = word;
+            }
+        }
+        if count == 0 && !last_word.is_empty() {
+            subject.0[0] = hash(last_word);
+        }
+        subject
+    }
+
+    /// How many ids the two have in common.
+    #[inline]
+    pub fn shared(&self, other: &Self) -> usize {
+        self.0.iter().filter(|id| **id != 0 && other.0.contains(id)).count()
+    }
+}
+
+pub fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    name.split(|byte| !is_word_byte(*byte)).filter(|word| !word.is_empty())
+}
+
+/// A word with a digit in it is an id, less any name before it: `17` of `stockLock17`. A version
+/// (`v2`) is in every key, and tells nothing.
+pub fn id_in(word: &[u8]) -> Option<&[u8]> {
+    let start = word.iter().position(u8::is_ascii_digit)?;
+    match word.split_at(start) {
+        (b"v" | b"V", [_]) => None,
+        (_, number) if number.iter().all(u8::is_ascii_digit) => Some(number),
+        _ => Some(word),
+    }
+}
+
+fn hash(word: &[u8]) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(word) as u32 | 1
+}

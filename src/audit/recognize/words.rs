@@ -1,0 +1,54 @@
+//! The words that say what a key or a value is.
+
+/// Keys with these are taken once and left, though they are set as a lock is.
+pub const ONE_SHOT_STEMS: &[&str] =
+    &["dedup", "idemp", "throttl", "ratelimit", "cooldown", "debounc", "duplicate", "lockout"];
+pub const ONE_SHOT: &[&str] = &["seen", "once", "nonce", "processed", "sent", "idem", "dup"];
+/// Keys that serve a lock and are not one.
+pub const HELPER: &[&str] = &["signal", "marker", "fence", "fencing", "latch", "waiters"];
+/// What a lock may be named after (`lock:cache`), but without a lock's word is mostly data.
+#[rustfmt::skip]
+pub const DATA: &[&str] = &[
+    "cache", "cached", "memo", "rate", "limit", "limiter", "rl", "quota", "status", "config",
+    "count", "counter", "seq", "sequence", "version", "stats", "meta", "info", "data", "result",
+    "owner", "holder", "queue", "wait", "waiter", "waiting", "timeout", "done", "flag", "released",
+    "heartbeat", "sms", "email", "mail", "notify", "notification", "alert", "event", "message",
+    "msg", "webhook", "generation", "epoch", "acquired", "since", "timestamp", "ts", "expires",
+    "permits", "username", "url", "board", "exists", "health", "healthcheck", "healthz", "probe",
+    "reply", "response", "tmp", "temp", "qr", "download", "upload",
+];
+/// Data that is random, and is compared and deleted just as a lock's token is.
+#[rustfmt::skip]
+pub const CREDENTIAL: &[&str] = &[
+    "session", "sess", "token", "otp", "code", "captcha", "csrf", "state", "verify", "reset",
+    "oauth", "pkce", "magiclink", "link", "invite", "ticket", "challenge", "verification", "confirm",
+];
+/// Beside these, a "lock" mostly keeps a person out of an account.
+#[rustfmt::skip]
+pub const SIGN_IN: &[&str] = &[
+    "login", "logon", "signin", "auth", "password", "passwd", "pwd", "pin", "otp", "mfa", "attempt",
+    "attempts", "fail", "failed", "failure", "failures", "brute", "bruteforce", "ban",
+];
+/// Keys that keep a job unique for a time. They are released when it succeeds, and else expire.
+pub const UNIQUENESS: &[&str] = &["unique", "uniq", "uniqueness"];
+pub const PLAIN_LOCK: &[&str] = &["lock", "locks", "locking", "redlock", "mutex", "lck"];
+/// Beside a word for data, these are in doubt: `cache:team:leader`, `semaphore:limit`.
+pub const WEAK_LOCK: &[&str] = &["lease", "leases", "leader", "semaphore"];
+/// Words with `lock` in them that have nothing to do with one.
+#[rustfmt::skip]
+pub const FALSE_FRIENDS: &[&str] = &[
+    "block", "unblock", "adblock", "roadblock", "clock", "wallclock", "unlock", "locker",
+    "lockyard", "sherlock", "warlock", "hemlock", "geoblock", "ipblock", "locked", "padlock",
+    "gridlock", "wedlock", "hillock", "bullock", "pollock", "whitlock", "matlock", "shylock",
+    "lockhart", "lockwood", "lockheed", "locksmith", "lockdown", "locket",
+];
+/// Values that name no one.
+#[rustfmt::skip]
+pub const CONSTANT: &[&str] = &[
+    "lock", "locked", "locking", "is", "true", "yes", "y", "ok", "on", "x", "xx", "xxx", "v", "val",
+    "value", "token", "held", "busy", "taken", "acquired", "running", "processing", "my", "the",
+    "any", "some", "default", "constant", "fixed", "static", "dummy",
+];
+/// Fields of a hash whose value names the holder.
+pub const OWNER_FIELDS: &[&str] =
+    &["owner", "holder", "token", "thread", "locked", "client", "instance", "uuid"];

@@ -1,0 +1,52 @@
+//! A release with the wrong token.
+
+use super::prelude::*;
+
+register!(Rule {
+    name: "failed-release",
+    kind: Kind::Violation,
+    order: 70,
+    formerly: Some("leaked-lock"),
+    events: EventKinds::ABANDONED,
+    new: || Box::new(FailedRelease),
+    manual: Manual {
+        text: "A release bore a token that never held the lock or tried to, and the holder never \
+               released it. The token was serialized one way to store it and another way to compare it, \
+               or the release came from another thread than the take. An expectation or allowance of \
+               `leaked-lock` covers this rule too.",
+        wrong: "a> SET lock:7 '\"$A\"' NX PX 3000\na> DELEX lock:7 IFEQ $A\nwait 3000",
+        right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
+    },
+});
+
+static WRONG_TOKEN: Cause = Cause {
+    message: |_| {
+        "A release bore a token that had never held this lock or asked for it, so it did nothing, and \
+         the holder never released the lock"
+            .into()
+    },
+    fix: |facts| {
+        match facts.form {
+        Form::Hash => "Release on the thread that took the lock, or pass that thread's id, and look at \
+                       what the release answers."
+            .into(),
+        _ => "Release with the very bytes that the take stored, through the same serializer, and look \
+              at what the release answers."
+            .into(),
+    }
+    },
+};
+
+struct FailedRelease;
+
+impl Check for FailedRelease {
+    fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
+        if let What::Abandoned(abandoned) = &event.what
+            && let (hold, Some(release)) = (abandoned.hold, abandoned.hold.failed_release)
+        {
+            let detection = Detection::new(&WRONG_TOKEN, event).citing([release]);
+            let detection = detection.shown_by(ShownBy::Token).advice_if(Evidence::UNIQUENESS);
+            cx.report_on(hold, detection.proved(!abandoned.is_cut_short()));
+        }
+    }
+}

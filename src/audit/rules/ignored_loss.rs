@@ -1,0 +1,138 @@
+//! A holder that works on after it has been told that the lock is gone.
+
+use super::prelude::*;
+use super::work::Work;
+
+register!(Rule {
+    name: "ignored-loss",
+    kind: Kind::Violation,
+    order: 60,
+    formerly: None,
+    events: EventKinds::TAKEN
+        .union(EventKinds::RETURNED)
+        .union(EventKinds::WRITTEN)
+        .union(EventKinds::TEST_ENDED),
+    new: || Box::<IgnoredLoss>::default(),
+    manual: Manual {
+        text: "A holder's renewal or check was answered that the lock is no longer its own, and it then \
+               wrote what holders write under that lock. The answer must come on the connection that \
+               took the lock and does the work, since a watchdog's tells the worker nothing. It is a \
+               finding if the same holder then sends its release, and otherwise advice.",
+        wrong: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 4000\n\
+                a> SET lock:job:7 $A IFEQ $A PX 3000\na> SET job:7 whole\na> DELEX lock:job:7 IFEQ $A",
+        right: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 2000\n\
+                a> SET lock:job:7 $A IFEQ $A PX 3000\na> SET job:7 whole\na> DELEX lock:job:7 IFEQ $A",
+    },
+});
+
+static WORKED_ON: Cause = Cause {
+    message: |facts| {
+        format!(
+            "The holder's connection was answered that the lock was no longer its own, and it then wrote {}",
+            facts.other_key
+        )
+    },
+    fix: |_| "Look at what each renewal answers, and stop the work at the first that fails.".into(),
+};
+
+const TOLD_MAX: usize = 64;
+/// Work later than this is another task's.
+const ANSWER_AGE_MS_MAX: i64 = 5000;
+
+struct Told {
+    hold: EventId,
+    key: KeyId,
+    pattern: PatternId,
+    connection: Connection,
+    /// The loss, and the step that was told of it.
+    events: [EventId; 2],
+    at_ms: i64,
+    write: Option<EventId>,
+}
+
+#[derive(Default)]
+struct IgnoredLoss {
+    work: Work,
+    told: Vec<Told>,
+}
+
+impl Check for IgnoredLoss {
+    fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
+        match &event.what {
+            What::Taken(_) => self
+                .told
+                .retain(|told| (told.key, told.connection) != (event.key, event.connection)),
+            What::Returned(late) if late.intent == Intent::Release => {
+                self.report_release(event, late, cx)
+            }
+            What::Returned(late) if late.is_told && late.hold.came_by(event.connection) => {
+                self.note_told(event, late);
+            }
+            What::Written(data) => {
+                self.work.learn(event, data);
+                self.note_write(event, data, cx);
+            }
+            What::TestEnded => {
+                self.told.retain(|told| told.connection.yard() != event.connection.yard())
+            }
+            _ => {}
+        }
+    }
+}
+
+impl IgnoredLoss {
+    fn note_told(&mut self, event: &Event<'_>, late: &LateReturn<'_>) {
+        if self.told.iter().any(|told| told.hold == late.hold.id) {
+            return;
+        }
+        if self.told.len() == TOLD_MAX {
+            self.told.remove(0);
+        }
+        self.told.push(Told {
+            hold: late.hold.id,
+            key: event.key,
+            pattern: event.pattern,
+            connection: event.connection,
+            events: [late.loss.event, event.id],
+            at_ms: event.at_ms,
+            write: None,
+        });
+    }
+
+    fn note_write(&mut self, event: &Event<'_>, data: &DataWrite<'_>, cx: &mut Context<'_>) {
+        let write = data.write;
+        let has_a_lock = write.lock.is_some_and(|lock| lock.taker == write.connection);
+        for told in &mut self.told {
+            if told.connection == write.connection
+                && told.write.is_none()
+                && !has_a_lock
+                && write.what != DataUse::CheckedWrite
+                && event.at_ms - told.at_ms <= ANSWER_AGE_MS_MAX
+                && self.work.is_under(told.pattern, event.pattern)
+            {
+                told.write = Some(event.id);
+                let detection =
+                    Detection::new(&WORKED_ON, event).about(told.events[1], told.pattern);
+                let detection = detection.citing([told.hold, told.events[0]]);
+                cx.report(detection.unless(Evidence::SHARED_CONNECTIONS).proved(false));
+            }
+        }
+    }
+
+    fn report_release(&mut self, event: &Event<'_>, late: &LateReturn<'_>, cx: &mut Context<'_>) {
+        let Some(index) = self.told.iter().position(|told| told.hold == late.hold.id) else {
+            return;
+        };
+        let told = self.told.remove(index);
+        if let Some(write) = told.write.filter(|_| told.connection == event.connection) {
+            let detection = Detection { other: Some(write), ..Detection::new(&WORKED_ON, event) }
+                .citing(told.events)
+                .citing([write])
+                .induced_on(late.hold)
+                .shown_by(ShownBy::Connection)
+                .unless(Evidence::SHARED_CONNECTIONS);
+            // A re-entrant lock is mostly renewed by a watchdog.
+            cx.report_on(late.hold, detection.proved(late.hold.form != Form::Hash));
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! A client that does the guarded work though it did not get the lock.
+
+use super::prelude::*;
+use super::work::Work;
+
+register!(Rule {
+    name: "ignored-refusal",
+    kind: Kind::Violation,
+    order: 50,
+    formerly: None,
+    events: EventKinds::TAKEN
+        .union(EventKinds::REFUSED)
+        .union(EventKinds::NOT_OWNER)
+        .union(EventKinds::WRITTEN)
+        .union(EventKinds::TEST_ENDED),
+    new: || Box::<IgnoredRefusal>::default(),
+    manual: Manual {
+        text: "A client was refused the lock, or its attempt was answered with an error, and it then \
+               wrote what holders write under that lock. It is a finding if one unshared connection \
+               was refused, did the work, and then sent that token's release. Where only the connection \
+               or only the token ties the work to the refused client, it is advice.",
+        wrong: "a> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
+                b> SET lock:stock:7 $B NX PX 3000\nb> GET stock:7\nb> SET stock:7 8\n\
+                b> DELEX lock:stock:7 IFEQ $B\na> DELEX lock:stock:7 IFEQ $A",
+        right: "a> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
+                b> SET lock:stock:7 $B NX PX 3000\na> DELEX lock:stock:7 IFEQ $A",
+    },
+});
+
+const FIX: &str = "Look at what the attempt answers, and treat an error as a refusal. Do the work only if the lock was granted.";
+
+static WORKED_ON: Cause = Cause {
+    message: |facts| {
+        format!(
+            "A client did not get the lock, and its connection then wrote {}, as holders of the lock do",
+            facts.other_key
+        )
+    },
+    fix: |_| FIX.into(),
+};
+
+static WORKED_AND_UNLOCKED: Cause = Cause {
+    message: |facts| {
+        format!(
+            "A client did not get the lock, {} was then updated, and that client went on to unlock \
+             as a holder would",
+            facts.other_key
+        )
+    },
+    fix: |_| FIX.into(),
+};
+
+const REFUSED_MAX: usize = 64;
+/// Work later than this has nothing to do with the refusal.
+const REFUSAL_AGE_MS_MAX: i64 = 5000;
+
+struct Refused {
+    event: EventId,
+    at_ms: i64,
+    key: KeyId,
+    pattern: PatternId,
+    connection: Connection,
+    token: Option<TokenId>,
+    holder: Option<(EventId, Connection)>,
+    /// The holder has done the work on its own connection.
+    holder_has_worked: bool,
+    work: Option<Done>,
+}
+
+#[derive(Clone, Copy)]
+struct Done {
+    read: Option<EventId>,
+    write: EventId,
+    is_on_its_connection: bool,
+    was_under_a_hold: bool,
+}
+
+#[derive(Default)]
+struct IgnoredRefusal {
+    work: Work,
+    /// Clients whose latest attempt failed, oldest first.
+    refused: Vec<Refused>,
+}
+
+impl Check for IgnoredRefusal {
+    fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
+        match &event.what {
+            What::Taken(Take { hold, .. }) => self.forget(event, Some(hold.token)),
+            What::Refused(refusal) if !refusal.bears_holders_token && !refusal.blocks => {
+                self.note_refusal(event, refusal);
+            }
+            What::Written(data) => {
+                self.work.learn(event, data);
+                self.note_write(event, data, cx);
+            }
+            What::NotOwner(not_owner) if not_owner.intent != Intent::Renew => {
+                self.report_unlock(event, not_owner, cx);
+                self.forget(event, Some(not_owner.token));
+            }
+            What::TestEnded => {
+                self.refused.retain(|one| one.connection.yard() != event.connection.yard())
+            }
+            _ => {}
+        }
+    }
+}
+
+impl IgnoredRefusal {
+    fn forget(&mut self, event: &Event<'_>, token: Option<TokenId>) {
+        self.refused.retain(|one| {
+            let is_same_client =
+                one.connection == event.connection || (token.is_some() && one.token == token);
+            !(one.key == event.key && is_same_client)
+        });
+    }
+
+    fn note_refusal(&mut self, event: &Event<'_>, refusal: &Refusal<'_>) {
+        self.forget(event, refusal.token);
+        if self.refused.len() == REFUSED_MAX {
+            self.refused.remove(0);
+        }
+        let holder = refusal.holder.map(|hold| (hold.id, hold.taker()));
+        self.refused.push(Refused {
+            event: event.id,
+            at_ms: event.at_ms,
+            key: event.key,
+            pattern: event.pattern,
+            connection: event.connection,
+            token: refusal.token,
+            holder,
+            holder_has_worked: holder.is_some_and(|(hold, _)| self.work.was_done_by_taker_of(hold)),
+            work: None,
+        });
+    }
+
+    fn note_write(&mut self, event: &Event<'_>, data: &DataWrite<'_>, cx: &mut Context<'_>) {
+        let (write, read) = (data.write, data.read.map(|read| read.event));
+        self.refused.retain(|one| event.at_ms - one.at_ms <= REFUSAL_AGE_MS_MAX);
+        for refused in &mut self.refused {
+            let is_other_locks =
+                write.lock.is_some_and(|lock| lock.link >= Link::SameId && lock.key != refused.key);
+            if is_other_locks
+                || refused.connection.yard() != event.connection.yard()
+                || !self.work.is_under(refused.pattern, event.pattern)
+                || write.what == DataUse::CheckedWrite
+            {
+                continue;
+            }
+            if write.lock.is_some_and(|lock| lock.taker == write.connection) {
+                refused.holder_has_worked |=
+                    write.lock.map(|lock| lock.hold) == refused.holder.map(|(id, _)| id);
+                // Behind a pool or one shared connection, it may be the refused client's all the same.
+                if refused.holder.is_none_or(|(_, taker)| taker != refused.connection) {
+                    continue;
+                }
+            }
+            let is_update = read.is_some_and(|read| read > refused.event) && !data.restores_seed;
+            let is_on_its_connection = write.connection == refused.connection
+                && refused.holder.is_none_or(|(_, taker)| taker != refused.connection);
+            let was_under_a_hold = write.lock.is_some();
+            if is_on_its_connection && (is_update || was_under_a_hold) {
+                let detection =
+                    Detection::new(&WORKED_ON, event).about(refused.event, refused.pattern);
+                let detection = detection.citing(read).citing(refused.holder.map(|(hold, _)| hold));
+                cx.report(
+                    detection
+                        .unless(Evidence::SHARED_CONNECTIONS | Evidence::REDLOCK)
+                        .proved(false),
+                );
+            }
+            if is_update || is_on_its_connection {
+                refused.work =
+                    Some(Done { read, write: event.id, is_on_its_connection, was_under_a_hold });
+            }
+        }
+    }
+
+    fn report_unlock(&self, event: &Event<'_>, not_owner: &NotOwner, cx: &mut Context<'_>) {
+        let is_its = |one: &&Refused| one.key == event.key && one.token == Some(not_owner.token);
+        let Some(refused @ Refused { work: Some(work), .. }) = self.refused.iter().find(is_its)
+        else {
+            return;
+        };
+        // Through a pool, the one update during a hold may be the holder's.
+        let is_proved = work.is_on_its_connection
+            && event.connection == refused.connection
+            && not_owner.intent == Intent::Release
+            && (refused.holder_has_worked || !work.was_under_a_hold);
+        let detection =
+            Detection { other: Some(work.write), ..Detection::new(&WORKED_AND_UNLOCKED, event) }
+                .citing([refused.event, work.write])
+                .citing(work.read)
+                .citing(refused.holder.map(|(hold, _)| hold))
+                .unless(Evidence::REDLOCK | Evidence::CLEANS_UP)
+                .advice_if(Evidence::SHARED_CONNECTIONS);
+        cx.report(if is_proved {
+            detection.shown_by(ShownBy::Connection)
+        } else {
+            detection.proved(false)
+        });
+    }
+}

@@ -1,0 +1,52 @@
+//! A holder that outlasts its lease.
+
+use super::prelude::*;
+
+register!(Rule {
+    name: "lease-overrun",
+    kind: Kind::Violation,
+    order: 30,
+    formerly: None,
+    events: EventKinds::RETURNED,
+    new: || Box::new(LeaseOverrun),
+    manual: Manual {
+        text: "A holder released, renewed or presented its token after its lease had ended, so the end \
+               of its work was unprotected. Asking is enough: Redisson's `isHeldByCurrentThread()` \
+               presents the token. Where every release of a pattern begins with a `GET` or an `EXISTS`, \
+               a late one of those counts too. A semaphore's lease ends when its member is dropped for \
+               its score.",
+        wrong: "a> SET lock:7 $A NX PX 3000\nwait 7000\na> DELEX lock:7 IFEQ $A",
+        right: "a> SET lock:7 $A NX PX 30000\nwait 7000\na> DELEX lock:7 IFEQ $A",
+    },
+});
+
+static CAME_BACK_LATE: Cause = Cause {
+    message: |facts| {
+        let when = match facts.amounts[0] {
+            ..=0 => String::new(),
+            ms => duration(ms) + " ",
+        };
+        format!(
+            "The holder still acted as the owner {when}after its lease had ended, so whatever it did \
+             in that time was unprotected"
+        )
+    },
+    fix: fixes::outlast_the_work,
+};
+
+struct LeaseOverrun;
+
+impl Check for LeaseOverrun {
+    fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
+        if let What::Returned(late @ LateReturn { hold, overran_by_ms: Some(ms), .. }) = &event.what
+        {
+            let detection = Detection::new(&CAME_BACK_LATE, event)
+                .citing([hold.leased.0, late.loss.event])
+                .amounts(*ms, 0)
+                .induced_on(hold)
+                .shown_by(late.shown_by)
+                .unless(Evidence::pooled_if(late.assumes_no_pool));
+            cx.report_on(hold, detection);
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! Locks that are taken in orders that form a cycle.
+//!
+//! Each take under another lock is an edge from that lock to this one. One quiet pass through each
+//! path is enough to find a cycle, though no run ever deadlocked.
+
+use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
+
+use super::prelude::*;
+
+register!(Rule {
+    name: "lock-order",
+    kind: Kind::Hazard,
+    order: 1,
+    formerly: None,
+    events: EventKinds::TAKEN.union(EventKinds::REFUSED).union(EventKinds::RELEASED),
+    new: || Box::<LockOrder>::default(),
+    manual: Manual {
+        text: "One path takes lock A and then B, and another takes B and then A. Run at once, each \
+               waits for the other. Locks are compared by pattern, or by key where both have one \
+               pattern, and a cycle may have more than two. Nothing is said if one outer lock covers \
+               both paths, or if a client that is refused the inner lock gives up the outer one at once. \
+               It is a finding where a token or a thread's field shows that one client held both \
+               locks, or two unshared connections each did. With one connection it is advice.",
+        wrong: "a> SET lock:wallet:1 $A NX PX 3000\na> SET lock:item:2 $A NX PX 3000\n\
+                a> DELEX lock:item:2 IFEQ $A\na> DELEX lock:wallet:1 IFEQ $A\n\
+                b> SET lock:item:2 $B NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\n\
+                b> DELEX lock:wallet:1 IFEQ $B\nb> DELEX lock:item:2 IFEQ $B",
+        right: "a> SET lock:wallet:1 $A NX PX 3000\na> SET lock:item:2 $A NX PX 3000\n\
+                a> DELEX lock:item:2 IFEQ $A\na> DELEX lock:wallet:1 IFEQ $A\n\
+                b> SET lock:wallet:1 $B NX PX 3000\nb> SET lock:item:2 $B NX PX 3000\n\
+                b> DELEX lock:item:2 IFEQ $B\nb> DELEX lock:wallet:1 IFEQ $B",
+    },
+});
+
+static CYCLE: Cause = Cause {
+    message: |facts| {
+        let (inner, outer) = (&facts.key, &facts.other_key);
+        let elsewhere = match facts.amounts[0] {
+            2 => "elsewhere locks like these are taken in the opposite order".into(),
+            locks => format!("with other paths that makes a cycle of {locks} locks"),
+        };
+        format!(
+            "{inner} is taken while {outer} is held, and {elsewhere}, so clients on these paths can \
+             wait for each other"
+        )
+    },
+    fix: |_| "Take these locks in one order everywhere, such as sorted by key.".into(),
+};
+
+/// Past this, orders between single keys are forgotten, and those between patterns are kept.
+const EDGES_MAX: usize = 4096;
+const CYCLE_LOCKS_MAX: usize = 5;
+/// A search for a cycle gives up after so many edges.
+const SEARCH_STEPS_MAX: usize = 256;
+const REFUSALS_MAX: usize = 64;
+/// A client that gives up its outer lock later than this has waited.
+const BACK_OFF_MS_MAX: i64 = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Class {
+    Pattern(PatternId),
+    Key(KeyId),
+}
+
+#[derive(Clone)]
+struct Edge {
+    to: Class,
+    /// The takes of the outer lock and of the inner, where it was first seen.
+    events: [EventId; 2],
+    outer_pattern: PatternId,
+    actor: Actor,
+    /// The one connection that took both, if one did.
+    connection: Option<Connection>,
+    /// The patterns of the other locks that were held each time.
+    gates: SmallVec<[PatternId; 2]>,
+}
+
+/// A client that holds `outer` was refused another lock.
+struct Refused {
+    outer: EventId,
+    inner: PatternId,
+    at_ms: i64,
+    times: u32,
+}
+
+#[derive(Default)]
+struct LockOrder {
+    edges: HashMap<Class, Vec<Edge>>,
+    edge_count: usize,
+    refusals: Vec<Refused>,
+}
+
+impl Check for LockOrder {
+    fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
+        match &event.what {
+            What::Taken(take) => {
+                for outer in take.outer {
+                    self.refusals.retain(|refused| refused.outer != outer.hold.id);
+                    self.add_edge(event, take, outer, cx);
+                }
+            }
+            What::Refused(Refusal { outer: [outer, ..], blocks, .. }) => {
+                self.note_refusal(event, outer.hold.id, *blocks);
+            }
+            What::Released { hold, .. } => {
+                if let Some(index) =
+                    self.refusals.iter().position(|refused| refused.outer == hold.id)
+                {
+                    let refused = self.refusals.remove(index);
+                    if refused.times == 1 && event.at_ms - refused.at_ms <= BACK_OFF_MS_MAX {
+                        cx.note(refused.inner, Evidence::BACKS_OFF);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn cited(&self, events: &mut Vec<EventId>) {
+        events.extend(self.edges.values().flatten().flat_map(|edge| edge.events));
+    }
+}
+
+impl LockOrder {
+    fn note_refusal(&mut self, event: &Event<'_>, outer: EventId, blocks: bool) {
+        if let Some(refused) = self.refusals.iter_mut().find(|refused| refused.outer == outer) {
+            refused.times += 1;
+            return;
+        }
+        if self.refusals.len() == REFUSALS_MAX {
+            self.refusals.remove(0);
+        }
+        let times = 1 + u32::from(blocks);
+        self.refusals.push(Refused { outer, inner: event.pattern, at_ms: event.at_ms, times });
+    }
+
+    fn add_edge(
+        &mut self,
+        event: &Event<'_>,
+        take: &Take<'_>,
+        outer: &OuterHold,
+        cx: &mut Context<'_>,
+    ) {
+        let held = outer.hold;
+        let (from, to) = match held.pattern == event.pattern {
+            true => (Class::Key(held.key), Class::Key(event.key)),
+            false => (Class::Pattern(held.pattern), Class::Pattern(event.pattern)),
+        };
+        let earlier = take.outer.iter().filter(|other| other.hold.id < held.id);
+        let mut edge = Edge {
+            to,
+            events: [held.id, take.hold.id],
+            outer_pattern: held.pattern,
+            actor: outer.actor,
+            connection: Some(held.connection).filter(|held| *held == take.hold.taker()),
+            gates: earlier.map(|other| other.hold.pattern).collect(),
+        };
+        if self.edge_count >= EDGES_MAX {
+            self.edges.retain(|from, _| matches!(from, Class::Pattern(_)));
+            self.edge_count = self.edges.values().map(Vec::len).sum();
+            if self.edge_count > EDGES_MAX / 2 {
+                (self.edges, self.edge_count) = Default::default();
+            }
+        }
+        let edges = self.edges.entry(from).or_default();
+        match edges.iter_mut().find(|known| known.to == to) {
+            Some(known) => {
+                edge.gates.retain(|gate| known.gates.contains(gate));
+                if edge.gates.len() == known.gates.len() && edge.actor <= known.actor {
+                    return;
+                }
+                *known = edge.clone();
+            }
+            None => {
+                edges.push(edge.clone());
+                self.edge_count += 1;
+            }
+        }
+        let mut cycle = vec![&edge];
+        if self.close_cycle(from, &mut cycle, &mut HashSet::default()) {
+            cx.report(detection(event, &cycle, cx));
+        }
+    }
+
+    /// Extends the path back to `start`, by edges that no one lock covers.
+    fn close_cycle<'a>(
+        &'a self,
+        start: Class,
+        path: &mut Vec<&'a Edge>,
+        seen: &mut HashSet<Class>,
+    ) -> bool {
+        let end = path[path.len() - 1].to;
+        if end == start {
+            let covers_all = |gate: &PatternId| path.iter().all(|edge| edge.gates.contains(gate));
+            return !path[0].gates.iter().any(covers_all);
+        }
+        if path.len() == CYCLE_LOCKS_MAX || seen.len() == SEARCH_STEPS_MAX || !seen.insert(end) {
+            return false;
+        }
+        let next = self.edges.get(&end).map_or(&[][..], Vec::as_slice);
+        // The shortest cycle is the clearest.
+        let closing = next.iter().filter(|edge| edge.to == start);
+        closing.chain(next.iter().filter(|edge| edge.to != start)).any(|edge| {
+            path.push(edge);
+            self.close_cycle(start, path, seen) || path.pop().is_none()
+        })
+    }
+}
+
+fn detection(event: &Event<'_>, cycle: &[&Edge], cx: &Context<'_>) -> Detection {
+    let mut detection = Detection::new(&CYCLE, event).amounts(cycle.len() as i64, 0);
+    for edge in cycle {
+        detection = detection.with_other(edge.events[0], edge.outer_pattern).citing(edge.events);
+    }
+    // A key that is never released is meant to expire, and no one waits for it.
+    let detection =
+        detection.needs(Evidence::RELEASED).unless(Evidence::BACKS_OFF | Evidence::LUMPED);
+    let connections: Option<HashSet<_>> = cycle.iter().map(|edge| edge.connection).collect();
+    let on_own_connections = connections.is_some_and(|connections| connections.len() > 1);
+    let is_reused = |edge: &&Edge| cx.pattern(edge.outer_pattern).has(Evidence::TOKEN_REUSED);
+    match cycle.iter().map(|edge| edge.actor).min() {
+        Some(Actor::Thread) => detection,
+        Some(Actor::Token) if !cycle.iter().any(is_reused) => {
+            detection.advice_if(Evidence::TOKEN_REUSED)
+        }
+        Some(Actor::Token) => {
+            detection.advice_if(Evidence::SHARED_CONNECTIONS).proved(on_own_connections)
+        }
+        _ => detection.unless(Evidence::SHARED_CONNECTIONS).proved(on_own_connections),
+    }
+}

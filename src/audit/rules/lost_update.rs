@@ -1,0 +1,118 @@
+//! An update of guarded data that another undid.
+
+use super::prelude::*;
+
+register!(Rule {
+    name: "lost-update",
+    kind: Kind::Violation,
+    order: 35,
+    formerly: None,
+    events: EventKinds::WRITTEN,
+    new: || Box::new(LostUpdate),
+    manual: Manual {
+        text: "Two clients read guarded data, and both then wrote it, so the second write undid the \
+               first. The two are told apart by their connections, where the lock shows that those are \
+               not shared. Behind a pool they are told by the data: two reads of one number, and then \
+               the same new number written twice, under different holds.",
+        wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\nb> GET stock:7\n\
+                b> SET stock:7 15\na> SET stock:7 9\na> DELEX lock:stock:7 IFEQ $A",
+        right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
+                a> DELEX lock:stock:7 IFEQ $A\nb> SET lock:stock:7 $B NX PX 3000\nb> GET stock:7\n\
+                b> SET stock:7 14\nb> DELEX lock:stock:7 IFEQ $B",
+    },
+});
+
+const FIX: &str =
+    "Hold one lock, the same on every path, from before the read until after the write.";
+
+static TWO_CONNECTIONS: Cause = Cause {
+    message: |_| {
+        "Two clients read this data and both then wrote it, so the second write undid the first"
+            .into()
+    },
+    fix: |_| FIX.into(),
+};
+
+static SAME_RESULT_TWICE: Cause = Cause {
+    message: |_| {
+        "This number was read twice and the same new number then written twice, so two updates \
+         counted as one"
+            .into()
+    },
+    fix: |_| FIX.into(),
+};
+
+struct LostUpdate;
+
+impl Check for LostUpdate {
+    fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
+        let What::Written(DataWrite { write: second, earlier, .. }) = &event.what else { return };
+        // With a read between the two writes, the second may rest on that.
+        let Some((first, before)) = earlier.split_last().filter(|(first, _)| !first.is_read())
+        else {
+            return;
+        };
+        if second.what != DataUse::Overwrite || first.what == DataUse::CheckedWrite {
+            return;
+        }
+        let reads = before.iter().rev().skip_while(|access| !access.is_read());
+        let reads = reads.take_while(|access| access.what == DataUse::Read { found: true });
+        let read_by = |write: &DataAccess| {
+            let last = before.iter().rfind(|access| access.connection == write.connection);
+            last.filter(|last| reads.clone().any(|read| read.event == last.event))
+        };
+        let detection = match (read_by(first), read_by(second)) {
+            (Some(one), Some(other)) if first.connection != second.connection => {
+                by_connections(event, [one, other, first, second])
+            }
+            _ => None,
+        };
+        let by_value = || {
+            let [one, other] = reads.clone().take(2).collect::<Vec<_>>().try_into().ok()?;
+            by_values(event, [other, one, first, second])
+        };
+        detection.into_iter().chain(by_value()).for_each(|detection| cx.report(detection));
+    }
+}
+
+fn cite(cause: &'static Cause, event: &Event<'_>, steps: [&DataAccess; 4]) -> Option<Detection> {
+    let mut locks = steps.iter().filter_map(|step| step.lock).peekable();
+    locks.peek()?;
+    let detection = Detection::new(cause, event).citing(steps.map(|step| step.event));
+    Some(locks.fold(detection, |detection, lock| detection.with_other(lock.hold, lock.pattern)))
+}
+
+fn hold_over(step: &DataAccess) -> Option<EventId> {
+    step.lock.map(|lock| lock.hold)
+}
+
+/// Two reads, and then the same two connections' writes. A test's assertion before a hold and its
+/// set-up after it look like one of the pairs, so some step of each must be under a lock.
+fn by_connections(event: &Event<'_>, steps: [&DataAccess; 4]) -> Option<Detection> {
+    let [first_read, second_read, first, second] = steps;
+    let is_holders =
+        |step: &&DataAccess| step.lock.is_some_and(|lock| lock.taker == step.connection);
+    let is_proved = steps.iter().any(is_holders)
+        && hold_over(first_read).or(hold_over(first)).is_some()
+        && hold_over(second_read).or(hold_over(second)).is_some();
+    let detection = cite(&TWO_CONNECTIONS, event, steps).filter(|_| is_proved)?;
+    Some(detection.shown_by(ShownBy::Connection).unless(Evidence::SHARED_CONNECTIONS))
+}
+
+/// One holder may look twice and save twice, so it is proved only across holds.
+fn by_values(event: &Event<'_>, steps: [&DataAccess; 4]) -> Option<Detection> {
+    let [first_read, second_read, first, second] = steps;
+    let counts_once = second.is_number
+        && first.value == second.value
+        && first_read.value.is_some()
+        && first_read.value == second_read.value
+        && first_read.value != second.value;
+    let are_two_holds = |a, b| hold_over(a).zip(hold_over(b)).is_some_and(|(a, b)| a != b);
+    let is_proved = are_two_holds(first, second)
+        || (are_two_holds(first_read, second_read) && hold_over(second) != hold_over(second_read))
+        || (are_two_holds(first_read, second_read) && hold_over(first) != hold_over(second_read));
+    counts_once
+        .then(|| cite(&SAME_RESULT_TWICE, event, steps))
+        .flatten()
+        .map(|one| one.proved(is_proved))
+}

@@ -1,0 +1,87 @@
+//! Makes `docs/rules.md` from the rules' own files, by running their examples.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use super::rule::Rule;
+use super::rule_set::RULES;
+use crate::audit::report::{Finding, Report};
+use crate::testing::{Rig, assert_page_is_current};
+
+const TOKENS: [(&str, &str); 2] =
+    [("$A", "5f0c1b9e41d74c1a8a550d6a4f1b7c2e"), ("$B", "b7e2a6d390c447fbb1de63f5c8a02d19")];
+
+const INTRODUCTION: &str = "\
+# Rules
+
+<!-- Made from src/audit/rules by `UPDATE_DOCS=1 cargo test`. Edit the rules, and not this page. -->
+
+A *violation* did go wrong in this run. A *hazard* will go wrong under unlucky timing, and is found on a green run with
+no contention. Both are *findings*, and fail the run. *Advice* is likely and not proved, and fails nothing unless you
+ask. Any rule is given as advice where its evidence is thin. [The auditor](audit.md) says how to run it.
+
+In the examples, `a>` is a connection, `wait` moves the clock by so many milliseconds, and `$A` and `$B` are random
+tokens. Each is run by the tests: the wrong one draws the message that is shown, and the right one draws nothing.
+
+| rule | kind |
+| --- | --- |
+";
+
+fn run(example: &str) -> Report {
+    let rig = Rig::new(|config| config.audit.enabled = true);
+    let mut clients = HashMap::new();
+    for line in example.lines() {
+        let line =
+            TOKENS.iter().fold(line.to_string(), |line, (short, long)| line.replace(short, long));
+        let line = line.replace("wait ", "test> YARD.CLOCK ADVANCE ");
+        let (name, command) = line.split_once("> ").expect("a line is `client> command`");
+        let repeated = command.strip_suffix(" times)").and_then(|rest| rest.rsplit_once(" ("));
+        let (command, times) =
+            repeated.map_or((command, 1), |(command, times)| (command, times.parse().unwrap()));
+        let client = clients.entry(name.to_string()).or_insert_with(|| rig.connect(0));
+        for _ in 0..times {
+            let reply = client.ask(command);
+            assert!(!reply.starts_with('-'), "{command} was answered {reply}");
+        }
+    }
+    rig.yard.shared.auditor.as_ref().unwrap().final_report(None)
+}
+
+fn all(report: &Report) -> impl Iterator<Item = &Finding> {
+    report.findings.iter().chain(&report.advice)
+}
+
+fn section(rule: &Rule) -> String {
+    let (name, manual) = (rule.name, &rule.manual);
+    let right = run(manual.right);
+    assert!(all(&right).next().is_none(), "the right example of {name} drew:\n{right}");
+    let wrong = run(manual.wrong);
+    let drawn = all(&wrong).find(|finding| finding.rule.name == name);
+    let drawn = drawn.unwrap_or_else(|| panic!("the wrong example of {name} drew only:\n{wrong}"));
+    let mut shown = format!(
+        "{}\n{}\nFix: {}",
+        drawn.headline(),
+        drawn.message,
+        drawn.fix.lines().next().unwrap()
+    );
+    shown = textwrap::fill(&shown, textwrap::Options::new(110).break_words(false));
+    format!(
+        "\n## {name}\n\n{}\n\n```text\n{}\n```\n\ndraws\n\n```text\n{shown}\n```\n\nThis is right:\n\n```text\n{}\n```\n",
+        textwrap::fill(
+            manual.text,
+            textwrap::Options::new(120).word_splitter(textwrap::WordSplitter::NoHyphenation)
+        ),
+        manual.wrong,
+        manual.right
+    )
+}
+
+#[test]
+fn each_rules_examples_draw_what_the_manual_says() {
+    let mut page = String::from(INTRODUCTION);
+    for (_, Rule { name, kind, .. }) in RULES.iter() {
+        writeln!(page, "| [`{name}`](#{name}) | {kind} |").unwrap();
+    }
+    page.extend(RULES.iter().map(|(_, rule)| section(rule)));
+    assert_page_is_current("docs/rules.md", &page);
+}

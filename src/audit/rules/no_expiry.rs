@@ -1,0 +1,69 @@
+//! A lock with no lease.
+
+use super::prelude::*;
+use crate::audit::recognize::timestamp_ms;
+
+register!(Rule {
+    name: "no-expiry",
+    kind: Kind::Hazard,
+    order: 10,
+    formerly: None,
+    events: EventKinds::TAKEN.union(EventKinds::RENEWED),
+    new: || Box::new(NoExpiry),
+    manual: Manual {
+        text: "The lock is taken with no lease, is given one in a second step, or loses it to a later \
+               write. A holder that dies then keeps it for ever. Two commands in one script or `MULTI` \
+               are one step. A lock whose value is the time at which others may take it over has a lease.",
+        wrong: "a> SETNX lock:7 $A\na> EXPIRE lock:7 3\na> DELEX lock:7 IFEQ $A",
+        right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
+    },
+});
+
+static NO_LEASE: Cause = Cause {
+    message: |_| "The lock is taken with no lease, so a holder that dies keeps it for ever".into(),
+    fix: fixes::take_in_one_step,
+};
+
+static SECOND_STEP: Cause = Cause {
+    message: |_| {
+        "The lock gets its lease in a second step, so a holder that dies between the two keeps it for ever"
+            .into()
+    },
+    fix: fixes::take_in_one_step,
+};
+
+static REMOVED: Cause = Cause {
+    message: |_| {
+        "This write takes the lock's lease away, so a holder that then dies keeps it for ever"
+            .into()
+    },
+    fix: |facts| format!("Give every write of the lock a lease:\n{}", fixes::renew_command(facts)),
+};
+
+struct NoExpiry;
+
+impl Check for NoExpiry {
+    fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
+        let unleased = |cause, hold: &Hold| {
+            let deadline_ms = timestamp_ms(&hold.token_text);
+            let holds_its_deadline = deadline_ms.is_some_and(|ms| ms > event.at_ms + 1000);
+            Detection::new(cause, event).unless(Evidence::TAKEN_OVER).proved(!holds_its_deadline)
+        };
+        match event.what {
+            // A member's lease is its score.
+            What::Taken(Take { hold, lease_ms: None, .. }) if hold.form != Form::Members => {
+                cx.report_on(hold, unleased(&NO_LEASE, hold));
+            }
+            What::Renewed(Renewal { hold, change: LeaseChange::First { .. }, .. }) => {
+                cx.report_on(
+                    hold,
+                    Detection { amends: Some(&NO_LEASE), ..unleased(&SECOND_STEP, hold) },
+                );
+            }
+            What::Renewed(Renewal { hold, change: LeaseChange::Removed, .. }) => {
+                cx.report_on(hold, Detection::new(&REMOVED, event));
+            }
+            _ => {}
+        }
+    }
+}

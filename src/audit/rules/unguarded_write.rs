@@ -1,0 +1,195 @@
+//! Guarded data that is read and written back, with no one hold over both.
+//!
+//! Tests seed with a lone write and assert with a lone read, so only the pair counts. An assertion
+//! followed by the next seed looks like a pair too, which is why most of this is advice.
+
+use foldhash::HashMap;
+
+use super::prelude::*;
+
+register!(Rule {
+    name: "unguarded-write",
+    kind: Kind::Hazard,
+    order: 2,
+    formerly: None,
+    events: EventKinds::WRITTEN.union(EventKinds::TEST_ENDED),
+    new: || Box::<UnguardedWrite>::default(),
+    manual: Manual {
+        text: "Guarded data is read and then written, and one hold does not cover both: the read came \
+               before the lock, the write came after the unlock, the path takes no lock, or each pass \
+               takes another lock, as when the lock's key has a random id in it. Data is guarded if \
+               `--audit-guard` says so, or if the run shows it read and written back under a lock. A \
+               test's assertion followed by its next set-up looks the same. So this is a finding only \
+               if the guard is declared and a hold covers one of the two steps, and otherwise advice.",
+        wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
+                a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
+        right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
+                a> SET stock:7 9\na> DELEX lock:stock:7 IFEQ $A",
+    },
+});
+
+const LOSES_AN_UPDATE: &str = "so another client's update between the two is lost";
+
+static READ_BEFORE_LOCK: Cause = Cause {
+    message: |facts| {
+        format!(
+            "The data is read before {} is taken and written under it, {LOSES_AN_UPDATE}",
+            facts.other_key
+        )
+    },
+    fix: |_| "Read the data after taking the lock. A read before it may only be a shortcut.".into(),
+};
+
+static WRITTEN_AFTER_UNLOCK: Cause = Cause {
+    message: |facts| {
+        format!(
+            "The data is read under {} and written after that hold has ended, {LOSES_AN_UPDATE}",
+            facts.other_key
+        )
+    },
+    fix: |_| {
+        "Write before releasing the lock. If the write waits for a commit, take the lock outside the \
+         transaction."
+            .into()
+    },
+};
+
+static NO_LOCK: Cause = Cause {
+    message: |_| {
+        format!(
+            "Data that a lock guards is read and written back here with no lock, {LOSES_AN_UPDATE}"
+        )
+    },
+    fix: |_| "Take the same lock on this path too, around both the read and the write.".into(),
+};
+
+static ANOTHER_LOCK_EACH_TIME: Cause = Cause {
+    message: |facts| {
+        format!(
+            "The data is read and written back under {}, and before that under another key, so these \
+             locks keep no one out",
+            facts.other_key
+        )
+    },
+    fix: |_| {
+        "Name the lock after the data alone. What is random belongs in its value, and not in its key.".into()
+    },
+};
+
+const KEYS_MAX: usize = 4096;
+
+/// The locks under which one key has been updated.
+struct Passes {
+    last: HeldLock,
+    last_events: [EventId; 2],
+    /// How many in a row had a lock of their own.
+    different_locks: u32,
+}
+
+#[derive(Default)]
+struct UnguardedWrite {
+    passes: HashMap<(YardId, KeyId, Option<TokenId>), Passes>,
+    /// For each pattern of data, one update that was guarded: the take, the read and the write.
+    examples: HashMap<PatternId, (PatternId, [EventId; 3])>,
+}
+
+impl Check for UnguardedWrite {
+    fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
+        match &event.what {
+            What::Written(data @ DataWrite { read: Some(read), .. }) => match data.covered_by {
+                Some(lock) if lock.link > Link::AnyHold => {
+                    self.compare_locks(event, data, read, lock, cx)
+                }
+                Some(_) => {}
+                None => self.report_uncovered(event, data, read, cx),
+            },
+            What::TestEnded => self.passes.retain(|(yard, ..), _| *yard != event.connection.yard()),
+            _ => {}
+        }
+    }
+
+    fn cited(&self, events: &mut Vec<EventId>) {
+        events.extend(self.examples.values().flat_map(|(_, example)| *example));
+    }
+}
+
+impl UnguardedWrite {
+    fn report_uncovered(
+        &self,
+        event: &Event<'_>,
+        data: &DataWrite<'_>,
+        read: &DataAccess,
+        cx: &mut Context<'_>,
+    ) {
+        let guards = &cx.pattern(event.pattern).guards;
+        let is_its_lock =
+            |lock: &HeldLock| lock.link >= Link::SameId || guards.contains(&lock.pattern);
+        let (cause, lock) =
+            match (read.lock.filter(is_its_lock), data.write.lock.filter(is_its_lock)) {
+                (Some(lock), _) => (&WRITTEN_AFTER_UNLOCK, lock),
+                (None, Some(lock)) => (&READ_BEFORE_LOCK, lock),
+                // A cache is filled after a miss, and a test puts back what it began with.
+                (None, None)
+                    if read.what == (DataUse::Read { found: false }) || data.restores_seed =>
+                {
+                    return;
+                }
+                (None, None) => {
+                    let mut detection =
+                        Detection::new(&NO_LOCK, event).citing([read.event]).proved(false);
+                    if let Some((lock, [take, steps @ ..])) = self.examples.get(&event.pattern) {
+                        detection = detection.with_other(*take, *lock).citing(*steps);
+                    }
+                    return cx.report(detection);
+                }
+            };
+        let is_one_client = read.connection == data.write.connection && !data.restores_seed;
+        let is_proved = is_one_client && data.is_declared;
+        let detection =
+            Detection { is_settled_by_a_guard: is_one_client, ..Detection::new(cause, event) };
+        let detection = detection.citing([read.event]).with_other(lock.hold, lock.pattern);
+        let release = data.release_of_read_lock.filter(|_| read.lock.is_some());
+        let later_take = data.write.lock.map(|lock| lock.hold);
+        cx.report(detection.citing(release).citing(later_take).proved(is_proved));
+    }
+
+    fn compare_locks(
+        &mut self,
+        event: &Event<'_>,
+        data: &DataWrite<'_>,
+        read: &DataAccess,
+        lock: HeldLock,
+        cx: &mut Context<'_>,
+    ) {
+        let last_events = [read.event, event.id];
+        self.examples
+            .entry(event.pattern)
+            .or_insert((lock.pattern, [lock.hold, read.event, event.id]));
+        if self.passes.len() == KEYS_MAX {
+            self.passes.clear();
+        }
+        let first = Passes { last: lock, last_events, different_locks: 1 };
+        let passes = self
+            .passes
+            .entry((event.connection.yard(), event.key, data.write.field))
+            .or_insert(first);
+        if passes.last.hold == lock.hold {
+            return;
+        }
+        let is_another = passes.last.key != lock.key && passes.last.pattern == lock.pattern;
+        let different_locks = if is_another { passes.different_locks + 1 } else { 1 };
+        // A lock that has nothing of the data in its name may have been held by chance.
+        let enough = if lock.link == Link::SameId { 2 } else { 3 };
+        if different_locks >= enough
+            && data.write.what == DataUse::Overwrite
+            && !data.has_other_lock
+        {
+            let detection = Detection::new(&ANOTHER_LOCK_EACH_TIME, event)
+                .with_other(lock.hold, lock.pattern)
+                .citing([passes.last.hold, read.event])
+                .citing(passes.last_events);
+            cx.report(detection.proved(false));
+        }
+        *passes = Passes { last: lock, last_events, different_locks };
+    }
+}

@@ -1,0 +1,42 @@
+//! What holders write under each lock, for the rules that look for that work done without it.
+
+use std::collections::VecDeque;
+
+use foldhash::HashSet;
+
+use crate::audit::event::{DataWrite, Event, EventId, Link, PatternId};
+
+const PAIRS_MAX: usize = 4096;
+const HOLDS_MAX: usize = 16;
+
+#[derive(Default)]
+pub struct Work {
+    /// The pattern of a lock, and that of some data written under it.
+    pairs: HashSet<(PatternId, PatternId)>,
+    /// The latest holds under which the connection that took them wrote something.
+    worked_on_own_connection: VecDeque<EventId>,
+}
+
+impl Work {
+    pub fn learn(&mut self, event: &Event<'_>, data: &DataWrite<'_>) {
+        let Some(lock) = data.write.lock.filter(|lock| lock.link >= Link::SameConnection) else {
+            return;
+        };
+        if self.pairs.len() < PAIRS_MAX {
+            self.pairs.insert((lock.pattern, event.pattern));
+        }
+        let holds = &mut self.worked_on_own_connection;
+        if lock.taker == data.write.connection && holds.front() != Some(&lock.hold) {
+            holds.truncate(HOLDS_MAX - 1);
+            holds.push_front(lock.hold);
+        }
+    }
+
+    pub fn is_under(&self, lock: PatternId, data: PatternId) -> bool {
+        self.pairs.contains(&(lock, data))
+    }
+
+    pub fn was_done_by_taker_of(&self, hold: EventId) -> bool {
+        self.worked_on_own_connection.contains(&hold)
+    }
+}

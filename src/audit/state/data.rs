@@ -1,0 +1,299 @@
+//! Keys that are not locks: their latest reads and writes, and which lock was over each.
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::context::Context;
+use super::former::FormerTokens;
+use super::key::LockKey;
+use super::open::OpenHolds;
+use super::surroundings::Surroundings;
+use crate::audit::decode::{KeyAccess, SetCondition, Step, Write};
+use crate::audit::event::{
+    DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent, KeyId, Link, OpenHold,
+    PatternId, TokenId, What,
+};
+use crate::audit::history::{Record, RecordKind};
+use crate::audit::recognize::{Evidence, Purpose, Subject};
+use crate::resp::parse_integer;
+
+/// Twice this many keys are remembered: those of this generation, and those of the last.
+const KEYS_MAX: usize = 4096;
+/// For each key. Two clients' reads and writes fit, with a look beforehand by each.
+const ACCESSES_MAX: usize = 6;
+/// A write long after a read does not rest on it.
+const READ_AGE_MS_MAX: i64 = 60_000;
+
+#[derive(Default)]
+struct DataKey {
+    /// Oldest first.
+    accesses: SmallVec<[DataAccess; 2]>,
+    pattern: Option<PatternId>,
+    /// The value that it was given before anything read it.
+    seed: Option<TokenId>,
+}
+
+#[derive(Default)]
+pub struct Data {
+    keys: HashMap<KeyId, DataKey>,
+    older_keys: HashMap<KeyId, DataKey>,
+}
+
+/// One step on one key, and the yard's locks at that moment.
+pub struct DataStep<'a> {
+    pub step: &'a Step<'a>,
+    pub access: &'a KeyAccess,
+    pub is_watched: bool,
+    pub yard: &'a Surroundings,
+    pub locks: &'a HashMap<KeyId, Box<LockKey>>,
+    pub open: &'a mut OpenHolds,
+    pub former: &'a FormerTokens,
+}
+
+/// The holds that may be those of the client that touches some data.
+#[derive(Default)]
+struct Cover {
+    /// The one most likely to be there for this data.
+    best: Option<HeldLock>,
+    /// The oldest that the client may have.
+    oldest: Option<HeldLock>,
+    is_declared: bool,
+}
+
+impl Data {
+    pub fn clear(&mut self) {
+        self.keys.clear();
+        self.older_keys.clear();
+    }
+
+    /// The latest read of a key, if nothing has written it since.
+    pub fn last_read(&self, key: KeyId) -> Option<&DataAccess> {
+        self.keys.get(&key)?.accesses.last().filter(|access| access.is_read())
+    }
+
+    pub fn forget(&mut self, key: KeyId) {
+        for keys in [&mut self.keys, &mut self.older_keys] {
+            if !keys.is_empty() {
+                keys.remove(&key);
+            }
+        }
+    }
+
+    /// Gives the id of the step's record, if it has one.
+    pub fn follow(&mut self, cx: &mut Context<'_>, mut data: DataStep<'_>) -> Option<EventId> {
+        let (step, access, what) = (data.step, data.access, data.data_use(cx)?);
+        if what == DataUse::CheckedWrite && data.open.all().is_empty() {
+            // No earlier read can be what a later write rests on.
+            self.forget(access.key);
+            return None;
+        }
+        let name = step.name(access);
+        let cover = data.cover(cx);
+        if data.open.is_incomplete() && cover.best.is_none_or(|best| best.link < Link::SameId) {
+            cx.not_followed.data_steps += 1;
+            self.forget(access.key);
+            return None;
+        }
+        let is_read = matches!(what, DataUse::Read { .. });
+        let this = DataAccess {
+            event: cx.history.next_id(),
+            at_ms: data.yard.now_ms,
+            connection: step.connection,
+            what,
+            field: access.field_id(),
+            value: if is_read { access.seen } else { access.stored_id() },
+            is_number: !is_read && parse_integer(step.stored(access)).is_some(),
+            lock: cover.best,
+        };
+        let key = self.key(access.key, data.open, cx);
+        if !is_read {
+            key.write(cx, &data, &this, &cover);
+        }
+        if key.accesses.len() == ACCESSES_MAX {
+            key.accesses.remove(0);
+        }
+        key.accesses.push(this);
+        let (kind, intent) = match is_read {
+            true => (RecordKind::Read, Intent::Read),
+            false => (RecordKind::Written, Intent::Write),
+        };
+        let record = Record {
+            id: this.event,
+            at_ms: this.at_ms,
+            key: access.key,
+            test: data.yard.test,
+            db: access.db as u32,
+            connection: step.connection,
+            kind,
+            intent: Some(intent),
+            hold: cover.best.map_or(0, |best| best.hold),
+            ..Record::default()
+        };
+        cx.history.add(record, step.texts(name, &[]));
+        Some(this.event)
+    }
+
+    fn key(&mut self, id: KeyId, open: &OpenHolds, cx: &mut Context<'_>) -> &mut DataKey {
+        if self.keys.len() >= KEYS_MAX {
+            std::mem::swap(&mut self.keys, &mut self.older_keys);
+            let last_accesses = self.keys.values().filter_map(|key| key.accesses.last());
+            let held = last_accesses.filter(|last| last.is_read()).filter_map(|read| read.lock);
+            cx.not_followed.data_steps += held.filter(|lock| open.has(lock.hold)).count() as u64;
+            self.keys.clear();
+        }
+        self.keys.entry(id).or_insert_with(|| self.older_keys.remove(&id).unwrap_or_default())
+    }
+}
+
+impl DataKey {
+    fn write(
+        &mut self,
+        cx: &mut Context<'_>,
+        data: &DataStep<'_>,
+        write: &DataAccess,
+        cover: &Cover,
+    ) {
+        if self.accesses.is_empty() && write.lock.is_none() {
+            self.seed = write.value;
+        }
+        let is_same_data = |other: &&DataAccess| {
+            other.field.zip(write.field).is_none_or(|(one, other)| one == other)
+                && write.at_ms - other.at_ms <= READ_AGE_MS_MAX
+        };
+        let earlier: SmallVec<[DataAccess; ACCESSES_MAX]> =
+            self.accesses.iter().filter(is_same_data).copied().collect();
+        let read =
+            earlier.last().filter(|last| last.is_read() && write.what != DataUse::CheckedWrite);
+        if data.locks.is_empty() && !earlier.iter().any(DataAccess::is_read) {
+            return;
+        }
+        let name = data.step.name(data.access);
+        let pattern =
+            *self.pattern.get_or_insert_with(|| cx.patterns.place(name, Purpose::Data, &|_| false));
+        if cx.patterns[pattern].has(Evidence::LUMPED) {
+            cx.not_followed.data_steps += u64::from(write.lock.is_some());
+            return;
+        }
+        let began_first = |hold: &HeldLock| read.is_some_and(|read| hold.hold < read.event);
+        let covered_by = cover.best.filter(began_first).or(cover.oldest.filter(began_first));
+        if let Some(read) = read {
+            let about_it = [read.lock, write.lock].into_iter().flatten();
+            let about_it = about_it.filter(|lock| lock.link >= Link::SameId);
+            for lock in
+                covered_by.filter(|lock| lock.link > Link::AnyHold).into_iter().chain(about_it)
+            {
+                cx.patterns[pattern].note_guard(lock.pattern);
+            }
+        }
+        cx.emit(&Event {
+            id: write.event,
+            at_ms: write.at_ms,
+            test: data.yard.test,
+            connection: write.connection,
+            client_name: data.step.client_name,
+            form: Form::String,
+            key: data.access.key,
+            key_name: name,
+            pattern,
+            what: What::Written(DataWrite {
+                write,
+                earlier: &earlier,
+                read,
+                covered_by,
+                has_other_lock: cover.oldest.zip(covered_by).is_some_and(|(a, b)| a.hold != b.hold),
+                release_of_read_lock: read
+                    .and_then(|read| read.lock)
+                    .filter(|_| covered_by.is_none())
+                    .and_then(|lock| data.former.release_of(lock.key, lock.hold)),
+                is_declared: cover.is_declared,
+                restores_seed: write.value.is_some() && write.value == self.seed,
+            }),
+        });
+    }
+}
+
+impl DataStep<'_> {
+    fn data_use(&self, cx: &Context<'_>) -> Option<DataUse> {
+        let (step, access) = (self.step, self.access);
+        if !access.data_changed {
+            return access.data_read.then_some(DataUse::Read { found: !access.missed });
+        }
+        let is_argument = |value: Option<TokenId>| {
+            step.arguments().iter().any(|argument| Some(cx.hasher.token(argument)) == value)
+        };
+        // A script may read the old value only to answer it, and store what the client worked out.
+        let checks_in_script = step.script.is_some()
+            && access.data_read
+            && (!is_argument(access.stored_id()) || is_argument(access.seen));
+        Some(match access.write {
+            _ if self.is_watched || checks_in_script => DataUse::CheckedWrite,
+            Write::Set(SetCondition::Absent | SetCondition::Compared) | Write::Delete => {
+                DataUse::CheckedWrite
+            }
+            _ if access.stored_id().is_some() => DataUse::Overwrite,
+            _ => DataUse::Update,
+        })
+    }
+
+    fn cover(&mut self, cx: &mut Context<'_>) -> Cover {
+        let name = self.step.name(self.access);
+        let mut declared = cx.patterns.guards.iter_mut().filter_map(|guard| {
+            let lock = guard.lock_for(name)?;
+            guard.is_used = true;
+            Some(lock)
+        });
+        match declared.next() {
+            Some(first) => {
+                let names = std::iter::once(first).chain(declared);
+                let ids = names.map(|name| cx.hasher.key(self.access.db, &name));
+                let oldest =
+                    ids.filter_map(|id| self.declared_hold(id)).min_by_key(|lock| lock.hold);
+                Cover { best: oldest, oldest, is_declared: true }
+            }
+            None if self.open.all().is_empty() => Cover::default(),
+            None => self.inferred_cover(name),
+        }
+    }
+
+    /// A lock may be kept in another database than its data.
+    fn declared_hold(&self, id: KeyId) -> Option<HeldLock> {
+        let in_first = id.in_db(self.access.db);
+        let mut keys = [id].into_iter().chain(self.yard.dbs.iter().map(|db| in_first.in_db(*db)));
+        keys.find_map(|id| {
+            let lock = self.locks.get(&id)?;
+            let hold = lock.holds.iter().find(|hold| hold.is_holding() && hold.has_won)?;
+            let (pattern, taker) = (lock.pattern, hold.taker());
+            Some(HeldLock { hold: hold.id, key: id, pattern, taker, link: Link::Declared })
+        })
+    }
+
+    fn inferred_cover(&mut self, name: &[u8]) -> Cover {
+        let (locks, connection) = (self.locks, self.step.connection);
+        let subject = Subject::of(name, self.step.field(self.access));
+        let is_alone = self.open.all().len() == 1;
+        let (mut cover, mut best_rank) = (Cover::default(), (0, false));
+        let name_of = |hold: &OpenHold| locks.get(&hold.key).map_or(&[][..], |lock| &lock.name);
+        for (hold, about) in self.open.with_subjects(name_of) {
+            let rank = (about.shared(&subject), hold.connection == connection);
+            let link = match rank {
+                (1.., _) => Link::SameId,
+                (0, true) => Link::SameConnection,
+                (0, false) if is_alone => Link::OnlyHold,
+                (0, false) => continue,
+            };
+            let (key, pattern, taker) = (hold.key, hold.pattern, hold.connection);
+            let held = HeldLock { hold: hold.id, key, pattern, taker, link };
+            cover.oldest.get_or_insert(held);
+            if cover.best.is_none() || rank > best_rank {
+                (cover.best, best_rank) = (Some(held), rank);
+            }
+        }
+        // Any open hold may be the client's, where nothing says which is.
+        if let (None, Some(first)) = (cover.best, self.open.all().first()) {
+            let (key, pattern, taker) = (first.key, first.pattern, first.connection);
+            cover.oldest =
+                Some(HeldLock { hold: first.id, key, pattern, taker, link: Link::AnyHold });
+        }
+        cover
+    }
+}

@@ -1,0 +1,102 @@
+//! Whether a step took a key as a lock is taken, and how.
+
+use bstr::ByteSlice;
+
+use crate::audit::decode::{Expiry, KeyAccess, SetCondition, Step, Write};
+use crate::audit::event::{EventId, Form, TakeMethod, TokenKind};
+use crate::audit::recognize::token_kind;
+use crate::resp::parse_integer;
+
+/// A step that has ended, as it concerns one key.
+pub struct KeyStep<'a> {
+    pub step: &'a Step<'a>,
+    pub access: &'a KeyAccess,
+    /// For a transaction that watched the key, the first event after its `WATCH`.
+    pub watched_since: Option<EventId>,
+    /// The connection has a `WATCH` open.
+    pub is_watching: bool,
+}
+
+/// What earlier steps show of a key that a plain write stores to.
+#[derive(Clone, Copy, Default)]
+pub struct EarlierReads {
+    /// Its name or a declaration says that it may be a lock.
+    pub may_be_lock: bool,
+    /// The read that found it free.
+    pub miss: Option<EventId>,
+    /// The read that found a value there.
+    pub hit: Option<EventId>,
+}
+
+/// `earlier` is asked only for a write that checked nothing itself.
+#[inline]
+pub fn take_method(
+    key: &KeyStep<'_>,
+    earlier: impl FnOnce() -> EarlierReads,
+) -> Option<TakeMethod> {
+    let KeyStep { step, access, .. } = *key;
+    let looked = match access.write {
+        _ if !access.done => return None,
+        Write::Set(SetCondition::Absent) => true,
+        Write::Set(SetCondition::Always) | Write::Join { by_owner_field: true } => {
+            access.if_absent || access.missed
+        }
+        Write::Join { by_owner_field: false } if step.script.is_some() => {
+            step.arguments().contains(&step.offered(access)).then_some(())?;
+            access.checked || access.probed
+        }
+        Write::Join { by_owner_field: false } => false,
+        Write::Count(1) => {
+            return (earlier().may_be_lock && !step.is_helper(access)).then_some(TakeMethod::Count);
+        }
+        _ => return None,
+    };
+    let method = if looked { after_own_check(key) } else { unchecked(key, earlier())? };
+    (!step.is_helper(access)).then_some(method)
+}
+
+#[inline]
+fn after_own_check(key: &KeyStep<'_>) -> TakeMethod {
+    let KeyStep { step, access, .. } = *key;
+    let ignores_others = access.form == Form::Hash
+        && !access.probed
+        && access.named.is_some_and(|named| Some(named) == access.offered_id());
+    // A flag that a script raises when a count runs over, or a number that it stores for good.
+    let stores_flag = || {
+        let value = step.offered(access);
+        let counts = step.accesses().iter().any(|other| matches!(other.write, Write::Count(_)));
+        let is_flag = counts && !step.arguments().contains(&value);
+        parse_integer(value).is_some() && (is_flag || access.expiry == Some(Expiry::Never))
+    };
+    if ignores_others || (!access.if_absent && stores_flag()) {
+        TakeMethod::Doubtful
+    } else {
+        TakeMethod::Exclusive
+    }
+}
+
+fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
+    let KeyStep { step, access, .. } = *key;
+    let (value, is_leased) = (step.offered(access), matches!(access.expiry, Some(Expiry::At(_))));
+    let is_given = |argument: &&[u8]| argument.contains_str(value);
+    match earlier {
+        _ if access.form == Form::Members => None,
+        EarlierReads { miss: Some(_), may_be_lock, .. } if key.watched_since.is_some() => {
+            (may_be_lock || is_leased).then_some(TakeMethod::Exclusive)
+        }
+        EarlierReads { miss: Some(read), may_be_lock: true, .. } => {
+            Some(TakeMethod::AfterRead(read))
+        }
+        EarlierReads { hit: Some(read), may_be_lock: true, .. }
+            if access.swapped && token_kind(value) == TokenKind::Timestamp =>
+        {
+            Some(TakeMethod::Takeover(read))
+        }
+        _ if step.script.is_some() && access.form == Form::String && is_leased && !access.read => {
+            let is_token = token_kind(value) == TokenKind::Random;
+            (is_token && step.changes_others(access) && step.arguments().iter().any(is_given))
+                .then_some(TakeMethod::Assigned)
+        }
+        _ => None,
+    }
+}

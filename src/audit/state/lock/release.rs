@@ -1,0 +1,96 @@
+//! A release that removed the present holder's lock.
+
+use super::transition::{Transition, emit};
+use crate::audit::decode::Write;
+use crate::audit::event::{EventId, Hold, HoldState, LossCause, OwnerCheck, ShownBy, What};
+use crate::audit::history::RecordKind;
+use crate::audit::recognize::{Evidence, Naming};
+use crate::audit::state::key::ContendedHold;
+
+impl Transition<'_, '_> {
+    pub(super) fn release(&mut self, target: usize, guarded: bool) -> bool {
+        let (node, connection) = (self.node, self.connection);
+        let hold = &self.lock.holds[target];
+        let own_connection = hold.came_by(connection);
+        let has_won = hold.is_holding() && hold.peak >= self.quorum();
+        // So is one whose own lock was deleted: it passes the damage on.
+        let is_suspect = |other: &Hold| {
+            let cause = other.loss().map(|loss| loss.cause);
+            other.came_by(connection) && cause == Some(LossCause::Deleted { by_waiter: true })
+        };
+        let by_waiter = !own_connection
+            && (hold.refusals.by.has(connection) || self.find(is_suspect).is_some());
+        let read = self.check_before(target);
+        if guarded {
+            self.note_atomic_check(target);
+        }
+        if read == Some(self.lock.last_event) {
+            self.note_separate_check(target);
+        }
+        self.emit_release(target, OwnerCheck::of(guarded, read));
+        let identified = (guarded || read.is_some()) && !self.lock.holds[target].is_anonymous();
+        if identified {
+            self.note_token_of(target);
+        } else if !own_connection && !by_waiter {
+            self.pattern_mut().note_stranger(connection);
+        }
+        if has_won {
+            self.count_release(target);
+        }
+        self.note_retries(target);
+        self.describe(RecordKind::Released, target);
+        if self.lock.holds[target].loss().is_some() {
+            // A Redlock holder that had kept only a minority of its nodes.
+            let shown_by = if identified { ShownBy::Token } else { ShownBy::Connection };
+            self.come_back(target, shown_by, false);
+            self.give_up(target);
+        } else if own_connection || identified {
+            self.record.ends = true;
+            self.lock.holds[target].state = HoldState::Releasing;
+            self.give_up(target);
+        } else {
+            self.record.ends = self.take_from(target, LossCause::Deleted { by_waiter });
+        }
+        if self.access.write == Write::Delete && self.lock.holds.len() > 1 {
+            self.lock.holds.retain(|hold| !hold.is_live_on(node));
+        }
+        true
+    }
+
+    /// The read of this hold's token, in a step of its own, on which this write relies.
+    pub(super) fn check_before(&self, index: usize) -> Option<EventId> {
+        let read = self.lock.holds[index].read?;
+        // Through a pool, the check may be on any connection.
+        (read.connection == self.connection || !read.watched).then_some(read.event)
+    }
+
+    pub(super) fn emit_release(&mut self, index: usize, check: OwnerCheck) {
+        self.saw(match check {
+            OwnerCheck::Atomic => Evidence::CHECKED_RELEASE,
+            OwnerCheck::Separate(_) => Evidence::UNCHECKED_RELEASE | Evidence::READS_FIRST,
+            OwnerCheck::None => Evidence::UNCHECKED_RELEASE,
+        });
+        emit!(self, What::Released { hold: &self.lock.holds[index], check });
+    }
+
+    fn count_release(&mut self, index: usize) {
+        self.note_release_order(index);
+        let hold = &self.lock.holds[index];
+        let mut shows = Evidence::RELEASED;
+        shows.set(Evidence::UNREAD_RELEASE, hold.read.is_none());
+        shows.set(Evidence::UNPROBED_RELEASE, !hold.probed);
+        self.saw(shows);
+        self.pattern_mut().releases += 1;
+    }
+
+    /// Remembers who was refused during a hold that ends, if a retry would settle what the key is.
+    fn note_retries(&mut self, index: usize) {
+        if self.lock.holds[index].won_by_retry {
+            self.saw(Evidence::RETRY);
+        }
+        let (hold, pattern) = (&self.lock.holds[index], self.pattern());
+        if hold.refusals.count > 0 && pattern.naming == Naming::Silent && !pattern.is_lock() {
+            self.lock.last_hold = ContendedHold::of(hold);
+        }
+    }
+}

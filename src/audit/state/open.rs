@@ -1,0 +1,132 @@
+//! The locks that are held now, by which a client's other locks, and those over its data, are found.
+
+use foldhash::HashSet;
+use smallvec::SmallVec;
+
+use super::key::LockKey;
+use crate::audit::event::{Actor, Connection, EventId, Form, OpenHold, OuterHold, TokenId};
+use crate::audit::recognize::{Evidence, Patterns, Subject};
+
+/// Each step on data looks through them all. Past it, the older half is let go.
+const OPEN_HOLDS_MAX: usize = 128;
+/// A client that holds more at once is taking a batch, and no order is read into the rest.
+const OUTER_HOLDS_MAX: usize = 4;
+
+pub type OuterHolds = SmallVec<[OuterHold; OUTER_HOLDS_MAX]>;
+
+#[derive(Default)]
+pub struct OpenHolds {
+    /// In order of their ids.
+    holds: Vec<OpenHold>,
+    /// For each of them, once it has been asked for.
+    subjects: Vec<Option<Subject>>,
+    /// Locks that were let go and are still held.
+    unlisted: HashSet<EventId>,
+}
+
+impl OpenHolds {
+    pub fn all(&self) -> &[OpenHold] {
+        &self.holds
+    }
+
+    pub fn has(&self, id: EventId) -> bool {
+        self.holds.binary_search_by_key(&id, |hold| hold.id).is_ok()
+    }
+
+    /// Whether some lock is held that is not among them.
+    pub fn is_incomplete(&self) -> bool {
+        !self.unlisted.is_empty()
+    }
+
+    #[inline]
+    pub fn add(&mut self, lock: &mut LockKey, hold: OpenHold, patterns: &Patterns) {
+        if self.holds.len() == OPEN_HOLDS_MAX {
+            self.let_go_of_older_half(patterns);
+        }
+        // Under Redlock a hold is won some events after it began.
+        let place = self.holds.iter().rposition(|open| open.id < hold.id).map_or(0, |at| at + 1);
+        self.holds.insert(place, hold);
+        self.subjects.insert(place, None);
+        lock.listed.push(hold.id);
+    }
+
+    /// A key that is never released is meant to expire, and guards nothing.
+    #[cold]
+    fn let_go_of_older_half(&mut self, patterns: &Patterns) {
+        self.subjects.drain(..OPEN_HOLDS_MAX / 2);
+        let older = self.holds.drain(..OPEN_HOLDS_MAX / 2);
+        let released = older.filter(|hold| patterns[hold.pattern].has(Evidence::RELEASED));
+        self.unlisted.extend(released.map(|hold| hold.id));
+    }
+
+    /// Takes out those of this key's holds that have ended.
+    #[inline]
+    pub fn update(&mut self, lock: &mut LockKey) {
+        let holds = &lock.holds;
+        lock.listed.retain(|id| {
+            let is_held = holds.iter().any(|hold| hold.id == *id && hold.is_holding());
+            if !is_held {
+                self.remove(*id);
+            }
+            is_held
+        });
+    }
+
+    #[inline]
+    fn remove(&mut self, id: EventId) {
+        match self.holds.binary_search_by_key(&id, |hold| hold.id) {
+            Ok(index) => {
+                self.holds.remove(index);
+                self.subjects.remove(index);
+            }
+            Err(_) => _ = self.unlisted.remove(&id),
+        }
+    }
+
+    /// A hold that this connection took after that one, and still has.
+    pub fn later_on(&self, connection: Connection, id: EventId) -> Option<&OpenHold> {
+        let mut later = self.holds.iter().rev().take_while(|hold| hold.id > id);
+        later.find(|hold| hold.connection == connection)
+    }
+
+    /// What the client of this attempt holds already, latest first.
+    #[inline]
+    pub fn outer(
+        &self,
+        lock: &LockKey,
+        connection: Connection,
+        token: Option<TokenId>,
+        patterns: &Patterns,
+    ) -> OuterHolds {
+        let has_own_connection = !patterns[lock.pattern].has(Evidence::SHARED_CONNECTIONS);
+        let mut outer = OuterHolds::new();
+        for hold in self.holds.iter().rev() {
+            let actor = match hold.form {
+                Form::Hash if token.is_some() && hold.token == token => Actor::Thread,
+                _ if token.is_some() && hold.token == token => Actor::Token,
+                // Another thread's, on the same connection.
+                Form::Hash if lock.form == Form::Hash => continue,
+                _ if has_own_connection && hold.connection == connection => Actor::Connection,
+                _ => continue,
+            };
+            if hold.key != lock.id {
+                outer.push(OuterHold { hold: *hold, actor });
+            }
+            if outer.len() == OUTER_HOLDS_MAX {
+                break;
+            }
+        }
+        outer
+    }
+
+    /// Each with what its key is about. `name_of` is asked once for each.
+    #[inline]
+    pub fn with_subjects<'a>(
+        &'a mut self,
+        name_of: impl Fn(&OpenHold) -> &'a [u8],
+    ) -> impl Iterator<Item = (&'a OpenHold, Subject)> {
+        self.holds.iter().zip(&mut self.subjects).map(move |(hold, subject)| {
+            (hold, *subject.get_or_insert_with(|| Subject::of(name_of(hold), &[])))
+        })
+    }
+}
