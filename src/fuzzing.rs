@@ -1,5 +1,6 @@
 //! What `tests/fuzz` aims at. Each target takes any bytes, and panics on a finding.
 
+pub use crate::command::acl::fuzz as acl_rules;
 pub use crate::config::fuzz as config;
 pub use crate::hyperloglog::fuzz as hyperloglog;
 pub use crate::script::{fuzz_libraries as lua_libraries, fuzz_plans as script_plans};
@@ -18,6 +19,7 @@ fn every_target_replays_its_corpus() {
     let targets = [
         ("requests", requests as fn(&[u8])),
         ("config", config),
+        ("acl_rules", acl_rules),
         ("hyperloglog", hyperloglog),
         ("payloads", payloads),
         ("script_plans", script_plans),

@@ -6,8 +6,8 @@ from rig.wire import Frame, parse
 
 UNSUPPORTED = [
     *["PFSELFTEST"],
-    *["FCALL f 0", "FUNCTION STATS", "ACL LIST", "LASTSAVE", "ARLEN a"],
-    *["VCARD v", "REPLICAOF NO ONE", "SLOWLOG LEN", "MODULE LIST"],
+    *["FCALL f 0", "FUNCTION STATS", "LASTSAVE", "ARLEN a"],
+    *["VCARD v", "REPLICAOF NO ONE", "LATENCY LATEST", "MODULE LIST"],
 ]
 
 
@@ -21,6 +21,15 @@ def test_what_is_unsupported_says_so(servers, command):
     assert ours.text.startswith(b"ERR unknown ")
     assert b"lockyard does not support" in ours.text
     assert not theirs.text.startswith(b"ERR unknown ")
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("ARLEN a", b"ARLEN"), ("cluster links", b"CLUSTER LINKS")]
+)
+def test_in_a_script_it_says_so_too(servers, command, name):
+    ours, _ = replies(servers.connect(), f"EVAL 'return redis.call(unpack(ARGV))' 0 {command}")
+    start = b"ERR Unknown Redis command called from script: lockyard does not support '%s'"
+    assert ours.text.startswith(start % name)
 
 
 def test_every_other_command_of_redis_is_served_or_says_so(servers):
@@ -58,13 +67,6 @@ def test_unread_output_is_bounded(both):
     ours, theirs = (r.items[1].text for r in replies(both, "CONFIG GET client-output-buffer-limit"))
     assert theirs.startswith(b"normal 0 0 0")
     assert not ours.startswith(b"normal 0 ")
-
-
-def test_a_broadcast_has_one_key_to_a_message(servers):
-    reader = servers.connect(3)
-    reader.same("CLIENT TRACKING ON BCAST")
-    servers.connect().same("MSET a 1 b 2")
-    assert [len(side.read().items[1].items) for side in reader.sides] == [1, 2]
 
 
 def test_noloop_covers_scripts_in_broadcast_mode(servers):

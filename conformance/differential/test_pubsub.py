@@ -60,3 +60,12 @@ def test_a_subscriber_that_left_is_not_counted(pair, both):
     listener.close()
     pair.wait_for("connected_clients", 2)
     both.same("PUBLISH a m", "SPUBLISH a m", "PUBSUB CHANNELS", "PUBSUB NUMPAT")
+
+
+def test_subscriptions_are_confirmed_while_replies_are_off(both):
+    for quiet in ["CLIENT REPLY SKIP", "CLIENT REPLY OFF"]:
+        both.same_stream(
+            quiet, "SUBSCRIBE a b", "UNSUBSCRIBE a", "UNSUBSCRIBE b", "CLIENT REPLY ON"
+        )
+    changes = ["PSUBSCRIBE p*", "SSUBSCRIBE s", "PUNSUBSCRIBE", "SUNSUBSCRIBE", "UNSUBSCRIBE"]
+    assert len(both.same_stream("CLIENT REPLY OFF", *changes, "CLIENT REPLY ON").items) == 6

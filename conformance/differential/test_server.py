@@ -12,6 +12,16 @@ SETTINGS = {
     "proto-max-bulk-len": ["2mb", "1"],
     "loglevel": ["WARNING", "loud"],
     "protected-mode": ["no", "YES", "1"],
+    "acl-pubsub-default": ["allchannels", "x", "resetchannels"],
+    "acllog-max-len": ["0", "-1"],
+    "aclfile": ["x"],
+    "lfu-log-factor": ["0", "-1"],
+    "lfu-decay-time": ["0", "-1"],
+    "slowlog-log-slower-than": ["-1", "-2"],
+    "slowlog-max-len": ["0", "-1"],
+    "slowlog-entry-max-argc": ["2", "1"],
+    "slowlog-entry-max-string-len": ["1", "0"],
+    "tracking-table-max-keys": ["0", "-1"],
     "databases": ["4"],
     "save": ["''"],
     "appendonly": ["no"],
@@ -85,9 +95,9 @@ def test_shutdown(start):
     assert both.same("SHUTDOWN NOSAVE NOW") == CLOSED
 
 
-def test_the_one_user_and_no_functions(both):
-    both.same("ACL WHOAMI", "ACL USERS", "FUNCTION LIST")
-    both.same(every(["ACL", "FUNCTION", "OBJECT"], "HELP"), by=kind)
+def test_no_functions(both):
+    both.same("FUNCTION LIST")
+    both.same(every(["FUNCTION", "OBJECT"], "HELP"), by=kind)
 
 
 def test_debug_log(start):

@@ -1,11 +1,14 @@
 """Lockyard's command table, row by row."""
 
+import random
+
 import pytest
 from rig.checks import after, kind, shape, unordered
+from rig.grammar import draw
 from rig.wire import every
 
 OUR_OWN = ("lock.", "yard.", "sentinel")
-# These concern loading, replication, the slow log and ACL users.
+# These concern loading, replication, the slow log and modules.
 UNUSED_FLAGS = {b"loading", b"stale", b"skip_slowlog", b"no_mandatory_keys"}
 
 
@@ -29,7 +32,7 @@ def test_only_our_own_rows_have_no_peer(servers):
     assert ours - theirs == {row for row in ours if row.startswith(OUR_OWN)}
 
 
-def test_arity_flags_and_key_positions(both, shared_rows):
+def test_arity_flags_key_positions_and_categories(both, shared_rows):
     def essentials(reply):
         name, arity, flags, *positions = reply.items[0].items[:6]
         return (
@@ -38,6 +41,7 @@ def test_arity_flags_and_key_positions(both, shared_rows):
             flags.kind,
             {flag.text for flag in flags.items} - UNUSED_FLAGS,
             positions,
+            reply.items[0].items[6],
         )
 
     both.same(every("COMMAND INFO", shared_rows), by=after(essentials))
@@ -57,7 +61,18 @@ def test_finding_keys(both):
     calls += ["ZUNIONSTORE d 2 a b", "LMPOP 2 a b LEFT", "MSETEX 2 a 1 b 2", "PING", "NOPE", "GET"]
     calls += ["SORT a BY store GET store LIMIT 0 1 STORE b STORE c", "SORT_RO a STORE b", "SORT a"]
     calls += ["GEORADIUS a 1 1 1 m STOREDIST b", "GEORADIUSBYMEMBER a store 1 m", "BITOP OR a b"]
-    both.same(every("COMMAND GETKEYS", calls))
+    both.same(every("COMMAND", ["GETKEYS", "GETKEYSANDFLAGS"], calls))
+
+
+def test_how_each_row_uses_its_keys(both, shared_rows):
+    rng = random.Random(1)
+    requests = [draw(rng, damaged=False).words for _ in range(3000)]
+    for row in shared_rows:
+        arity = int(both.redis.ask(["COMMAND", "INFO", row]).items[0].items[1].text)
+        # Where a count of keys stands, 2 is a right one.
+        name, words = row.split("|"), abs(arity) + (4 if arity < 0 else 0)
+        requests.append([*name, *["2"] * (words - len(name))])
+    both.same(*(["COMMAND", "GETKEYSANDFLAGS", *words] for words in requests))
 
 
 def test_listing(both):

@@ -112,3 +112,25 @@ def test_options_and_their_clashes(both):
     both.same(every("CLIENT TRACKING", ["ON", "OFF", "maybe"], wrong, state))
     both.same(every("CLIENT TRACKING ON", modes[:4], "\nCLIENT CACHING", ["YES", "NO", "x"], state))
     both.same("CLIENT CACHING YES", "CLIENT TRACKING ON", "RESET", "CLIENT TRACKINGINFO")
+
+
+@pytest.mark.parametrize("prefixes", ["", "PREFIX a PREFIX b"])
+def test_a_broadcast_gathers_a_commands_keys_by_prefix(reader, writer, prefixes):
+    reader.same(f"CLIENT TRACKING ON BCAST {prefixes}")
+    script = "EVAL \"redis.call('del', 'a2') redis.call('set', 'a1', 1) redis.call('del', 'a1')\" 0"
+    for write in ["MSET b 1 a2 1 c 1 a1 1 a2 2", "MULTI\nINCR b\nINCR b2\nINCR b\nEXEC", script]:
+        writer.same(write)
+        assert reader.same_stream(label=write).items
+
+
+def test_the_table_has_a_limit(start):
+    pair = start("--tracking-table-max-keys", "3")
+    reader = pair.connect(3)
+    reader.same("CLIENT TRACKING ON")
+    assert len(reader.same_stream("MGET a b c d e", by=shape).items) == 3
+    pair.admin.same("CONFIG SET tracking-table-max-keys 1", "PING")
+    assert len(reader.same_stream(by=shape).items) == 2
+    pair.connect(3).same("CLIENT TRACKING ON BCAST PREFIX x PREFIX y")
+    for side in pair.admin.sides:
+        counts = [side.info("stats")[f"tracking_total_{n}"] for n in ["keys", "items", "prefixes"]]
+        assert counts == ["1", "1", "2"]

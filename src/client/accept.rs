@@ -21,11 +21,12 @@ pub fn accept(
     role: ListenerRole,
 ) -> Result<Client, &'static str> {
     let (config, port) = (node.config(), origin.local_socket.map(|socket| socket.port()));
-    let admitted = if config.protected_mode && config.password.is_empty() && !origin.is_loopback {
-        Err(DENIED)
-    } else {
-        node.clients.admit(origin, config.max_clients).ok_or(FULL)
-    };
+    let admitted =
+        if config.protected_mode && !origin.is_loopback && node.users.default_user().no_password {
+            Err(DENIED)
+        } else {
+            node.clients.admit(origin, config.max_clients).ok_or(FULL)
+        };
     let client = admitted.inspect_err(|_| _ = node.stats.rejected_connections.add(1))?;
     node.stats.connections.add(1);
     // Only now that it is listed: a failover after this look closes it.

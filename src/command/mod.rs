@@ -1,5 +1,6 @@
 //! Commands: their [`table`], their [`dispatch`] and their handlers. Knows no sockets.
 
+pub mod acl;
 pub mod args;
 pub mod dispatch;
 mod error;

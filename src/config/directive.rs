@@ -88,6 +88,12 @@ impl Directive {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
     }
 
+    /// Whether its value must stay out of logs.
+    pub fn is_secret(&self) -> bool {
+        matches!(self.name, "requirepass" | "user" | "masterauth" | "masteruser" | "rename-command")
+            || self.name.ends_with("-pass")
+    }
+
     /// What `CONFIG GET` gives; empty for what `CONFIG` does not know.
     pub fn print(&self, config: &Config) -> Vec<u8> {
         match self.effect {

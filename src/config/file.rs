@@ -43,20 +43,16 @@ struct Loader {
 impl Loader {
     fn load(&self, config: &mut Config, path: &Path) -> Result<(), ConfigError> {
         let name = quoted(path.as_os_str().as_bytes());
-        let text = (File::open(path).and_then(decode))
+        let text = read_text(path)
             .map_err(|error| ConfigError::new(format!("cannot read {name}: {error}")))?;
         self.load_text(config, &name, &text)
     }
 
     fn load_text(&self, config: &mut Config, name: &str, text: &[u8]) -> Result<(), ConfigError> {
-        let lines = text.lines().flat_map(|line| line.split(|byte| *byte == b'\r'));
-        for (line, number) in lines.map(<[u8]>::trim_ascii).zip(1..) {
-            if !line.is_empty() && !line.starts_with(b"#") {
-                let place = format_args!("{name}, line {number}");
-                self.load_line(config, line).map_err(|error| error.at(place))?;
-            }
-        }
-        Ok(())
+        lines(text).try_for_each(|(line, number)| {
+            let place = format_args!("{name}, line {number}");
+            self.load_line(config, line).map_err(|error| error.at(place))
+        })
     }
 
     fn load_line(&self, config: &mut Config, line: &[u8]) -> Result<(), ConfigError> {
@@ -86,9 +82,9 @@ impl Loader {
             return self.include(config, Path::new(OsStr::from_bytes(pattern)));
         }
         directive.apply_line(config, values).map_err(|reason| {
-            // Only text can be a secret, and it fails only by being refused or in several words.
-            let may_be_secret = matches!(directive.effect, Effect::Refused(_))
-                || (directive.values == Values::One && values.len() > 1);
+            // Words too many may be the next line, and its password.
+            let may_be_secret =
+                directive.is_secret() || (directive.values == Values::One && values.len() > 1);
             let shown = if may_be_secret { &[] } else { values };
             let line = [&[name], shown].concat().join(&b' ');
             ConfigError::new(format!("{}: {reason}", quoted(&line)))
@@ -106,6 +102,17 @@ impl Loader {
         let paths = expand(config.directory.clone().unwrap_or_default(), pattern);
         paths.iter().try_for_each(|path| inner.load(config, path))
     }
+}
+
+pub fn read_text(path: &Path) -> io::Result<Vec<u8>> {
+    File::open(path).and_then(decode)
+}
+
+/// Those that are neither blank nor comments, with their numbers.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
+    let lines = text.lines().flat_map(|line| line.split(|byte| *byte == b'\r'));
+    let numbered = lines.map(<[u8]>::trim_ascii).zip(1..);
+    numbered.filter(|(line, _)| !line.is_empty() && !line.starts_with(b"#"))
 }
 
 /// A byte order mark says the encoding. Without one the bytes stay as they are, as in Redis.

@@ -21,8 +21,9 @@ pub use directive::{Directive, Values};
 pub use error::{ConfigError, quoted};
 #[cfg(any(test, fuzzing))]
 pub use file::fuzz;
+pub use file::{lines, read_text};
 pub use settings::{
-    AuditOptions, Config, ControlAccess, FailOn, KeyspaceEvents, LogLevel, OutputLimit,
-    REDIS_VERSION, STREAM_IDMP_MESSAGES_MAX, STREAM_IDMP_SECONDS_MAX,
+    AuditOptions, Config, ControlAccess, FailOn, FrequencyOptions, KeyspaceEvents, LogLevel,
+    OutputLimit, REDIS_VERSION, STREAM_IDMP_MESSAGES_MAX, STREAM_IDMP_SECONDS_MAX, SlowLogOptions,
 };
 pub use table::SECTIONS;

@@ -12,8 +12,6 @@ const NO_DISK: &str = "lockyard keeps nothing on disk";
 const NO_REPLICATION: &str = "lockyard does not replicate to or from other servers";
 const NO_EVICTION: &str = "nothing is ever evicted";
 const NO_TLS: &str = "lockyard has no TLS, so its traffic is not encrypted";
-const NO_USERS: &str = "lockyard has no ACL users, and to ignore them would let anyone in; \
-    use 'requirepass'";
 const NO_RENAMING: &str =
     "lockyard cannot rename commands, and to ignore this would leave one open";
 
@@ -40,8 +38,6 @@ const fn refused(name: &'static str, reason: &'static str) -> Directive {
 }
 
 pub static DIRECTIVES: &[Directive] = &[
-    refused("aclfile", NO_USERS).access(AtStart),
-    refused("user", NO_USERS).takes(Words),
     refused("rename-command", NO_RENAMING).takes(Words),
     lacking("loadmodule", Anything, "", "lockyard loads no modules").takes(Words).access(FileOnly),
     lacking("appendonly", Flag, "no", NO_DISK),
@@ -67,8 +63,6 @@ pub static DIRECTIVES: &[Directive] = &[
     lacking("tls-cluster", Flag, "no", NO_TLS),
     lacking("tls-port", Number(0, 65535), "0", NO_TLS),
     lacking("tls-replication", Flag, "no", NO_TLS),
-    inert("acl-pubsub-default", OneOf("allchannels resetchannels"), "resetchannels"),
-    inert("acllog-max-len", Number(0, LONG_MAX), "128"),
     inert("active-defrag-cycle-max", Number(1, 99), "25"),
     inert("active-defrag-cycle-min", Number(1, 99), "1"),
     inert("active-defrag-ignore-bytes", Memory(1), "104857600"),
@@ -138,8 +132,6 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("lazyfree-lazy-server-del", Flag, "no"),
     inert("lazyfree-lazy-user-del", Flag, "no"),
     inert("lazyfree-lazy-user-flush", Flag, "no"),
-    inert("lfu-decay-time", Number(0, INT_MAX), "1"),
-    inert("lfu-log-factor", Number(0, INT_MAX), "10"),
     inert("list-compress-depth", Number(0, INT_MAX), "0"),
     inert("list-max-listpack-size", Number(-INT_MAX - 1, INT_MAX), "-2")
         .aliases(&["list-max-ziplist-size"]),
@@ -188,10 +180,6 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("shutdown-on-sigint", OneOf("default save nosave now force"), "nosave now").takes(Words),
     inert("shutdown-on-sigterm", OneOf("default save nosave now force"), "default").takes(Words),
     inert("shutdown-timeout", Number(0, INT_MAX), "10"),
-    inert("slowlog-entry-max-argc", Number(2, INT_MAX), "32"),
-    inert("slowlog-entry-max-string-len", Number(1, LONG_MAX), "128"),
-    inert("slowlog-log-slower-than", Number(-1, LONG_MAX), "10000"),
-    inert("slowlog-max-len", Number(0, LONG_MAX), "128"),
     inert("socket-mark-id", Number(0, LONG_MAX), "0").access(AtStart),
     inert("stop-writes-on-bgsave-error", Flag, "yes"),
     inert("syslog-facility", Anything, "local0").access(AtStart),
@@ -214,7 +202,6 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("tls-session-cache-size", Number(0, INT_MAX), "20480"),
     inert("tls-session-cache-timeout", Number(0, INT_MAX), "300"),
     inert("tls-session-caching", Flag, "yes"),
-    inert("tracking-table-max-keys", Number(0, LONG_MAX), "1000000"),
     inert("vset-force-single-threaded-execution", Flag, "no"),
     inert("zset-max-listpack-entries", Number(0, LONG_MAX), "128")
         .aliases(&["zset-max-ziplist-entries"]),

@@ -32,6 +32,7 @@ pub struct Config {
     pub protected_mode: bool,
     /// Empty for none.
     pub password: Vec<u8>,
+    pub acl: AclOptions,
     pub databases: usize,
     /// 0 for one per core, up to a few.
     pub threads: usize,
@@ -51,6 +52,10 @@ pub struct Config {
     /// Zero for never.
     pub keepalive: Duration,
     pub keyspace_events: KeyspaceEvents,
+    /// 0 for no limit.
+    pub tracked_keys_max: usize,
+    pub slow_log: SlowLogOptions,
+    pub frequency: FrequencyOptions,
 
     /// 0 for no limit.
     pub stream_node_entries_max: usize,
@@ -110,10 +115,41 @@ impl Config {
         !self.bind.is_empty() && (self.port != 0 || self.unix_socket.is_none() || self.always_tcp)
     }
 
+    /// Whether keys keep how often they are used, in place of when. Nothing is evicted either way.
+    pub fn counts_key_use(&self) -> bool {
+        self.remembered.get("maxmemory-policy").is_some_and(|policy| policy.ends_with(b"-lfu"))
+    }
+
     /// `path` as Redis would find it after changing to `dir`.
     pub fn in_directory(&self, path: &Path) -> PathBuf {
         self.directory.as_ref().map_or_else(|| path.into(), |directory| directory.join(path))
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct AclOptions {
+    /// Each a name, and then its rules.
+    pub users: Vec<Vec<Vec<u8>>>,
+    pub file: Option<PathBuf>,
+    pub all_channels_by_default: bool,
+    pub log_entries_max: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SlowLogOptions {
+    /// Negative for no log.
+    pub threshold_micros: i64,
+    pub entries_max: usize,
+    pub words_max: usize,
+    pub word_bytes_max: usize,
+}
+
+/// How the counter of `OBJECT FREQ` rises and falls.
+#[derive(Clone, Copy, Debug)]
+pub struct FrequencyOptions {
+    pub log_factor: u32,
+    /// 0 for never.
+    pub decay_minutes: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -219,6 +255,12 @@ impl Default for Config {
             unix_socket_mode: 0,
             protected_mode: true,
             password: Vec::new(),
+            acl: AclOptions {
+                users: Vec::new(),
+                file: None,
+                all_channels_by_default: false,
+                log_entries_max: 128,
+            },
             databases: 16,
             threads: 0,
             max_memory_bytes: 0,
@@ -248,6 +290,14 @@ impl Default for Config {
             stream_node_bytes_max: 4096,
             stream_idmp_seconds: 100,
             stream_idmp_messages: 100,
+            tracked_keys_max: 1_000_000,
+            slow_log: SlowLogOptions {
+                threshold_micros: 10_000,
+                entries_max: 128,
+                words_max: 32,
+                word_bytes_max: 128,
+            },
+            frequency: FrequencyOptions { log_factor: 10, decay_minutes: 1 },
             busy_threshold: Duration::from_secs(5),
             script_memory_bytes_max: 256 * MIB,
             script_plans: true,

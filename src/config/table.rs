@@ -11,8 +11,8 @@ use super::settings::{
     Config, ControlAccess, FailOn, LogLevel, MIB, STREAM_IDMP_MESSAGES_MAX, STREAM_IDMP_SECONDS_MAX,
 };
 use super::syntax::{
-    Choice, EventLetters, INT_MAX, Integer, MILLISECONDS, Octal, Optional, Refusal, SECONDS, Size,
-    Syntax, Text, Word, YesNo, parse_output_limits, print_output_limits,
+    Choice, EventLetters, INT_MAX, Integer, LONG_MAX, MILLISECONDS, Octal, Optional, Refusal,
+    SECONDS, Size, Syntax, Text, Word, YesNo, parse_output_limits, print_output_limits,
 };
 
 /// Each node has its own store and listeners. Redlock wants five.
@@ -21,6 +21,7 @@ const NODES_MAX: i64 = 128;
 const THREADS_MAX: i64 = 256;
 /// A database's number is kept with every key, in 16 bits.
 const DATABASES_MAX: i64 = 1 << 16;
+const COUNT: Integer = Integer(0, LONG_MAX);
 const PORT: Integer = Integer(0, u16::MAX as i64);
 
 pub struct Section {
@@ -30,8 +31,10 @@ pub struct Section {
 
 pub static SECTIONS: &[Section] = &[
     Section { title: "Listening", directives: LISTENING },
+    Section { title: "Users", directives: USERS },
     Section { title: "Data and scripts", directives: DATA },
     Section { title: "Limits", directives: LIMITS },
+    Section { title: "Diagnostics", directives: DIAGNOSTICS },
     Section { title: "Nodes, time and faults", directives: YARD },
     Section { title: "Behind a port mapping", directives: ANNOUNCE },
     Section { title: "Audit", directives: AUDIT },
@@ -81,6 +84,26 @@ const BIND: Effect = Effect::Works {
     },
     print: |config| config.bind.join(" ").into(),
 };
+
+const USERS: &[Directive] = &[
+    Directive::new("user", "NAME RULE...", Effect::Adds(add_user))
+        .help("Add a user, by the rules of `ACL SETUSER`")
+        .takes(Words),
+    Directive::new("aclfile", "PATH", field!(acl.file, Optional(Text)))
+        .help("Read the users from this file of `user` lines, which `ACL SAVE` writes")
+        .access(AtStart),
+    Directive::new("acl-pubsub-default", "RULE", field!(acl.all_channels_by_default, CHANNELS))
+        .help("What a new user starts with: `allchannels` or `resetchannels`"),
+    Directive::new("acllog-max-len", "N", field!(acl.log_entries_max, COUNT))
+        .help("How many entries `ACL LOG` keeps"),
+];
+
+const CHANNELS: Choice<bool> = Choice(&[("allchannels", true), ("resetchannels", false)]);
+
+fn add_user(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
+    config.acl.users.push(words.iter().map(|word| word.to_vec()).collect());
+    Ok(())
+}
 
 const DATA: &[Directive] = &[
     Directive::new("databases", "N", field!(databases, Integer(1, DATABASES_MAX)))
@@ -136,6 +159,8 @@ const LIMITS: &[Directive] = &[
         .aliases(&["lua-time-limit"]),
     Directive::new("script-memory-limit", "SIZE", field!(script_memory_bytes_max, Size(MIB)))
         .help("A script that takes its Lua VM past this ends with an error"),
+    Directive::new("tracking-table-max-keys", "N", field!(tracked_keys_max, COUNT))
+        .help("Past this many keys remembered for tracking, some are invalidated. 0 is no limit"),
     Directive::new("yards-max", "N", field!(yards_max, Integer(0, INT_MAX)))
         .help("With this many private yards open, `YARD.NEW` gets an error")
         .access(AtStart),
@@ -143,6 +168,25 @@ const LIMITS: &[Directive] = &[
 
 const OUTPUT_LIMITS: Effect =
     Effect::Works { parse: parse_output_limits, print: print_output_limits };
+
+const DIAGNOSTICS: &[Directive] = &[
+    Directive::new("slowlog-log-slower-than", "MICROSECONDS", SLOW_THRESHOLD)
+        .help("`SLOWLOG` gets the commands that take this long. -1 is none"),
+    Directive::new("slowlog-max-len", "N", field!(slow_log.entries_max, COUNT))
+        .help("How many entries it keeps"),
+    Directive::new("slowlog-entry-max-argc", "N", field!(slow_log.words_max, Integer(2, INT_MAX)))
+        .help("How many words of a command it keeps"),
+    Directive::new("slowlog-entry-max-string-len", "N", SLOW_WORD_BYTES)
+        .help("How many bytes of a word it keeps"),
+    Directive::new("lfu-log-factor", "N", field!(frequency.log_factor, Integer(0, INT_MAX)))
+        .help("The higher, the more uses it takes to raise `OBJECT FREQ`"),
+    Directive::new("lfu-decay-time", "MINUTES", FREQUENCY_DECAY)
+        .help("`OBJECT FREQ` falls by one in this time. 0 is never"),
+];
+
+const SLOW_THRESHOLD: Effect = field!(slow_log.threshold_micros, Integer(-1, LONG_MAX));
+const SLOW_WORD_BYTES: Effect = field!(slow_log.word_bytes_max, Integer(1, LONG_MAX));
+const FREQUENCY_DECAY: Effect = field!(frequency.decay_minutes, Integer(0, INT_MAX));
 
 const YARD: &[Directive] = &[
     Directive::new("nodes", "N", field!(nodes, Integer(1, NODES_MAX)))
@@ -304,7 +348,7 @@ const PROCESS: &[Directive] = &[
         .help("Keep the process id in this file while serving")
         .access(AtStart),
     Directive::new("dir", "PATH", DIRECTORY)
-        .help("Where a relative `unixsocket`, `logfile`, `pidfile` or `include` starts")
+        .help("Where the relative paths of the other options start, but for `report`")
         .access(Protected),
     Directive::new("daemonize", "yes|no", field!(daemonize, YesNo))
         .help("Go to the background once every port listens")

@@ -43,6 +43,8 @@ impl Config {
             "there is nowhere to listen: 'bind' is empty and there is no 'unixsocket'"
         } else if !self.listens_on_tcp() && (ports > 1 || self.cluster) {
             "'nodes', 'cluster' and 'sentinel' need TCP, which 'port 0' with 'unixsocket' turns off"
+        } else if self.acl.file.is_some() && !self.acl.users.is_empty() {
+            "'user' and 'aclfile' exclude each other: put all the users in one place"
         } else {
             return Ok(());
         };
@@ -51,7 +53,13 @@ impl Config {
 
     /// One line for each directive whose value promises what we lack.
     pub fn warnings(&self) -> Vec<String> {
-        self.remembered.keys().filter_map(|name| self.warning_about(name)).collect()
+        let lacks = self.remembered.keys().filter_map(|name| self.warning_about(name));
+        let mut names = self.acl.users.iter().filter_map(|words| words.first());
+        let defines_default = self.acl.file.is_some() || names.any(|name| name == b"default");
+        let overridden = (defines_default && !self.password.is_empty()).then(|| {
+            "'requirepass' has no effect: 'aclfile' or 'user default' overrides it".into()
+        });
+        lacks.chain(overridden).collect()
     }
 
     fn warning_about(&self, name: &str) -> Option<String> {

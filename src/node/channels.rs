@@ -108,6 +108,22 @@ impl Channels {
         }
     }
 
+    pub fn subscriptions(&self) -> Vec<(Topic, Vec<u8>, Arc<ClientHandle>)> {
+        let mut all = Vec::new();
+        for topic in Topic::ALL {
+            let mut add = |name: &Vec<u8>, subscribers: &Subscribers| {
+                all.extend(
+                    subscribers.values().map(|client| (topic, name.clone(), client.clone())),
+                );
+            };
+            match self.by_name(topic) {
+                Some(names) => names.iter().for_each(|entry| add(entry.key(), entry.value())),
+                None => self.patterns.read().iter().for_each(|(name, to)| add(name, to)),
+            }
+        }
+        all
+    }
+
     pub fn name_count(&self, topic: Topic) -> usize {
         self.by_name(topic).map_or_else(|| self.patterns.read().len(), Registry::len)
     }

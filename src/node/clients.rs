@@ -10,6 +10,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use parking_lot::Mutex;
 
+use super::acl::DEFAULT_USER;
 use crate::resp::{Protocol, Reply};
 
 /// Where a connection comes from.
@@ -27,6 +28,8 @@ pub struct Origin {
 #[derive(Clone, Debug, Default)]
 pub struct Details {
     pub name: Bytes,
+    /// Whom it has logged in as.
+    pub user: Option<Bytes>,
     pub library_name: Bytes,
     pub library_version: Bytes,
     pub no_evict: bool,
@@ -88,6 +91,10 @@ pub struct ClientHandle {
 }
 
 impl ClientHandle {
+    pub fn user_name(&self) -> Bytes {
+        self.details.lock().user.clone().unwrap_or(DEFAULT_USER.into())
+    }
+
     pub fn protocol(&self) -> Protocol {
         if self.resp3.load(Ordering::Relaxed) { Protocol::Resp3 } else { Protocol::Resp2 }
     }

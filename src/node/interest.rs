@@ -24,6 +24,10 @@ bitflags::bitflags! {
         const CLIENTS_PAUSED = 1 << 10;
         /// By `YARD.NODE PAUSE`.
         const NODE_PAUSED = 1 << 11;
+        /// The slow log's threshold is so low that any command may pass it.
+        const TIMING_ALL = 1 << 16;
+        /// Some client tracks keys by their prefixes.
+        const BROADCASTING = 1 << 17;
     }
 }
 

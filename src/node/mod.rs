@@ -3,6 +3,7 @@
 //! The registries here (waiters, watches, channels, tracking) each have locks of their own,
 //! which may be taken with shards held and never the other way round.
 
+pub mod acl;
 pub mod audit;
 pub mod channels;
 pub mod clients;
@@ -15,6 +16,7 @@ mod notifications;
 mod observer;
 mod registry;
 pub mod running;
+pub mod slow_log;
 pub mod stalled;
 pub mod stats;
 pub mod topology;
@@ -23,6 +25,7 @@ pub mod unsupported;
 pub mod waiters;
 pub mod watches;
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -39,6 +42,7 @@ use interest::{Interest, Interests};
 pub struct NodeOptions {
     pub number: usize,
     pub config: Arc<Config>,
+    pub users: acl::UserMap,
     pub real_time: RealTime,
     pub audit: Option<Arc<dyn audit::AuditSink>>,
     pub unsupported: Arc<unsupported::UnsupportedCommands>,
@@ -57,6 +61,9 @@ pub struct Node {
     pub store: Store,
     pub interests: Interests,
     pub clients: clients::Clients,
+    pub users: acl::Users,
+    pub denials: acl::DenialLog,
+    pub slow_log: slow_log::SlowLog,
     pub scripts: script::Cache,
     pub running: running::RunningScripts,
     pub waiters: waiters::Waiters,
@@ -84,7 +91,7 @@ impl Node {
     pub fn new(options: NodeOptions) -> Self {
         let interests = Interests::default();
         interests.set(Interest::AUDIT, options.audit.is_some());
-        interests.set(Interest::NOTIFY, !options.config.keyspace_events.is_empty());
+        set_interests(&interests, &options.config);
         let stalled = Arc::new(stalled::StalledRequests::new(interests.clone()));
         Self {
             number: options.number,
@@ -93,12 +100,15 @@ impl Node {
             clock: Clock::new(options.real_time),
             store: Store::default(),
             clients: Default::default(),
+            users: acl::Users::new(options.users),
+            denials: Default::default(),
+            slow_log: Default::default(),
             scripts: Default::default(),
             running: running::RunningScripts::new(interests.clone(), stalled.clone()),
             waiters: waiters::Waiters::new(interests.clone()),
             watches: watches::Watches::new(interests.clone()),
             channels: Default::default(),
-            tracking: tracking::Tracking::new(interests.clone()),
+            tracking: tracking::Tracking::new(interests.clone(), options.config.tracked_keys_max),
             monitors: monitors::Monitors::new(interests.clone()),
             stalled,
             interests,
@@ -152,7 +162,7 @@ impl Node {
         self.config.clone()
     }
 
-    /// Changes whenever `config` does, so that a connection can keep a copy.
+    /// Changes whenever `config` or a user does, so that a connection can keep a copy.
     #[inline]
     pub fn config_version(&self) -> u64 {
         self.config_version.load(Ordering::Acquire)
@@ -166,7 +176,14 @@ impl Node {
         let mut current = self.config.write();
         let mut config = Config::clone(&current);
         change(&mut config)?;
-        self.interests.set(Interest::NOTIFY, !config.keyspace_events.is_empty());
+        set_interests(&self.interests, &config);
+        self.tracking.set_keys_max(config.tracked_keys_max);
+        if config.password != current.password {
+            self.users.change(|users| {
+                let default = users.get_mut(acl::DEFAULT_USER).expect("it cannot be deleted");
+                Arc::make_mut(default).require_password(&config.password);
+            });
+        }
         let timeout_changed = config.idle_timeout != current.idle_timeout;
         *current = Arc::new(config);
         self.config_version.fetch_add(1, Ordering::Release);
@@ -175,6 +192,23 @@ impl Node {
             self.clients.all().iter().for_each(|client| client.wake());
         }
         Ok(())
+    }
+
+    /// Changes the users, then closes the clients of those that are gone, and the clients that
+    /// listen to a channel that they no longer may.
+    pub fn change_users<T>(&self, change: impl FnOnce(&mut acl::UserMap) -> T) -> T {
+        let result = self.users.change(change);
+        self.config_version.fetch_add(1, Ordering::SeqCst);
+        let user_of = |client: &clients::ClientHandle| self.users.get(&client.user_name());
+        let clients = self.clients.all();
+        clients.iter().filter(|client| user_of(client).is_none()).for_each(|client| client.close());
+        for (topic, name, client) in self.channels.subscriptions() {
+            let is_pattern = topic == channels::Topic::Pattern;
+            if !user_of(&client).is_some_and(|user| user.may_listen_to(&name, is_pattern)) {
+                client.close();
+            }
+        }
+        result
     }
 
     pub fn topology(&self) -> &topology::Topology {
@@ -186,10 +220,24 @@ impl Node {
         size_of::<Self>() + self.store.used_bytes() + self.scripts.heap_bytes()
     }
 
+    /// The most that `used_bytes` has been seen to be, now included. Call it before memory is freed
+    /// in bulk: to follow every write would cost each a shared counter.
+    pub fn note_peak_bytes(&self) -> usize {
+        let used = self.used_bytes();
+        self.stats.peak_bytes.raise_to(used as u64) as usize
+    }
+
     #[inline]
     pub fn is_full(&self, config: &Config) -> bool {
         config.max_memory_bytes != 0 && self.used_bytes() > config.max_memory_bytes
     }
+}
+
+fn set_interests(interests: &Interests, config: &Config) {
+    /// No command that takes constant time needs a millisecond.
+    const QUICK_MICROS: Range<i64> = 0..1000;
+    interests.set(Interest::NOTIFY, !config.keyspace_events.is_empty());
+    interests.set(Interest::TIMING_ALL, QUICK_MICROS.contains(&config.slow_log.threshold_micros));
 }
 
 /// The source of fencing numbers, shared by all nodes of a server.

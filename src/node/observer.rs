@@ -46,6 +46,7 @@ impl Observer for Node {
 impl Node {
     /// Empties one database or all. Every shard must be held.
     pub fn flush(&self, keys: &mut Keyspace<'_>, db: Option<usize>) {
+        self.note_peak_bytes();
         self.replace_databases(
             keys,
             |changed| db.is_none_or(|db| db == changed),

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use super::acl::Reason;
 use crate::store::{Keyspace, SHARDS};
 
 /// Scripts can invent error codes, so only this many are told apart.
@@ -27,8 +28,29 @@ impl Counter {
         self.0.load(Relaxed)
     }
 
+    /// Gives what it then has.
+    pub fn raise_to(&self, least: u64) -> u64 {
+        self.0.fetch_max(least, Relaxed).max(least)
+    }
+
     fn reset(&self) {
         self.0.store(0, Relaxed);
+    }
+}
+
+/// A command's calls that went into the slow log.
+#[derive(Default)]
+pub struct SlowCalls {
+    pub count: Counter,
+    pub micros: Counter,
+    pub longest_micros: Counter,
+}
+
+impl SlowCalls {
+    pub fn add(&self, micros: u64) {
+        self.count.add(1);
+        self.micros.add(micros);
+        self.longest_micros.raise_to(micros);
     }
 }
 
@@ -64,6 +86,7 @@ pub struct CommandStats {
     pub calls: Tally,
     pub rejected: Counter,
     pub failed: Counter,
+    pub slow: SlowCalls,
     timed_nanos: Counter,
 }
 
@@ -95,6 +118,9 @@ pub struct Stats {
     pub script_runs_plan: Tally,
     pub script_runs_vm: Tally,
     pub error_replies: Counter,
+    /// By their `Reason`.
+    pub denials: [Counter; Reason::ALL.len()],
+    pub peak_bytes: Counter,
     error_codes: Mutex<BTreeMap<String, u64>>,
 }
 
@@ -127,7 +153,8 @@ impl Stats {
 
     pub fn reset(&self) {
         let commands = self.commands.iter().flat_map(|row| {
-            row.calls.parts().chain([&row.rejected, &row.failed, &row.timed_nanos])
+            let slow = [&row.slow.count, &row.slow.micros, &row.slow.longest_micros];
+            row.calls.parts().chain([&row.rejected, &row.failed, &row.timed_nanos]).chain(slow)
         });
         let totals = [
             &self.connections,
@@ -135,9 +162,10 @@ impl Stats {
             &self.input_limit_disconnections,
             &self.output_limit_disconnections,
             &self.error_replies,
+            &self.peak_bytes,
         ];
         let runs = self.script_runs_plan.parts().chain(self.script_runs_vm.parts());
-        commands.chain(totals).chain(runs).for_each(Counter::reset);
+        commands.chain(totals).chain(runs).chain(&self.denials).for_each(Counter::reset);
         self.error_codes.lock().clear();
     }
 }

@@ -7,8 +7,8 @@ pub trait Host {
     /// Runs one command and writes one reply, errors too. `args` is never empty.
     fn call(&mut self, args: &[&[u8]], reply: &mut Reply);
 
-    /// Whether the command exists and takes so many arguments, for `redis.acl_check_cmd`.
-    fn check(&self, args: &[&[u8]]) -> Result<(), Vec<u8>>;
+    /// Whether the user may send this request, for `redis.acl_check_cmd`.
+    fn check(&self, args: &[&[u8]]) -> Result<bool, Vec<u8>>;
 
     /// Asked about every 100,000 instructions. True ends the script, whatever it catches.
     fn is_killed(&mut self) -> bool;

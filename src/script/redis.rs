@@ -95,7 +95,7 @@ fn run_command(stack: &mut Stack<'_>) -> NativeResult<bool> {
 
 fn acl_check_cmd(stack: &mut Stack<'_>) -> NativeResult {
     match with_command(stack, |args| stack.run.with_host(|host| host.check(args))) {
-        Ok(Ok(())) => stack.return_boolean(true),
+        Ok(Ok(allowed)) => stack.return_boolean(allowed),
         Ok(Err(text)) => Err(raise(stack, text)),
         Err(text) => Err(raise(stack, text)),
     }

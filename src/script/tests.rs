@@ -27,8 +27,8 @@ impl Host for Echo {
         reply.bulk(args[args.len() - 1]);
     }
 
-    fn check(&self, _: &[&[u8]]) -> Result<(), Vec<u8>> {
-        Ok(())
+    fn check(&self, _: &[&[u8]]) -> Result<bool, Vec<u8>> {
+        Ok(true)
     }
 
     fn is_killed(&mut self) -> bool {

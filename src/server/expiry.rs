@@ -19,6 +19,7 @@ pub async fn expire_leases(node: Arc<Node>) {
     loop {
         let generation = node.stalled.generation();
         if alarm.take_if_passed(node.clock.now().passed_ms) {
+            node.note_peak_bytes();
             unswept = (0..SHARDS).collect();
         }
         for shard in std::mem::take(&mut unswept) {

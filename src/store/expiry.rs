@@ -10,7 +10,7 @@ impl Keyspace<'_> {
     pub fn expire_if_due(&mut self, key: &[u8]) -> bool {
         let home = self.home(key);
         let before = self.guards[home.guard].expired;
-        let Some(id) = self.find_for_write(home, key) else {
+        let Some(id) = self.find_or_expire(home, key) else {
             return self.guards[home.guard].expired > before;
         };
         let passed_ms = self.now.passed_ms;

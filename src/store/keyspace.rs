@@ -7,6 +7,7 @@ use super::change::{Change, Notification, Observer};
 use super::guards::Guards;
 use super::shards::Store;
 use super::slot::{ShardSet, shard_of};
+use super::stamp::Stamping;
 use super::table::{Table, Vacancy};
 use super::value::{Kind, Record, ValueRef};
 use crate::clock::Now;
@@ -39,6 +40,7 @@ pub struct Keyspace<'s> {
     /// The database that keys are looked up in.
     pub db: usize,
     pub client_id: Option<u64>,
+    pub stamping: Stamping,
     /// Changed keys that someone waits on, with their databases. Whoever holds the keyspace
     /// serves them before letting go.
     pub ready: VecDeque<(usize, Box<[u8]>)>,
@@ -60,7 +62,17 @@ impl<'s> Keyspace<'s> {
         now: Now,
         observer: Option<&'s dyn Observer>,
     ) -> Self {
-        Self { store, held, guards, observer, now, db: 0, client_id: None, ready: VecDeque::new() }
+        Self {
+            store,
+            held,
+            guards,
+            observer,
+            now,
+            db: 0,
+            client_id: None,
+            stamping: Stamping::default(),
+            ready: VecDeque::new(),
+        }
     }
 
     pub fn held(&self) -> ShardSet {
@@ -74,6 +86,14 @@ impl<'s> Keyspace<'s> {
 
     #[inline]
     pub fn value(&self, key: &[u8]) -> Option<ValueRef<'_>> {
+        let (table, id) = self.live(key)?;
+        self.note_use(table, id);
+        Some(table.record(id).value())
+    }
+
+    /// As `value`, but it does not count as a use of the key. Nor do `exists` and `deadline_ms`.
+    #[inline]
+    pub fn peek(&self, key: &[u8]) -> Option<ValueRef<'_>> {
         self.live(key).map(|(table, id)| table.record(id).value())
     }
 
@@ -131,7 +151,7 @@ impl<'s> Keyspace<'s> {
             announce_first(self, old.is_some());
             if let Some(old) = old {
                 self.announce(key, Notification::OVERWRITTEN);
-                if self.value(key).map(ValueRef::type_name) != Some(old.value().type_name()) {
+                if self.peek(key).map(ValueRef::type_name) != Some(old.value().type_name()) {
                     self.announce(key, Notification::TYPE_CHANGED);
                 }
             }
@@ -208,7 +228,7 @@ impl<'s> Keyspace<'s> {
     #[inline(always)]
     pub fn take(&mut self, key: &[u8]) -> Option<Record> {
         let home = self.home(key);
-        let id = self.find_for_write(home, key)?;
+        let id = self.find_or_expire(home, key)?;
         Some(self.write(home, |table| table.remove(id)))
     }
 
@@ -332,20 +352,39 @@ impl<'s> Keyspace<'s> {
     /// As `find_for_write`, for a key that is to be made if it is absent.
     #[inline(always)]
     pub(super) fn find_place(&mut self, home: Home, key: &[u8]) -> Result<u32, Vacancy> {
-        let passed_ms = self.now.passed_ms;
+        let (now, stamping) = (self.now, self.stamping);
         loop {
             let table = self.table_mut(home);
-            let id = table.find(key)?;
-            if !table.timer(id).has_passed(passed_ms) {
-                return Ok(id);
+            match table.find(key) {
+                Ok(id) if table.timer(id).has_passed(now.passed_ms) => self.expire(home, id),
+                Ok(id) => {
+                    table.restamp(id, |stamp| stamping.next(stamp, now.ms));
+                    return Ok(id);
+                }
+                Err(mut vacancy) => {
+                    vacancy.stamp = stamping.first(now.ms);
+                    return Err(vacancy);
+                }
             }
-            self.expire(home, id);
         }
     }
 
     /// As a read finds it, but a dead entry is removed on the way.
     #[inline(always)]
     pub(super) fn find_for_write(&mut self, home: Home, key: &[u8]) -> Option<u32> {
+        let id = self.find_or_expire(home, key)?;
+        self.note_use(self.table(home)?, id);
+        Some(id)
+    }
+
+    #[inline(always)]
+    fn note_use(&self, table: &Table, id: u32) {
+        table.restamp(id, |stamp| self.stamping.next(stamp, self.now.ms));
+    }
+
+    /// As `find_for_write`, but it does not count as a use of the key.
+    #[inline(always)]
+    pub(super) fn find_or_expire(&mut self, home: Home, key: &[u8]) -> Option<u32> {
         let table = self.table(home)?;
         let id = table.find(key).ok()?;
         if table.timer(id).has_passed(self.now.passed_ms) {

@@ -21,6 +21,11 @@ pub fn free(value: impl Any + Send) {
     }
 }
 
+/// Of the whole process, and without those that are being freed.
+pub fn values_to_free() -> usize {
+    QUEUE.lock().as_ref().map_or(0, Vec::len)
+}
+
 fn drain() {
     loop {
         let mut queue = QUEUE.lock();

@@ -3,10 +3,12 @@
 //! The index is linear hashing, chained through the entries. It grows a bucket at a time and the
 //! slab a page at a time, so no insertion ever pays for moving the rest.
 
+use std::cell::Cell;
 use std::hash::{BuildHasher, Hasher};
 use std::ops::{Index, IndexMut};
 
 use super::field_timers::FieldTimers;
+use super::stamp::{STAMP_BITS, Stamp};
 use super::value::Record;
 use super::wheel::{FIRST_LIST_MARK, NO_ENTRY, Timer, Timers, Turn, Wheel};
 
@@ -20,9 +22,12 @@ struct Entry {
     timer: Timer,
     /// The next entry of the bucket or, while this one is vacant, of the free list.
     next: u32,
-    hash: u32,
+    /// The top byte of the key's hash, above its `Stamp`. A cell, since reads stamp a key too.
+    mark: Cell<u32>,
     record: Option<Record>,
 }
+
+const STAMP_MASK: u32 = (1 << STAMP_BITS) - 1;
 
 #[derive(Clone, Default)]
 struct Slab {
@@ -70,6 +75,7 @@ impl Timers for Slab {
 #[derive(Debug)]
 pub struct Vacancy {
     hash: u32,
+    pub(super) stamp: Stamp,
 }
 
 /// An entry's id is its place in the slab, which it keeps for life.
@@ -105,19 +111,18 @@ impl Table {
     /// Finds the key even if its lease has ended.
     #[inline(always)]
     pub fn find(&self, key: &[u8]) -> Result<u32, Vacancy> {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(key);
-        let hash = hasher.finish() as u32;
+        let hash = self.hash(key);
         let mut id = self.buckets[self.bucket(hash)];
         while id != NO_ENTRY {
             let entry = &self.slab[id];
-            if entry.hash == hash && entry.record.as_ref().is_some_and(|record| record.key() == key)
+            if entry.mark.get() ^ hash <= STAMP_MASK
+                && entry.record.as_ref().is_some_and(|record| record.key() == key)
             {
                 return Ok(id);
             }
             id = entry.next;
         }
-        Err(Vacancy { hash })
+        Err(Vacancy { hash, stamp: Stamp::default() })
     }
 
     #[inline]
@@ -136,6 +141,16 @@ impl Table {
         &self.slab[id].timer
     }
 
+    #[inline]
+    pub fn stamp(&self, id: u32) -> Stamp {
+        Stamp(self.slab[id].mark.get() & STAMP_MASK)
+    }
+
+    #[inline(always)]
+    pub fn restamp(&self, id: u32, change: impl FnOnce(Stamp) -> Stamp) {
+        self.slab[id].mark.update(|mark| mark & !STAMP_MASK | change(Stamp(mark & STAMP_MASK)).0);
+    }
+
     /// Every id, in use or not, is below this.
     pub fn id_end(&self) -> u32 {
         self.slab.len
@@ -147,15 +162,16 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, Vacancy { hash }: Vacancy, record: Record) -> u32 {
+    pub fn insert(&mut self, Vacancy { hash, stamp }: Vacancy, record: Record) -> u32 {
         self.len += 1;
         self.bytes += ENTRY_BYTES + record.heap_bytes();
         while self.buckets.len() < self.len + self.len / 2 {
             self.split_bucket();
         }
         let bucket = self.bucket(hash);
+        let mark = Cell::new(hash & !STAMP_MASK | stamp.0);
         let entry =
-            Entry { timer: Timer::IDLE, next: self.buckets[bucket], hash, record: Some(record) };
+            Entry { timer: Timer::IDLE, next: self.buckets[bucket], mark, record: Some(record) };
         let mut id = self.first_free;
         if id == NO_ENTRY {
             id = self.slab.push(entry);
@@ -182,9 +198,9 @@ impl Table {
         self.set_field_timer(id, None);
         let entry = &mut self.slab[id];
         let record = entry.record.take().expect("the id is of a live entry");
-        let (hash, next) = (entry.hash, std::mem::replace(&mut entry.next, self.first_free));
+        let next = std::mem::replace(&mut entry.next, self.first_free);
         self.first_free = id;
-        let bucket = self.bucket(hash);
+        let bucket = self.bucket(self.hash(record.key()));
         let mut link = &mut self.buckets[bucket];
         while *link != id {
             let before = *link;
@@ -236,6 +252,13 @@ impl Table {
         self.field_timers.get_or_insert_with(|| Box::new(FieldTimers::new(self.wheel.reached_ms())))
     }
 
+    #[inline(always)]
+    fn hash(&self, key: &[u8]) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(key);
+        hasher.finish() as u32
+    }
+
     #[inline]
     fn bucket(&self, hash: u32) -> usize {
         let mask = (2 << self.buckets.len().ilog2()) - 1;
@@ -250,7 +273,7 @@ impl Table {
         self.buckets.push(NO_ENTRY);
         let mut id = std::mem::replace(&mut self.buckets[added - (1 << added.ilog2())], NO_ENTRY);
         while id != NO_ENTRY {
-            let bucket = self.bucket(self.slab[id].hash);
+            let bucket = self.bucket(self.hash(self.record(id).key()));
             let head = std::mem::replace(&mut self.buckets[bucket], id);
             id = std::mem::replace(&mut self.slab[id].next, head);
         }

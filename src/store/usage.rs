@@ -1,11 +1,25 @@
-//! What a key costs.
+//! What a key costs, and when or how often it is used.
 
 use super::keyspace::Keyspace;
+use super::stamp::Stamp;
 use super::table::ENTRY_BYTES;
+use crate::config::FrequencyOptions;
 
 impl Keyspace<'_> {
     /// All that `maxmemory` counts for the key.
     pub fn used_bytes(&self, key: &[u8]) -> Option<usize> {
         self.live(key).map(|(table, id)| ENTRY_BYTES + table.record(id).heap_bytes())
+    }
+
+    pub fn idle_seconds(&self, key: &[u8]) -> Option<u32> {
+        self.stamp(key).map(|stamp| stamp.idle_seconds(self.now.ms))
+    }
+
+    pub fn frequency(&self, key: &[u8], options: FrequencyOptions) -> Option<u8> {
+        self.stamp(key).map(|stamp| stamp.frequency(self.now.ms, options))
+    }
+
+    fn stamp(&self, key: &[u8]) -> Option<Stamp> {
+        self.live(key).map(|(table, id)| table.stamp(id))
     }
 }

@@ -12,6 +12,8 @@ pub enum StartError {
     #[error("fault rule: {0}")]
     Fault(String),
     #[error("{0}")]
+    Users(String),
+    #[error("{0}")]
     Audit(String),
     #[error(transparent)]
     Bind(#[from] BindError),

@@ -16,8 +16,9 @@ use super::ports::{Addresses, Sockets};
 use crate::audit::{Auditor, InjectedFault, YardAudit};
 use crate::clock::RealTime;
 use crate::command::Error;
-use crate::command::table;
+use crate::command::{acl, table};
 use crate::config::Config;
+use crate::node::acl::UserMap;
 use crate::node::topology::{self, Cluster, ListenerRole, Member, SentinelGroup, Topology};
 use crate::node::unsupported::UnsupportedCommands;
 use crate::node::{Fences, Node, NodeOptions};
@@ -60,6 +61,7 @@ impl Yard {
                     announce: config.announce.for_node(number),
                     ..Config::clone(&config)
                 }),
+                users: shared.users.clone(),
                 real_time: shared.real_time,
                 audit: audit.clone().filter(|_| number < config.nodes).map(|audit| audit as _),
                 unsupported: shared.unsupported.clone(),
@@ -225,6 +227,8 @@ pub struct Shared {
     pub unsupported: Arc<UnsupportedCommands>,
     /// Those of `--fault`, which each yard starts with.
     rules: Vec<FaultRule>,
+    /// Those that each node starts with.
+    users: UserMap,
     private: Mutex<HashMap<Vec<u8>, Arc<Yard>>>,
 }
 
@@ -238,6 +242,7 @@ impl Shared {
         let unsupported = Arc::<UnsupportedCommands>::default();
         Ok(Arc::new(Self {
             rules: rules.map_err(|error| StartError::Fault(error.message()))?,
+            users: acl::configured_users(&config).map_err(StartError::Users)?,
             auditor: config
                 .audit
                 .enabled

@@ -28,4 +28,5 @@ mod scripts;
 mod stories;
 mod strings;
 mod transactions;
+mod users;
 mod yards;

@@ -104,6 +104,8 @@ TEMPLATES: dict[Check, str] = {
         LCS <s> <s> [(LEN|IDX)] [MINMATCHLEN <n>] [WITHMATCHLEN]
         (DEL|UNLINK|EXISTS|TOUCH) <key> [<key>]
         (TYPE|PERSIST) <key>
+        OBJECT (REFCOUNT|FREQ) <key>
+        ACL (WHOAMI|DRYRUN default GET <key>)
         (EXPIRE <key> <secs>|PEXPIRE <key> <ms>) [(NX|XX)]
         (EXPIREAT <key> <at>|PEXPIREAT <key> <atms>) [(NX|XX|GT|LT)] [(XX|GT|LT)]
         (RENAME|RENAMENX) <key> <key>
@@ -216,7 +218,9 @@ TEMPLATES: dict[Check, str] = {
     checks.scan_page_of_pairs: "(HSCAN <h>|ZSCAN <z>) 0 [MATCH <glob>] COUNT 1000",
     checks.shape: """
         (SRANDMEMBER <t> [<i>]|RANDOMKEY|DUMP <key>)
+        COMMAND GETKEYSANDFLAGS (SET <s> <v> [(GET|IFEQ <v>)]|RENAME <key> <key>|LLEN <l>)
         MEMORY USAGE <key> [SAMPLES <n>]
+        (OBJECT IDLETIME <key>|SLOWLOG LEN)
         (HRANDFIELD <h> [<i> [WITHVALUES]]|ZRANDMEMBER <z> [<i> [WITHSCORES]])
     """,
 }
@@ -255,11 +259,11 @@ def _expand(tokens: list[str], rng: random.Random) -> list[str]:
     return rng.choice(choices)
 
 
-def draw(rng: random.Random, rules: Rules = RULES) -> Call:
-    """A random command; about one in eight is damaged."""
+def draw(rng: random.Random, rules: Rules = RULES, damaged: bool = True) -> Call:
+    """A random command. If `damaged`, about one in eight is."""
     tokens, check = rng.choice(rules)
     words = _expand(list(tokens), rng)
-    damage = rng.random()
+    damage = rng.random() if damaged else 1
     # Without its count, SPOP would choose.
     if damage < 0.03 and len(words) > 1 and words[0] != "SPOP":
         words.pop()

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::audit;
+use super::permission::{self, Route};
 use super::routing;
 use super::script_host::find_script;
 use super::session::Session;
@@ -88,6 +89,7 @@ fn check(
     if session.transaction.is_some() && row.flags.contains(Flags::NO_MULTI) {
         return Err(Error::new("ERR Command not allowed inside a transaction"));
     }
+    permission::check(node, session, row, args, Route::Direct)?;
     if row.flags.contains(Flags::CONTROL) {
         check_control(session)?;
     }
@@ -121,8 +123,9 @@ fn flags_with_queued(session: &Session, row: &Row) -> Flags {
 }
 
 fn check_role(role: ListenerRole, row: &Row, args: &[&[u8]]) -> Result<(), Error> {
-    let is_about_the_connection =
-        row.group == Group::Connection || matches!(row.first_word(), "info" | "command");
+    let is_about_the_connection = row.group == Group::Connection
+        || matches!(row.first_word(), "info" | "command")
+        || row.name == "acl|whoami";
     match role {
         ListenerRole::Master | ListenerRole::Replica if row.group != Group::Sentinel => Ok(()),
         ListenerRole::Sentinel

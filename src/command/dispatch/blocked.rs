@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::admission::refuse;
 use super::call::{Call, Context};
 use super::hooks;
 use super::invoke::invoke;
+use super::permission::{self, Route};
 use super::session::Session;
 use crate::command::table::resolve;
 use crate::node::Node;
@@ -12,22 +14,23 @@ use crate::node::clients::{ClientHandle, Mail};
 use crate::node::topology::ListenerRole;
 use crate::node::waiters::{Waiter, Wants};
 use crate::resp::{Reply, Token};
-use crate::store::collection::Stream;
 use crate::store::{Collection, Keyspace, ValueRef};
 
-/// Serves the waiters on every key that has changed. Call it before letting go of the shards.
+/// Serves the waiters on every key that has changed, and tells the clients that track prefixes.
+/// Call it before letting go of the shards.
 #[inline]
 pub fn serve_ready(node: &Node, keys: &mut Keyspace<'_>) {
     while let Some((db, key)) = keys.ready.pop_front() {
         keys.in_db(db, |keys| serve_key(node, keys, &key));
     }
+    node.tracking.send_broadcasts();
 }
 
 /// Serves a key's waiters in order, for as long as it has what they want.
 pub fn serve_key(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
     serve_stream_readers(node, keys, key);
     loop {
-        let wants = match keys.value(key) {
+        let wants = match keys.peek(key) {
             None => Wants::Lock,
             Some(ValueRef::Collection(Collection::List(_))) => Wants::List,
             Some(ValueRef::Collection(Collection::SortedSet(_))) => Wants::SortedSet,
@@ -41,10 +44,14 @@ pub fn serve_key(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
 /// Readers of one stream want different entries, so one that must wait on holds up no other.
 fn serve_stream_readers(node: &Node, keys: &mut Keyspace<'_>, key: &[u8]) {
     for position in node.waiters.positions(keys.db, key, Wants::Stream) {
-        let (stream, is_lagging) = (keys.read::<Stream>(key), node.lagged.read().is_some());
+        let stream = match keys.peek(key) {
+            Some(ValueRef::Collection(Collection::Stream(stream))) => Some(stream),
+            _ => None,
+        };
+        let is_lagging = node.lagged.read().is_some();
         let claimed = node.waiters.claim_if_ready(position, keys.now.ms, |waiter, key_number| {
             let read = waiter.stream_read.as_ref().filter(|it| !(it.on_replica && is_lagging))?;
-            read.cursors[key_number].answered_at_ms(stream.ok().flatten())
+            read.cursors[key_number].answered_at_ms(stream)
         });
         match claimed {
             Ok(waiter) => serve(node, keys, &waiter),
@@ -61,14 +68,21 @@ fn serve(node: &Node, keys: &mut Keyspace<'_>, waiter: &Waiter) {
         return time_out(node, keys, waiter);
     }
     let request = waiter.request.args();
-    let answer =
-        on_behalf(node, keys, &waiter.client, &request, |call| invoke(call, node.interests.get()));
+    let answer = on_behalf(node, keys, &waiter.client, &request, invoke_if_permitted);
     if waiter.stream_read.as_ref().is_some_and(|read| read.is_tracked) {
         waiter.keys.args().iter().for_each(|key| node.tracking.remember(key, waiter.client.id));
     }
     waiter.client.post(Mail::Answer(answer));
     if waiter.client.is_closed() {
         take_back_grant(node, keys, &waiter.client, &request);
+    }
+}
+
+/// The user may have lost the right while it waited.
+fn invoke_if_permitted(call: &mut Call) {
+    match permission::check(call.node, call.session, call.row, call.request, Route::Direct) {
+        Ok(()) => invoke(call, call.node.interests.get()),
+        Err(error) => _ = refuse(call.node, call.session, Some(call.row), error, call.reply),
     }
 }
 
@@ -130,6 +144,7 @@ fn on_behalf(
     let row = resolve(request).expect("it was admitted before");
     let context = Context { woken: true, ..Context::default() };
     let own_id = keys.client_id.replace(client.id);
+    let own_stamping = std::mem::replace(&mut keys.stamping, session.stamping);
     let answer = Reply::encode(client.protocol(), |reply| {
         work(&mut Call {
             node,
@@ -142,6 +157,6 @@ fn on_behalf(
             script: None,
         });
     });
-    keys.client_id = own_id;
+    (keys.client_id, keys.stamping) = (own_id, own_stamping);
     answer
 }

@@ -2,7 +2,7 @@
 
 use super::audit;
 use super::call::Call;
-use crate::command::args;
+use super::secrets;
 use crate::command::table::Flags;
 use crate::node::interest::Interest;
 
@@ -35,16 +35,7 @@ pub fn feed_monitors(call: &Call) {
     if call.row.flags.contains(Flags::ADMIN) {
         return;
     }
-    let mut shown = call.request.to_vec();
-    let secrets = match call.row.name {
-        "auth" => Some(1..shown.len()),
-        "hello" => shown
-            .iter()
-            .position(|word| args::is(word, "auth"))
-            .map(|at| at + 1..shown.len().min(at + 3)),
-        _ => None,
-    };
-    shown[secrets.unwrap_or_default()].fill(b"(redacted)");
+    let shown = secrets::redacted(call.request);
     let source = if call.context.in_script { "lua" } else { &call.session.client.origin.address };
     call.node.monitors.feed(call.keys.now.micros, call.keys.db, source, &shown);
 }

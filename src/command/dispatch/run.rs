@@ -43,6 +43,7 @@ pub fn run(
         return true;
     }
     (keys.db, keys.client_id) = (session.db, Some(session.client.id));
+    keys.stamping = session.stamping;
     let (context, script) = (Context::default(), admitted.script.as_ref());
     Call { node, keys: &mut keys, session, reply, row, request, context, script }.execute();
     session.db = keys.db;

@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::audit;
 use super::call::{Call, Context};
-use super::routing;
+use super::permission::{self, Route};
 use super::session::Session;
+use super::{routing, timing};
 use crate::command::error::Error;
-use crate::command::table::{Flags, Row, resolve};
+use crate::command::table::{Flags, Row, resolve, unsupported_name};
 use crate::node::Node;
+use crate::node::interest::Interest;
 use crate::node::running::SlowScript;
 use crate::node::topology::{ListenerRole, Topology};
 use crate::resp::Reply;
@@ -35,6 +37,8 @@ pub struct ScriptHost<'a, 's> {
     node: &'a Node,
     keys: &'a mut Keyspace<'s>,
     session: &'a mut Session,
+    /// The command that runs the script.
+    row: &'static Row,
     context: Context,
     read_only: bool,
     /// Past `maxmemory` at the start, and not excused by a flag.
@@ -43,6 +47,8 @@ pub struct ScriptHost<'a, 's> {
     /// In a cluster, for a script that must keep to one slot: that slot, once it is known.
     confined_to: Option<Option<usize>>,
     slow: Option<Slow<'a>>,
+    /// When it first did something that may take long.
+    pub timed_since: Option<Instant>,
 }
 
 struct Slow<'a> {
@@ -93,12 +99,14 @@ impl<'a, 's> ScriptHost<'a, 's> {
                 node,
                 keys,
                 session,
+                row: call.row,
                 context,
                 read_only,
                 full,
                 wrote: false,
                 confined_to,
                 slow: None,
+                timed_since: None,
             },
             call.reply,
         ))
@@ -113,6 +121,7 @@ impl<'a, 's> ScriptHost<'a, 's> {
         if row.flags.contains(Flags::NOSCRIPT) {
             return Err(Error::new("ERR This Redis command is not allowed from script"));
         }
+        permission::check(self.node, self.session, row, args, Route::Script(self.row.name))?;
         if self.read_only && row.flags.intersects(Flags::WRITE | Flags::MAY_WRITE) {
             return Err(Error::new("ERR Write commands are not allowed from read-only scripts."));
         }
@@ -158,11 +167,18 @@ impl Host for ScriptHost<'_, '_> {
     fn call(&mut self, request: &[&[u8]], reply: &mut Reply) {
         let Ok(row) = resolve(request) else {
             audit::unknown(self.node, request);
-            return reply.error("ERR Unknown Redis command called from script");
+            // Redis's words name neither the command nor the server, and clients probe by them.
+            let cause = unsupported_name(request)
+                .map(|name| format!(": lockyard does not support '{name}'"));
+            let cause = cause.unwrap_or_default();
+            return reply.error(format!("ERR Unknown Redis command called from script{cause}"));
         };
         if let Err(error) = self.admit(row, request) {
             self.node.stats.commands[row.id].rejected.add(1);
             return reply.error(error);
+        }
+        if timing::is_timed(row.flags, Interest::empty()) {
+            self.timed_since.get_or_insert_with(Instant::now);
         }
         let (node, context) = (self.node, self.context);
         Call {
@@ -178,10 +194,12 @@ impl Host for ScriptHost<'_, '_> {
         .execute();
     }
 
-    /// The one user may run everything.
-    fn check(&self, args: &[&[u8]]) -> Result<(), Vec<u8>> {
+    fn check(&self, args: &[&[u8]]) -> Result<bool, Vec<u8>> {
+        let user = self.session.restricted_user.as_ref();
         match resolve(args) {
-            Ok(row) if row.takes(args.len()) => Ok(()),
+            Ok(row) if row.takes(args.len()) => {
+                Ok(user.is_none_or(|user| permission::denial(user, row, args).is_none()))
+            }
             Ok(_) => Err(b"ERR Wrong number of args for redis.acl_check_cmd()".into()),
             Err(_) => Err(b"ERR Invalid command passed to redis.acl_check_cmd()".into()),
         }
@@ -189,6 +207,7 @@ impl Host for ScriptHost<'_, '_> {
 
     fn is_killed(&mut self) -> bool {
         let now = Instant::now();
+        self.timed_since.get_or_insert(now);
         let slow = self.slow.get_or_insert_with(|| Slow {
             entry: self.node.running.enter(self.session.client.id, self.wrote),
             since: now,

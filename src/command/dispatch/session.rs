@@ -10,6 +10,7 @@ use indexmap::IndexSet;
 use crate::command::table::{Flags, Row};
 use crate::config::Config;
 use crate::node::Node;
+use crate::node::acl::User;
 use crate::node::audit::CommandSink;
 use crate::node::channels::Topic;
 use crate::node::clients::{Activity, ClientHandle};
@@ -17,6 +18,7 @@ use crate::node::control::ControlRequest;
 use crate::node::topology::ListenerRole;
 use crate::node::tracking;
 use crate::resp::OwnedArgs;
+use crate::store::Stamping;
 
 pub struct Session {
     pub client: Arc<ClientHandle>,
@@ -25,8 +27,13 @@ pub struct Session {
     config_version: u64,
     pub db: usize,
     pub name: Bytes,
-    pub logged_in: bool,
-    pub gave_password: bool,
+    /// It has logged in, or had no need to when it connected.
+    logged_in: bool,
+    /// That, or `default` is now open to anyone.
+    is_authenticated: bool,
+    /// Its user, unless that may do anything.
+    pub restricted_user: Option<Arc<User>>,
+    pub stamping: Stamping,
     pub transaction: Option<Transaction>,
     pub watched: Vec<(usize, Box<[u8]>)>,
     /// Indexed by `Topic`.
@@ -76,7 +83,9 @@ impl Session {
             client,
             role,
             logged_in: false,
-            gave_password: false,
+            is_authenticated: false,
+            restricted_user: None,
+            stamping: Stamping::default(),
             config,
             config_version,
             db: 0,
@@ -91,13 +100,26 @@ impl Session {
             effect: None,
             audit: None,
         };
-        session.logged_in = session.starts_logged_in();
+        session.logged_in = session.starts_logged_in(node);
+        session.reload(node);
         session
     }
 
     /// Clients give Sentinels no password unless told to, and a Sentinel holds no keys.
-    pub fn starts_logged_in(&self) -> bool {
-        self.config.password.is_empty() || self.role == ListenerRole::Sentinel
+    fn starts_logged_in(&self, node: &Node) -> bool {
+        self.role == ListenerRole::Sentinel || node.users.default_user().is_open()
+    }
+
+    pub fn log_in(&mut self, node: &Node, user: &User) {
+        self.client.details.lock().user = Some(user.name.clone());
+        self.logged_in = true;
+        self.reload(node);
+    }
+
+    pub fn log_out(&mut self, node: &Node) {
+        self.client.details.lock().user = None;
+        self.logged_in = self.starts_logged_in(node);
+        self.reload(node);
     }
 
     #[inline]
@@ -105,12 +127,47 @@ impl Session {
         let version = node.config_version();
         if version != self.config_version {
             (self.config_version, self.config) = (version, node.config());
+            self.reload(node);
+            self.close_if_listening_unpermitted();
+        }
+    }
+
+    /// Works out anew all that follows from the settings, the users and the client's details.
+    #[inline(never)]
+    pub fn reload(&mut self, node: &Node) {
+        let details = self.client.details.lock();
+        let (name, is_off) = (details.user.clone(), details.no_touch);
+        drop(details);
+        let frequency = self.config.counts_key_use().then_some(self.config.frequency);
+        self.stamping = Stamping { frequency, is_off };
+        let default = node.users.default_user();
+        self.is_authenticated = self.logged_in || default.is_open();
+        let user = match name {
+            None if self.role == ListenerRole::Sentinel => None,
+            None => Some(default),
+            Some(name) => node.users.get(&name).or_else(|| {
+                // Its user was deleted. What is left of a transaction may do nothing.
+                self.client.close();
+                Some(Arc::new(User { name, ..User::default() }))
+            }),
+        };
+        self.restricted_user = user.filter(|user| !user.is_unrestricted());
+    }
+
+    /// Whoever changes a user closes such clients, but misses one that is subscribing just then.
+    #[inline(never)]
+    fn close_if_listening_unpermitted(&self) {
+        let Some(user) = &self.restricted_user else { return };
+        for (topic, names) in Topic::ALL.into_iter().zip(&self.subscriptions) {
+            if !names.iter().all(|name| user.may_listen_to(name, topic == Topic::Pattern)) {
+                self.client.close();
+            }
         }
     }
 
     #[inline]
     pub fn is_authenticated(&self) -> bool {
-        self.logged_in || self.config.password.is_empty()
+        self.is_authenticated
     }
 
     #[inline]

@@ -33,9 +33,15 @@ const COMMANDS: &[Command] = &[
     row("cluster|getkeysinslot", 4, Flags::ALL_SHARDS, get_keys)
         .doc("slot count", "Answers some of a slot's keys."),
     help_row("cluster|help"),
-    row("asking", 1, Flags::FAST, acknowledge).doc("", "Succeeds: no slot is ever on the move."),
-    row("readonly", 1, Flags::FAST, acknowledge).doc("", "Succeeds: every node is a master."),
-    row("readwrite", 1, Flags::FAST, acknowledge).doc("", "Succeeds: every node is a master."),
+    row("asking", 1, Flags::FAST, acknowledge)
+        .in_categories(Categories::CONNECTION)
+        .doc("", "Succeeds: no slot is ever on the move."),
+    row("readonly", 1, Flags::FAST, acknowledge)
+        .in_categories(Categories::CONNECTION)
+        .doc("", "Succeeds: every node is a master."),
+    row("readwrite", 1, Flags::FAST, acknowledge)
+        .in_categories(Categories::CONNECTION)
+        .doc("", "Succeeds: every node is a master."),
 ];
 
 fn cluster(node: &Node) -> Result<&Cluster, Error> {

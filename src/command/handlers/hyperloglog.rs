@@ -9,14 +9,18 @@ register!(Group::HyperLogLog, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("pfadd", -2, Flags::GROW_FAST, Keys::FIRST, pfadd)
+        .uses(KeyFlags::INSERTS)
         .effect(KeyEffect::Update)
         .doc("key [element ...]", "Adds elements to a HyperLogLog."),
     Command::new("pfcount", -2, Flags::READONLY.union(Flags::MAY_WRITE), Keys::ALL, pfcount)
+        .uses(KeyFlags::RW.union(KeyFlags::ACCESS))
         .doc("key [key ...]", "Estimates how many distinct elements were added."),
     Command::new("pfmerge", -2, Flags::GROW, Keys::ALL, pfmerge)
+        .uses_first(KeyFlags::INSERTS.union(KeyFlags::ACCESS), KeyFlags::READS)
         .effect(KeyEffect::Store)
         .doc("destkey [sourcekey ...]", "Adds HyperLogLogs to the first."),
     Command::new("pfdebug", 3, Flags::GROW.union(Flags::ADMIN), Keys::range(2, 2, 1), pfdebug)
+        .uses(KeyFlags::RW.union(KeyFlags::ACCESS))
         .effect(KeyEffect::Update)
         .doc("<ENCODING | GETREG | TODENSE> key", "Shows or changes a HyperLogLog's form."),
 ];

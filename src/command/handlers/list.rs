@@ -17,12 +17,14 @@ register!(Group::List, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("blmove", 6, BLOCKING_MOVE, Keys::FIRST_TWO, blmove)
+        .uses_first(KeyFlags::POPS, KeyFlags::INSERTS)
         .effect(KeyEffect::PopOrWait)
         .doc(
             "source destination <LEFT | RIGHT> <LEFT | RIGHT> timeout",
             "Moves an element to another list, or waits for one.",
         ),
     Command::new("blmpop", -5, BLOCKING_POP, Keys::counted(2), pop::many_or_block::<List>)
+        .uses(KeyFlags::POPS)
         .effect(KeyEffect::Update)
         .doc(
             "timeout numkeys key [key ...] <LEFT | RIGHT> [COUNT count]",
@@ -31,16 +33,19 @@ const COMMANDS: &[Command] = &[
     Command::new("blpop", -3, BLOCKING_POP, KEYS_THEN_TIMEOUT, |call, args| {
         pop::one_or_block::<List>(call, args, End::Left)
     })
+    .uses(KeyFlags::POPS)
     .effect(KeyEffect::PopOrWait)
     .doc("key [key ...] timeout", "Pops a first element, or waits for one."),
     Command::new("brpop", -3, BLOCKING_POP, KEYS_THEN_TIMEOUT, |call, args| {
         pop::one_or_block::<List>(call, args, End::Right)
     })
+    .uses(KeyFlags::POPS)
     .effect(KeyEffect::PopOrWait)
     .doc("key [key ...] timeout", "Pops a last element, or waits for one."),
     Command::new("brpoplpush", 4, BLOCKING_MOVE, Keys::FIRST_TWO, |call, args| {
         move_or_block(call, args, End::Right, End::Left)
     })
+    .uses_first(KeyFlags::POPS, KeyFlags::INSERTS)
     .effect(KeyEffect::PopOrWait)
     .doc(
         "source destination timeout",
@@ -49,15 +54,21 @@ const COMMANDS: &[Command] = &[
     Command::new("lindex", 3, Flags::READONLY, Keys::FIRST, lindex)
         .doc("key index", "Reads the element at an index."),
     Command::new("linsert", 5, Flags::GROW, Keys::FIRST, linsert)
+        .uses(KeyFlags::INSERTS)
         .effect(KeyEffect::Update)
         .doc("key <BEFORE | AFTER> pivot element", "Inserts an element beside another."),
     Command::new("llen", 2, Flags::READ_FAST, Keys::FIRST, length::<List>)
+        .uses(KeyFlags::PROBES)
         .doc("key", "Counts the elements."),
-    Command::new("lmove", 5, Flags::GROW, Keys::FIRST_TWO, lmove).effect(KeyEffect::Update).doc(
-        "source destination <LEFT | RIGHT> <LEFT | RIGHT>",
-        "Moves an element to another list.",
-    ),
+    Command::new("lmove", 5, Flags::GROW, Keys::FIRST_TWO, lmove)
+        .uses_first(KeyFlags::POPS, KeyFlags::INSERTS)
+        .effect(KeyEffect::Update)
+        .doc(
+            "source destination <LEFT | RIGHT> <LEFT | RIGHT>",
+            "Moves an element to another list.",
+        ),
     Command::new("lmpop", -4, Flags::WRITE, Keys::counted(1), pop::many::<List>)
+        .uses(KeyFlags::POPS)
         .effect(KeyEffect::Update)
         .doc(
             "numkeys key [key ...] <LEFT | RIGHT> [COUNT count]",
@@ -66,6 +77,7 @@ const COMMANDS: &[Command] = &[
     Command::new("lpop", -2, Flags::WRITE_FAST, Keys::FIRST, |call, args| {
         pop(call, args, End::Left)
     })
+    .uses(KeyFlags::POPS)
     .effect(KeyEffect::Update)
     .doc("key [count]", "Pops the first elements."),
     Command::new("lpos", -3, Flags::READONLY, Keys::FIRST, lpos)
@@ -73,42 +85,51 @@ const COMMANDS: &[Command] = &[
     Command::new("lpush", -3, Flags::GROW_FAST, Keys::FIRST, |call, args| {
         push(call, args, End::Left)
     })
+    .uses(KeyFlags::INSERTS)
     .effect(KeyEffect::Update)
     .doc("key element [element ...]", "Adds elements at the head."),
     Command::new("lpushx", -3, Flags::GROW_FAST, Keys::FIRST, |call, args| {
         push_if_exists(call, args, End::Left)
     })
+    .uses(KeyFlags::INSERTS)
     .effect(KeyEffect::Update)
     .doc("key element [element ...]", "Adds elements at the head of a list that exists."),
     Command::new("lrange", 4, Flags::READONLY, Keys::FIRST, lrange)
         .doc("key start stop", "Reads a range of elements."),
     Command::new("lrem", 4, Flags::WRITE, Keys::FIRST, lrem)
+        .uses(KeyFlags::DELETES)
         .effect(KeyEffect::Update)
         .doc("key count element", "Removes copies of an element."),
     Command::new("lset", 4, Flags::GROW, Keys::FIRST, lset)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::Update)
         .doc("key index element", "Replaces the element at an index."),
     Command::new("ltrim", 4, Flags::WRITE, Keys::FIRST, ltrim)
+        .uses(KeyFlags::DELETES)
         .effect(KeyEffect::Update)
         .doc("key start stop", "Keeps only a range of elements."),
     Command::new("rpop", -2, Flags::WRITE_FAST, Keys::FIRST, |call, args| {
         pop(call, args, End::Right)
     })
+    .uses(KeyFlags::POPS)
     .effect(KeyEffect::Update)
     .doc("key [count]", "Pops the last elements."),
     Command::new("rpoplpush", 3, Flags::GROW, Keys::FIRST_TWO, |call, args| {
         move_now(call, args, End::Right, End::Left)
     })
+    .uses_first(KeyFlags::POPS, KeyFlags::INSERTS)
     .effect(KeyEffect::Update)
     .doc("source destination", "Moves the last element to the head of a list."),
     Command::new("rpush", -3, Flags::GROW_FAST, Keys::FIRST, |call, args| {
         push(call, args, End::Right)
     })
+    .uses(KeyFlags::INSERTS)
     .effect(KeyEffect::Update)
     .doc("key element [element ...]", "Adds elements at the tail."),
     Command::new("rpushx", -3, Flags::GROW_FAST, Keys::FIRST, |call, args| {
         push_if_exists(call, args, End::Right)
     })
+    .uses(KeyFlags::INSERTS)
     .effect(KeyEffect::Update)
     .doc("key element [element ...]", "Adds elements at the tail of a list that exists."),
 ];

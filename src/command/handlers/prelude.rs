@@ -4,7 +4,7 @@ pub use super::shared::help::help_row;
 pub use crate::command::args;
 pub use crate::command::dispatch::Call;
 pub use crate::command::error::{CommandResult, Error};
-pub use crate::command::table::{Command, Flags, Group, Handler, Keys};
+pub use crate::command::table::{Categories, Command, Flags, Group, Handler, KeyFlags, Keys};
 pub use crate::node::key_effect::{KeyEffect, TimeUnit};
 
 /// Puts a file's rows in the table. A subcommand comes after its parent: in the same file, or in

@@ -1,14 +1,17 @@
 //! Channels, patterns and shard channels.
 
 use super::prelude::*;
+use crate::command::dispatch::session::Replies;
 use crate::glob;
 use crate::node::channels::Topic;
 use crate::node::clients::Mail;
 use crate::node::topology::Topology;
+use crate::resp::Reply;
 
 const LEAVE: Flags = Flags::PUBSUB.union(Flags::NOSCRIPT).union(Flags::WHILE_SUBSCRIBED);
-const JOIN: Flags = LEAVE.union(Flags::DENYOOM);
-const SEND: Flags = Flags::PUBSUB.union(Flags::FAST).union(Flags::MAY_WRITE);
+const JOIN: Flags = LEAVE.union(Flags::DENYOOM).union(Flags::SUBSCRIBES);
+const SEND: Flags =
+    Flags::PUBSUB.union(Flags::FAST).union(Flags::MAY_WRITE).union(Flags::PUBLISHES);
 
 register!(Group::PubSub, COMMANDS);
 
@@ -18,7 +21,7 @@ const COMMANDS: &[Command] = &[
     })
     .effect(KeyEffect::Subscribe)
     .doc("channel [channel ...]", "Listens to channels."),
-    Command::new("psubscribe", -2, JOIN, Keys::NONE, |call, args| {
+    Command::new("psubscribe", -2, JOIN.union(Flags::BY_PATTERN), Keys::NONE, |call, args| {
         subscribe(call, args, Topic::Pattern)
     })
     .doc("pattern [pattern ...]", "Listens to the channels that match."),
@@ -73,8 +76,8 @@ fn subscribe(call: &mut Call, args: &[&[u8]], topic: Topic) -> CommandResult {
     }
     for &name in &args[1..] {
         call.session.subscriptions[topic as usize].insert(name.into());
-        call.node.channels.subscribe(topic, name, &call.session.client);
         confirm(call, topic, Some(name));
+        call.node.channels.subscribe(topic, name, &call.session.client);
     }
     Ok(())
 }
@@ -91,7 +94,7 @@ fn unsubscribe(call: &mut Call, args: &[&[u8]], topic: Topic) -> CommandResult {
         call.session.subscriptions[topic as usize].swap_remove(&name);
         call.node.channels.unsubscribe(topic, &name, call.session.client.id);
         // A message that came first must not follow the confirmation, or it would pass for a reply.
-        if call.context.is_direct() {
+        if call.context.is_direct() && call.session.replies == Replies::On {
             for mail in call.session.client.take_mail() {
                 if let Mail::Push(bytes) = mail {
                     call.reply.raw(&bytes);
@@ -106,10 +109,17 @@ fn unsubscribe(call: &mut Call, args: &[&[u8]], topic: Topic) -> CommandResult {
 fn confirm(call: &mut Call, topic: Topic, name: Option<&[u8]>) {
     let counts @ [channels, patterns, shards] = call.session.subscription_counts();
     call.session.client.details.lock().activity.subscriptions = counts;
-    call.reply.push(3);
-    call.reply.bulk(call.row.name);
-    call.reply.bulk_or_null(name);
-    call.reply.count(if topic == Topic::Shard { shards } else { channels + patterns });
+    let write = |reply: &mut Reply| {
+        reply.push(3);
+        reply.bulk(call.row.name);
+        reply.bulk_or_null(name);
+        reply.count(if topic == Topic::Shard { shards } else { channels + patterns });
+    };
+    // A confirmation is a push, which `CLIENT REPLY` does not silence.
+    match call.session.replies {
+        Replies::On => write(call.reply),
+        _ => call.session.client.push(write),
+    }
 }
 
 /// As in Redis, only this node's subscribers are counted.

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::command::dispatch::script_host::{NO_SCRIPT, ScriptHost, find_script};
+use crate::command::dispatch::timing;
 use crate::node::running::KillRefusal;
 use crate::script::{self, Invocation, Origin, Path};
 
@@ -78,7 +79,9 @@ fn eval(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let db = call.keys.db;
     let (mut host, reply) = ScriptHost::new(call, script, keys)?;
     let path = script::run(script, invocation, &mut host, reply);
+    let timed_since = host.timed_since;
     drop(host);
+    timed_since.into_iter().for_each(|started| timing::finish_script(call, started));
     // A script's SELECT lasts only as long as it does.
     call.keys.db = db;
     match path {

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::prelude::*;
 use super::yard;
+use crate::command::dispatch::permission;
 use crate::node::Node;
 use crate::node::topology::ListenerRole::{Master, Replica};
 use crate::node::topology::{SentinelGroup, Topology};
@@ -159,7 +160,9 @@ fn myid(call: &mut Call, _: &[&[u8]]) -> CommandResult {
 fn failover(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     named(call.node, args[2])?;
     // A Sentinel's port asks for no login, but a failover drops clients and may lose locks.
-    if !call.session.gave_password && !call.session.config.password.is_empty() {
+    let default = call.node.users.default_user();
+    let anyone_may = default.is_open() && permission::denial(&default, call.row, args).is_none();
+    if !anyone_may && call.session.client.details.lock().user.is_none() {
         return Err(Error::new("NOAUTH Authentication required."));
     }
     yard::forward(call, &[b"YARD.NODE", b"FAILOVER", b"0"])

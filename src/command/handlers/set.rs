@@ -12,9 +12,11 @@ register!(Group::Set, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("sadd", -3, Flags::GROW_FAST, Keys::FIRST, sadd)
+        .uses(KeyFlags::INSERTS)
         .effect(KeyEffect::AddMember)
         .doc("key member [member ...]", "Adds members, and counts the new ones."),
     Command::new("scard", 2, Flags::READ_FAST, Keys::FIRST, length::<Set>)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::Probe)
         .doc("key", "Counts the members."),
     Command::new("sdiff", -2, Flags::READONLY, Keys::ALL, |call, args| {
@@ -24,6 +26,7 @@ const COMMANDS: &[Command] = &[
     Command::new("sdiffstore", -3, Flags::GROW, Keys::ALL, |call, args| {
         keep(call, args, difference, "sdiffstore")
     })
+    .uses_first(KeyFlags::OVERWRITES, KeyFlags::READS)
     .effect(KeyEffect::Store)
     .doc("destination key [key ...]", "Stores the members that only the first set has."),
     Command::new("sinter", -2, Flags::READONLY, Keys::ALL, sinter)
@@ -33,9 +36,11 @@ const COMMANDS: &[Command] = &[
     Command::new("sinterstore", -3, Flags::GROW, Keys::ALL, |call, args| {
         keep(call, args, |sets| common(sets).collect(), "sinterstore")
     })
+    .uses_first(KeyFlags::OVERWRITES, KeyFlags::READS)
     .effect(KeyEffect::Store)
     .doc("destination key [key ...]", "Stores the members that all the sets have."),
     Command::new("sismember", 3, Flags::READ_FAST, Keys::FIRST, sismember)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::HasField)
         .doc("key member", "Says whether a member is there."),
     Command::new("smembers", 2, Flags::READONLY, Keys::FIRST, smembers)
@@ -44,9 +49,11 @@ const COMMANDS: &[Command] = &[
     Command::new("smismember", -3, Flags::READ_FAST, Keys::FIRST, smismember)
         .doc("key member [member ...]", "Says whether each member is there."),
     Command::new("smove", 4, Flags::WRITE_FAST, Keys::FIRST_TWO, smove)
+        .uses_first(KeyFlags::POPS, KeyFlags::INSERTS)
         .effect(KeyEffect::Remove)
         .doc("source destination member", "Moves a member to another set."),
     Command::new("spop", -2, Flags::WRITE_FAST, Keys::FIRST, spop)
+        .uses(KeyFlags::POPS)
         .effect(KeyEffect::Remove)
         .doc("key [count]", "Removes members at random."),
     Command::new("srandmember", -2, Flags::READONLY, Keys::FIRST, visit::random::<Set>)
@@ -54,6 +61,7 @@ const COMMANDS: &[Command] = &[
     Command::new("srem", -3, Flags::WRITE_FAST, Keys::FIRST, |call, args| {
         remove_each(call, args, "srem", Set::remove)
     })
+    .uses(KeyFlags::DELETES)
     .effect(KeyEffect::RemoveFields)
     .doc("key member [member ...]", "Removes members."),
     Command::new("sscan", -3, Flags::READONLY, Keys::FIRST, visit::scan::<Set>)
@@ -63,6 +71,7 @@ const COMMANDS: &[Command] = &[
     Command::new("sunionstore", -3, Flags::GROW, Keys::ALL, |call, args| {
         keep(call, args, union, "sunionstore")
     })
+    .uses_first(KeyFlags::OVERWRITES, KeyFlags::READS)
     .effect(KeyEffect::Store)
     .doc("destination key [key ...]", "Stores the members that any of the sets has."),
 ];

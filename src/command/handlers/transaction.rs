@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::prelude::*;
+use crate::command::dispatch::permission::{self, Route};
 use crate::command::dispatch::session::Transaction;
 use crate::command::dispatch::{Context, blocked};
 
@@ -26,6 +27,7 @@ const COMMANDS: &[Command] = &[
         .effect(KeyEffect::Unwatch)
         .doc("", "Drops the queued commands."),
     Command::new("watch", -2, AT_ONCE, Keys::ALL, watch)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::Watch)
         .doc("key [key ...]", "Makes EXEC depend on keys staying as they are."),
     Command::new("unwatch", 1, QUICK, Keys::NONE, unwatch)
@@ -64,6 +66,11 @@ fn exec(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     for (row, request) in &transaction.queued {
         let (node, request) = (call.node, &request.args());
         call.session.refresh_config(node);
+        if let Err(error) = permission::check(node, call.session, row, request, Route::Exec) {
+            node.stats.count_error(error.as_ref());
+            call.reply.error(error);
+            continue;
+        }
         Call {
             node,
             keys: call.keys,

@@ -35,6 +35,15 @@ bitflags::bitflags! {
         const EXEC = 1 << 23;
         /// Any node of a cluster takes it, whatever slots its keys are in.
         const ANY_NODE = 1 << 24;
+
+        /// Its first argument is a channel.
+        const PUBLISHES = 1 << 28;
+        /// Its arguments are channels.
+        const SUBSCRIBES = 1 << 29;
+        /// Those channels are patterns.
+        const BY_PATTERN = 1 << 30;
+        /// Takes constant time as a rule, though Redis does not call it `FAST`.
+        const UNTIMED = 1 << 31;
     }
 }
 

@@ -1,15 +1,18 @@
 //! One row of the table: all that is known of a command.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
+use super::categories::Categories;
 use super::flags::Flags;
 use super::group::Group;
+use super::key_flags::KeyFlags;
 use super::keys::Keys;
 use crate::command::dispatch::Call;
 use crate::command::error::CommandResult;
 use crate::node::key_effect::KeyEffect;
 
 pub type Handler = fn(&mut Call, &[&[u8]]) -> CommandResult;
+type KeyFlagsOf = fn(&[&[u8]]) -> KeyFlags;
 
 #[derive(Clone, Copy)]
 pub struct Command {
@@ -22,6 +25,12 @@ pub struct Command {
     pub handler: Handler,
     /// What the auditor sees of it.
     pub effect: KeyEffect,
+    /// How it uses its first key, and the others.
+    pub key_flags: [KeyFlags; 2],
+    /// For a command whose options decide how it uses its key.
+    pub key_flags_by_options: Option<KeyFlagsOf>,
+    /// In place of its group's. Its flags add more.
+    categories: Option<Categories>,
     /// What follows the name: `[optional]`, `<one | other>`, `repeated ...`, `TOKEN`.
     pub syntax: &'static str,
     pub summary: &'static str,
@@ -37,7 +46,41 @@ impl Command {
     ) -> Self {
         let reads = flags.contains(Flags::READONLY) && keys.names_any();
         let effect = if reads { KeyEffect::Read } else { KeyEffect::None };
-        Self { name, arity, flags, keys, handler, effect, syntax: "", summary: "" }
+        let key_flags = match flags.contains(Flags::READONLY) {
+            true => [KeyFlags::READS; 2],
+            false => [KeyFlags::READS_AND_UPDATES; 2],
+        };
+        Self {
+            name,
+            arity,
+            flags,
+            keys,
+            handler,
+            effect,
+            key_flags,
+            key_flags_by_options: None,
+            categories: None,
+            syntax: "",
+            summary: "",
+        }
+    }
+
+    /// How it uses each of its keys.
+    pub const fn uses(self, flags: KeyFlags) -> Self {
+        self.uses_first(flags, flags)
+    }
+
+    pub const fn uses_first(self, first: KeyFlags, others: KeyFlags) -> Self {
+        Self { key_flags: [first, others], ..self }
+    }
+
+    pub const fn uses_by_options(self, choose: KeyFlagsOf) -> Self {
+        Self { key_flags_by_options: Some(choose), ..self }
+    }
+
+    /// For a command whose ACL categories do not follow from its group and flags.
+    pub const fn in_categories(self, categories: Categories) -> Self {
+        Self { categories: Some(categories), ..self }
     }
 
     pub const fn effect(self, effect: KeyEffect) -> Self {
@@ -53,6 +96,7 @@ impl Command {
         Self::new(name, -2, Flags::NONE, Keys::NONE, |_, _| {
             unreachable!("dispatch goes on to a subcommand")
         })
+        .in_categories(Categories::empty())
         .doc("", summary)
     }
 
@@ -62,6 +106,26 @@ impl Command {
             words >= self.arity.unsigned_abs() as usize
         } else {
             words == self.arity as usize
+        }
+    }
+
+    /// Each key's position. A shard channel is routed as a key is, but is none.
+    pub fn keys_with_flags(
+        &self,
+        args: &[&[u8]],
+    ) -> impl Iterator<Item = (usize, KeyFlags)> + use<> {
+        let keys = if self.flags.contains(Flags::PUBSUB) { Keys::NONE } else { self.keys };
+        let [first, others] =
+            self.key_flags_by_options.map_or(self.key_flags, |choose| [choose(args); 2]);
+        keys.positions(args).zip(std::iter::once(first).chain(std::iter::repeat(others)))
+    }
+
+    /// The positions of the channels that it sends or starts to listen to.
+    pub fn channels(&self, args: &[&[u8]]) -> Range<usize> {
+        match self.flags {
+            flags if flags.contains(Flags::PUBLISHES) => 1..2,
+            flags if flags.contains(Flags::SUBSCRIBES) => 1..args.len(),
+            _ => 0..0,
         }
     }
 
@@ -107,6 +171,11 @@ impl Deref for Row {
 }
 
 impl Row {
+    pub fn categories(&self) -> Categories {
+        let own = self.command.categories.unwrap_or_else(|| Categories::of_group(self.group));
+        own | Categories::of_flags(self.flags)
+    }
+
     pub fn subcommand(&self, word: &[u8]) -> Option<&Row> {
         let start = self.name.len() + 1;
         self.subcommands.iter().find(|row| row.name.as_bytes()[start..].eq_ignore_ascii_case(word))

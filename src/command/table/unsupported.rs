@@ -20,10 +20,6 @@ pub const FAMILIES: &[(&str, &str)] = &[
         "functions",
         "fcall fcall_ro function|delete function|dump function|kill function|load function|restore function|stats",
     ),
-    (
-        "ACL users",
-        "acl|cat acl|deluser acl|dryrun acl|genpass acl|getuser acl|list acl|load acl|log acl|save acl|setuser",
-    ),
     ("persistence", "bgrewriteaof bgsave lastsave migrate restore-asking save"),
     ("replication", "failover psync replconf replicaof slaveof sync"),
     (
@@ -38,9 +34,8 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ),
     (
         "Redis's diagnostics",
-        "cluster|count-failure-reports cluster|links cluster|slot-stats command|getkeysandflags hotkeys latency \
-         lolwut memory|doctor memory|malloc-stats memory|purge memory|stats object|freq object|idletime object|refcount pfselftest script|debug sentinel|debug \
-         sentinel|info-cache sentinel|is-master-down-by-addr sentinel|pending-scripts slowlog",
+        "cluster|count-failure-reports cluster|links cluster|slot-stats hotkeys latency lolwut pfselftest \
+         script|debug sentinel|debug sentinel|info-cache sentinel|is-master-down-by-addr sentinel|pending-scripts",
     ),
     ("modules", "module"),
 ];
@@ -81,6 +76,12 @@ pub fn unsupported_name(args: &[&[u8]]) -> Option<String> {
         _ => return None,
     };
     Some(String::from_utf8_lossy(&words.join(&b' ')).to_uppercase())
+}
+
+/// For `name` or `name|subcommand`.
+pub fn is_unsupported(name: &[u8]) -> bool {
+    let parent = name.split(|byte| *byte == b'|').next().unwrap_or(name);
+    family_of(name).or_else(|| family_of(parent)).is_some()
 }
 
 fn family_of(name: &[u8]) -> Option<&'static str> {

@@ -43,7 +43,7 @@ impl Host for KillingHost {
         unreachable!("the driver calls no command");
     }
 
-    fn check(&self, _: &[&[u8]]) -> Result<(), Vec<u8>> {
+    fn check(&self, _: &[&[u8]]) -> Result<bool, Vec<u8>> {
         unreachable!("the driver checks no command");
     }
 

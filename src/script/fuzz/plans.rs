@@ -44,8 +44,8 @@ impl Host for Recorder {
         }
     }
 
-    fn check(&self, _: &[&[u8]]) -> Result<(), Vec<u8>> {
-        Ok(())
+    fn check(&self, _: &[&[u8]]) -> Result<bool, Vec<u8>> {
+        Ok(true)
     }
 
     fn is_killed(&mut self) -> bool {

@@ -30,7 +30,7 @@ impl Host for Replay<'_> {
         }
     }
 
-    fn check(&self, args: &[&[u8]]) -> Result<(), Vec<u8>> {
+    fn check(&self, args: &[&[u8]]) -> Result<bool, Vec<u8>> {
         self.host.check(args)
     }
 

@@ -7,6 +7,7 @@ register!(Group::Bitmap, COMMANDS);
 
 const COMMANDS: &[Command] =
     &[Command::new("bitop", -4, Flags::GROW, Keys::range(2, -1, 1), bitop)
+        .uses_first(KeyFlags::OVERWRITES, KeyFlags::READS)
         .effect(KeyEffect::Store)
         .doc(
             "<AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> destkey key [key ...]",

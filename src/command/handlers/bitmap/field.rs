@@ -10,7 +10,7 @@ use crate::store::Notification;
 register!(Group::Bitmap, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("bitfield", -2, Flags::GROW, Keys::FIRST, bitfield).effect(KeyEffect::Update).doc(
+    Command::new("bitfield", -2, Flags::GROW, Keys::FIRST, bitfield).uses_by_options(key_flags).effect(KeyEffect::Update).doc(
         "key [<GET encoding offset | SET encoding offset value | INCRBY encoding offset increment | \
          OVERFLOW <WRAP | SAT | FAIL>> ...]",
         "Reads, sets and adds to integers inside a string.",
@@ -53,6 +53,19 @@ fn bitfield(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         call.keys.announce(key, Notification::string("setbit"));
     }
     Ok(())
+}
+
+/// It only reads if it has nothing but `GET` and `OVERFLOW`.
+fn key_flags(args: &[&[u8]]) -> KeyFlags {
+    let mut words = &args[2..];
+    loop {
+        words = match words {
+            [] => return KeyFlags::READS,
+            [name, _, rest @ ..] if args::is(name, "overflow") => rest,
+            [name, _, _, rest @ ..] if args::is(name, "get") => rest,
+            _ => return KeyFlags::READS_AND_UPDATES,
+        };
+    }
 }
 
 struct Operation {

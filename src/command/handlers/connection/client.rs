@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::handshake::{USER, check_label};
-use crate::command::dispatch::blocked;
+use super::handshake::check_label;
 use crate::command::dispatch::session::Replies;
+use crate::command::dispatch::{blocked, client_info};
 use crate::command::handlers::prelude::*;
 use crate::node::clients::{ClientHandle, Mail};
-use crate::node::tracking::Mode;
 use crate::resp::{Reply, parse_integer};
 
 pub const fn own(name: &'static str, arity: i32, handler: Handler) -> Command {
@@ -31,7 +30,7 @@ const COMMANDS: &[Command] = &[
     own("client|setinfo", 4, setinfo).doc("<LIB-NAME name | LIB-VER version>", "Records the client library."),
     own("client|info", 2, info).doc("", "Describes the connection."),
     own("client|reply", 3, reply).doc("<ON | OFF | SKIP>", "Turns replies on or off."),
-    own("client|no-touch", 3, no_touch).doc("<ON | OFF>", "Sets a flag; no access times are kept here."),
+    own("client|no-touch", 3, no_touch).doc("<ON | OFF>", "Stops the client's commands counting as uses of their keys."),
     admin("client|no-evict", 3, no_evict).doc("<ON | OFF>", "Sets a flag; no client is evicted here."),
     admin("client|list", -2, list).doc("[TYPE type] [ID id ...]", "Describes the connections."),
     admin("client|kill", -3, kill).doc(
@@ -93,6 +92,8 @@ pub fn switch(arg: &[u8]) -> Result<bool, Error> {
 
 fn no_touch(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     call.session.client.details.lock().no_touch = switch(args[2])?;
+    call.session.reload(call.node);
+    call.keys.stamping = call.session.stamping;
     call.reply.ok();
     Ok(())
 }
@@ -126,54 +127,11 @@ fn list(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 }
 
 fn describe(call: &Call, client: &ClientHandle) -> String {
-    let mut details = client.details.lock().clone();
-    if client.id == call.session.client.id {
-        details.activity = call.session.activity(details.activity);
-        details.activity.last_command = Some(call.row.name);
-        details.activity.last_active = Some(Instant::now());
-    }
-    let (activity, tracker) = (details.activity, call.node.tracking.tracker(client.id));
-    let flags = [
-        ('O', activity.is_monitor),
-        ('P', activity.is_subscriber()),
-        ('x', activity.queued.is_some()),
-        ('b', activity.is_delayed || call.node.waiters.is_parked(client.id)),
-        ('t', tracker.is_some()),
-        ('B', tracker.as_ref().is_some_and(|tracker| tracker.mode == Mode::Broadcast)),
-        ('d', client.watch_broken.load(std::sync::atomic::Ordering::SeqCst)),
-        ('U', client.origin.local_socket.is_none()),
-        ('e', details.no_evict),
-        ('T', details.no_touch),
-    ];
-    let flags: String = flags.into_iter().filter_map(|(letter, on)| on.then_some(letter)).collect();
-    let [channels, patterns, shards] = activity.subscriptions;
-    format!(
-        "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={channels} psub={patterns} \
-         ssub={shards} multi={} watch={} qbuf={} qbuf-free=0 argv-mem=0 multi-mem={} obl=0 oll=0 omem={} tot-mem={} \
-         events={} cmd={} user={USER} redir={} resp={} lib-name={} lib-ver={} tot-cmds={}\n",
-        client.id,
-        client.origin.address,
-        client.origin.local_address,
-        client.origin.descriptor,
-        String::from_utf8_lossy(&details.name),
-        client.connected.elapsed().as_secs(),
-        activity.last_active.unwrap_or(client.connected).elapsed().as_secs(),
-        if flags.is_empty() { "N" } else { &flags },
-        activity.db,
-        activity.queued.map_or(-1, |queued| queued as i64),
-        activity.watched,
-        activity.input_bytes,
-        activity.queued_bytes,
-        activity.output_bytes,
-        activity.input_bytes + activity.queued_bytes + activity.output_bytes,
-        if activity.output_bytes > 0 { "rw" } else { "r" },
-        activity.last_command.unwrap_or("NULL"),
-        tracker.map_or(-1, |tracker| tracker.redirect_id()),
-        client.protocol() as u8,
-        String::from_utf8_lossy(&details.library_name),
-        String::from_utf8_lossy(&details.library_version),
-        activity.commands,
-    )
+    let line = match client.id == call.session.client.id {
+        true => client_info::own_line(call.node, call.session, call.row.name),
+        false => client_info::line(call.node, client),
+    };
+    line + "\n"
 }
 
 fn of_type(name: &[u8]) -> Result<Filter<'static>, Error> {
@@ -197,7 +155,7 @@ fn matching(call: &Call, filters: &[Filter<'_>]) -> Vec<Arc<ClientHandle>> {
 
 fn kill(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     if let [address] = args[2..] {
-        let found = matching(call, &[kill_filter(b"addr", address)?]);
+        let found = matching(call, &[kill_filter(call, b"addr", address)?]);
         found.first().ok_or(Error::new("ERR No such client"))?.close();
         call.reply.ok();
         return Ok(());
@@ -209,7 +167,7 @@ fn kill(call: &mut Call, args: &[&[u8]]) -> CommandResult {
                 skip_self =
                     args::choose(choice, &[("yes", true), ("no", false)]).ok_or(Error::SYNTAX)?;
             }
-            [option, value] => filters.push(kill_filter(option, value)?),
+            [option, value] => filters.push(kill_filter(call, option, value)?),
             _ => return Err(Error::SYNTAX),
         }
     }
@@ -221,7 +179,7 @@ fn kill(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     Ok(())
 }
 
-fn kill_filter<'a>(option: &[u8], value: &'a [u8]) -> Result<Filter<'a>, Error> {
+fn kill_filter<'a>(call: &Call, option: &[u8], value: &'a [u8]) -> Result<Filter<'a>, Error> {
     Ok(match &option.to_ascii_lowercase()[..] {
         b"id" => {
             let id = parse_integer(value)
@@ -239,7 +197,9 @@ fn kill_filter<'a>(option: &[u8], value: &'a [u8]) -> Result<Filter<'a>, Error> 
         b"type" => of_type(value)?,
         b"addr" => Box::new(move |client| client.origin.address.as_bytes() == value),
         b"laddr" => Box::new(move |client| client.origin.local_address.as_bytes() == value),
-        b"user" if value == USER.as_bytes() => Box::new(|_| true),
+        b"user" if call.node.users.get(value).is_some() => {
+            Box::new(move |client| client.user_name() == value)
+        }
         b"user" => return Err(Error::quoting("ERR No such user '", value, "'")),
         _ => return Err(Error::SYNTAX),
     })

@@ -1,8 +1,10 @@
 //! Opening, logging in, and closing.
 
-use crate::command::dispatch::session::{Effect, Replies, Session};
+use crate::command::dispatch::permission;
+use crate::command::dispatch::session::{Effect, Replies};
 use crate::command::handlers::prelude::*;
 use crate::config::REDIS_VERSION;
+use crate::node::acl::{DEFAULT_USER, DeniedAttempt, Reason};
 use crate::node::topology::ListenerRole;
 use crate::resp::{Protocol, parse_integer};
 
@@ -13,8 +15,7 @@ const ALWAYS: Flags = LOGIN.union(Flags::UNQUEUED).union(Flags::WHILE_SUBSCRIBED
 register!(Group::Connection, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("auth", -2, LOGIN, Keys::NONE, auth)
-        .doc("[username] password", "Logs in. The only user is `default`."),
+    Command::new("auth", -2, LOGIN, Keys::NONE, auth).doc("[username] password", "Logs in."),
     Command::new("hello", -1, LOGIN, Keys::NONE, hello).doc(
         "[protover [AUTH username password] [SETNAME name]]",
         "Chooses the protocol and describes the server.",
@@ -30,32 +31,31 @@ const COMMANDS: &[Command] = &[
         .doc("", "Makes the connection as new."),
 ];
 
-pub const USER: &str = "default";
-
 fn auth(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     match args[1..] {
-        [_] if call.session.config.password.is_empty() => {
+        [_] if call.node.users.default_user().no_password => {
             return Err(Error::new(
                 "ERR AUTH <password> called without any password configured for the default user. \
                  Are you sure your configuration is correct?",
             ));
         }
-        [password] => log_in(call.session, USER.as_bytes(), password)?,
-        [user, password] => log_in(call.session, user, password)?,
+        [password] => log_in(call, DEFAULT_USER, password)?,
+        [user, password] => log_in(call, user, password)?,
         _ => return Err(Error::SYNTAX),
     }
     call.reply.ok();
     Ok(())
 }
 
-fn log_in(session: &mut Session, user: &[u8], password: &[u8]) -> CommandResult {
-    let wanted = &session.config.password;
-    if user != USER.as_bytes()
-        || !(wanted.is_empty() || constant_time_eq::constant_time_eq(wanted, password))
-    {
+fn log_in(call: &mut Call, name: &[u8], password: &[u8]) -> CommandResult {
+    let Some(user) = call.node.users.get(name).filter(|user| user.accepts(password)) else {
+        let context = if call.context.in_transaction { "multi" } else { "toplevel" };
+        let (object, user) = (call.request[0].into(), name.into());
+        let attempt = DeniedAttempt { reason: Reason::Auth, context, object, user };
+        permission::log(call.node, call.session, attempt, call.row.name);
         return Err(Error::new("WRONGPASS invalid username-password pair or user is disabled."));
-    }
-    (session.logged_in, session.gave_password) = (true, true);
+    };
+    call.session.log_in(call.node, &user);
     Ok(())
 }
 
@@ -96,7 +96,7 @@ fn hello(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         };
     }
     if let Some((user, password)) = login {
-        log_in(call.session, user, password)?;
+        log_in(call, user, password)?;
     }
     if !call.session.is_authenticated() {
         return Err(Error::new(
@@ -183,11 +183,11 @@ fn reset(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     call.session.client.take_mail();
     call.session.set_name(b"");
     call.session.replies = Replies::On;
-    (call.session.logged_in, call.session.gave_password) = (call.session.starts_logged_in(), false);
     call.keys.db = 0;
     let mut details = call.session.client.details.lock();
     (details.no_evict, details.no_touch) = (false, false);
     drop(details);
+    call.session.log_out(call.node);
     set_protocol(call, Protocol::Resp2);
     call.reply.status("RESET");
     Ok(())

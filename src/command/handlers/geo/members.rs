@@ -10,10 +10,13 @@ use crate::store::collection::SortedSet;
 register!(Group::Geo, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("geoadd", -5, Flags::GROW, Keys::FIRST, geoadd).effect(KeyEffect::Update).doc(
-        "key [NX | XX] [CH] longitude latitude member [longitude latitude member ...]",
-        "Adds or moves places.",
-    ),
+    Command::new("geoadd", -5, Flags::GROW, Keys::FIRST, geoadd)
+        .uses(KeyFlags::UPDATES)
+        .effect(KeyEffect::Update)
+        .doc(
+            "key [NX | XX] [CH] longitude latitude member [longitude latitude member ...]",
+            "Adds or moves places.",
+        ),
     Command::new("geodist", -4, Flags::READONLY, Keys::FIRST, geodist)
         .doc("key member1 member2 [M | KM | FT | MI]", "Answers the distance between two places."),
     Command::new("geohash", -2, Flags::READONLY, Keys::FIRST, geohash)

@@ -27,6 +27,7 @@ const COMMANDS: &[Command] = &[
         "Finds the places in a circle or a box.",
     ),
     Command::new("geosearchstore", -8, Flags::GROW, Keys::FIRST_TWO, geosearchstore)
+        .uses_first(KeyFlags::OVERWRITES, KeyFlags::READS)
         .effect(KeyEffect::Store)
         .doc(
             syntax!(
@@ -37,6 +38,7 @@ const COMMANDS: &[Command] = &[
             "Stores the places in a circle or a box.",
         ),
     Command::new("georadius", -6, Flags::GROW, Keys::FIRST.and_stored(6), georadius)
+        .uses_first(KeyFlags::READS, KeyFlags::OVERWRITES)
         .effect(KeyEffect::Read)
         .doc(
             syntax!(
@@ -50,6 +52,7 @@ const COMMANDS: &[Command] = &[
         "Finds the places around a point.",
     ),
     Command::new("georadiusbymember", -5, Flags::GROW, Keys::FIRST.and_stored(5), by_member)
+        .uses_first(KeyFlags::READS, KeyFlags::OVERWRITES)
         .effect(KeyEffect::Read)
         .doc(
             syntax!(

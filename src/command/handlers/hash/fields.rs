@@ -14,9 +14,11 @@ register!(Group::Hash, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("hdel", -3, Flags::WRITE_FAST, Keys::FIRST, hdel)
+        .uses(KeyFlags::DELETES)
         .effect(KeyEffect::RemoveFields)
         .doc("key field [field ...]", "Removes fields."),
     Command::new("hexists", 3, Flags::READ_FAST, Keys::FIRST, hexists)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::HasField)
         .doc("key field", "Says whether a field is there."),
     Command::new("hget", 3, Flags::READ_FAST, Keys::FIRST, hget)
@@ -26,6 +28,7 @@ const COMMANDS: &[Command] = &[
         .effect(KeyEffect::Inspect)
         .doc("key", "Reads all fields and values."),
     Command::new("hgetdel", -5, Flags::WRITE_FAST, Keys::FIRST, hgetdel)
+        .uses(KeyFlags::POPS)
         .effect(KeyEffect::GetAndRemoveFields)
         .doc("key FIELDS numfields field [field ...]", "Reads fields and removes them."),
     Command::new("hincrby", 4, Flags::GROW_FAST, Keys::FIRST, hincrby)
@@ -38,12 +41,14 @@ const COMMANDS: &[Command] = &[
         .effect(KeyEffect::Inspect)
         .doc("key", "Lists the fields."),
     Command::new("hlen", 2, Flags::READ_FAST, Keys::FIRST, length::<Hash>)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::Probe)
         .doc("key", "Counts the fields."),
     Command::new("hmget", -3, Flags::READ_FAST, Keys::FIRST, hmget)
         .effect(KeyEffect::Inspect)
         .doc("key field [field ...]", "Reads several fields."),
     Command::new("hmset", -4, Flags::GROW_FAST, Keys::FIRST, hmset)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::SetFields)
         .doc("key field value [field value ...]", "Sets fields."),
     Command::new("hrandfield", -2, Flags::READONLY, Keys::FIRST, visit::random::<Hash>)
@@ -51,12 +56,15 @@ const COMMANDS: &[Command] = &[
     Command::new("hscan", -3, Flags::READONLY, Keys::FIRST, visit::scan::<Hash>)
         .doc("key cursor [MATCH pattern] [COUNT count] [NOVALUES]", "Walks the fields in steps."),
     Command::new("hset", -4, Flags::GROW_FAST, Keys::FIRST, hset)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::SetFields)
         .doc("key field value [field value ...]", "Sets fields, and counts the new ones."),
     Command::new("hsetnx", 4, Flags::GROW_FAST, Keys::FIRST, hsetnx)
+        .uses(KeyFlags::INSERTS)
         .effect(KeyEffect::SetFieldIfAbsent)
         .doc("key field value", "Sets a field that is not there yet."),
     Command::new("hstrlen", 3, Flags::READ_FAST, Keys::FIRST, hstrlen)
+        .uses(KeyFlags::PROBES)
         .doc("key field", "Gives the length of a field's value."),
     Command::new("hvals", 2, Flags::READONLY, Keys::FIRST, hvals)
         .effect(KeyEffect::Inspect)

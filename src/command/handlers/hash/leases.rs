@@ -23,19 +23,23 @@ const COMMANDS: &[Command] = &[
     setter(
         "hexpire",
         "key seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
- |call, args| hexpire(call, args, Unit::SECONDS)).effect(KeyEffect::ExpireFields(TimeUnit::Seconds)),
+ |call, args| hexpire(call, args, Unit::SECONDS))
+        .uses(KeyFlags::UPDATES).effect(KeyEffect::ExpireFields(TimeUnit::Seconds)),
     setter(
         "hpexpire",
         "key milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
- |call, args| hexpire(call, args, Unit::MILLISECONDS)).effect(KeyEffect::ExpireFields(TimeUnit::Milliseconds)),
+ |call, args| hexpire(call, args, Unit::MILLISECONDS))
+        .uses(KeyFlags::UPDATES).effect(KeyEffect::ExpireFields(TimeUnit::Milliseconds)),
     setter(
         "hexpireat",
         "key unix-seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
- |call, args| hexpire(call, args, Unit::UNIX_SECONDS)).effect(KeyEffect::ExpireFields(TimeUnit::UnixSeconds)),
+ |call, args| hexpire(call, args, Unit::UNIX_SECONDS))
+        .uses(KeyFlags::UPDATES).effect(KeyEffect::ExpireFields(TimeUnit::UnixSeconds)),
     setter(
         "hpexpireat",
         "key unix-milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
- |call, args| hexpire(call, args, Unit::UNIX_MILLISECONDS)).effect(KeyEffect::ExpireFields(TimeUnit::UnixMilliseconds)),
+ |call, args| hexpire(call, args, Unit::UNIX_MILLISECONDS))
+        .uses(KeyFlags::UPDATES).effect(KeyEffect::ExpireFields(TimeUnit::UnixMilliseconds)),
     getter("httl", "Answers the seconds left of fields' leases.", |call, args| {
         httl(call, args, Unit::SECONDS)
     }),
@@ -49,6 +53,7 @@ const COMMANDS: &[Command] = &[
         httl(call, args, Unit::UNIX_MILLISECONDS)
     }),
     Command::new("hpersist", -5, Flags::WRITE_FAST, Keys::FIRST, hpersist)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::PersistFields)
         .doc("key FIELDS numfields field [field ...]", "Removes fields' leases."),
     Command::new("hgetex", -5, Flags::WRITE_FAST, Keys::FIRST, hgetex)
@@ -59,6 +64,7 @@ const COMMANDS: &[Command] = &[
             "Reads fields, and sets or removes their leases.",
         ),
     Command::new("hsetex", -6, Flags::GROW_FAST, Keys::FIRST, hsetex)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::SetFieldsWithOptions)
         .doc(
             "key [FNX | FXX] [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | \

@@ -11,10 +11,14 @@ register!(Group::Generic, COMMANDS);
 const COMMANDS: &[Command] = &[
     Command::new("dump", 2, Flags::READONLY, Keys::FIRST, dump)
         .doc("key", "Answers a key's value as a payload that lockyard's RESTORE takes."),
-    Command::new("restore", -4, Flags::GROW, Keys::FIRST, restore).effect(KeyEffect::Store).doc(
-        "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds | FREQ frequency]",
-        "Makes a key from a payload of lockyard's DUMP.",
-    ),
+    Command::new("restore", -4, Flags::GROW, Keys::FIRST, restore)
+        .uses(KeyFlags::OVERWRITES)
+        .in_categories(Categories::DANGEROUS_KEYSPACE)
+        .effect(KeyEffect::Store)
+        .doc(
+            "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds | FREQ frequency]",
+            "Makes a key from a payload of lockyard's DUMP.",
+        ),
 ];
 
 impl From<Refusal> for Error {

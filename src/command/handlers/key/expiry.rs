@@ -20,18 +20,22 @@ const COMMANDS: &[Command] = &[
     setter("expire", "key seconds [NX | XX | GT | LT]", |call, args| {
         expire(call, args, Unit::SECONDS)
     })
+    .uses(KeyFlags::UPDATES)
     .effect(KeyEffect::Expire(TimeUnit::Seconds)),
     setter("pexpire", "key milliseconds [NX | XX | GT | LT]", |call, args| {
         expire(call, args, Unit::MILLISECONDS)
     })
+    .uses(KeyFlags::UPDATES)
     .effect(KeyEffect::Expire(TimeUnit::Milliseconds)),
     setter("expireat", "key unix-seconds [NX | XX | GT | LT]", |call, args| {
         expire(call, args, Unit::UNIX_SECONDS)
     })
+    .uses(KeyFlags::UPDATES)
     .effect(KeyEffect::Expire(TimeUnit::UnixSeconds)),
     setter("pexpireat", "key unix-milliseconds [NX | XX | GT | LT]", |call, args| {
         expire(call, args, Unit::UNIX_MILLISECONDS)
     })
+    .uses(KeyFlags::UPDATES)
     .effect(KeyEffect::Expire(TimeUnit::UnixMilliseconds)),
     getter("ttl", "Answers the seconds left of a lease.", |call, args| {
         ttl(call, args, Unit::SECONDS)
@@ -46,6 +50,7 @@ const COMMANDS: &[Command] = &[
         ttl(call, args, Unit::UNIX_MILLISECONDS)
     }),
     Command::new("persist", 2, Flags::WRITE_FAST, Keys::FIRST, persist)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::Persist)
         .doc("key", "Removes a key's lease."),
 ];

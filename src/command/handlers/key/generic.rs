@@ -3,7 +3,6 @@
 use crate::command::handlers::prelude::*;
 use crate::command::handlers::shared::scan;
 use crate::glob;
-use crate::resp::parse_integer;
 use crate::store::{Keyspace, Notification, Record, ValueRef};
 
 const READ_ALL: Flags = Flags::READONLY.union(Flags::ALL_SHARDS);
@@ -11,43 +10,47 @@ const READ_ALL: Flags = Flags::READONLY.union(Flags::ALL_SHARDS);
 register!(Group::Generic, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("del", -2, Flags::WRITE, Keys::ALL, del)
+    Command::new("del", -2, Flags::WRITE.union(Flags::UNTIMED), Keys::ALL, del)
+        .uses(KeyFlags::REMOVES)
         .effect(KeyEffect::Delete)
         .doc("key [key ...]", "Deletes keys."),
     Command::new("unlink", -2, Flags::WRITE_FAST, Keys::ALL, del)
+        .uses(KeyFlags::REMOVES)
         .effect(KeyEffect::Delete)
         .doc("key [key ...]", "Deletes keys."),
     Command::new("exists", -2, Flags::READ_FAST, Keys::ALL, exists)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::Probe)
         .doc("key [key ...]", "Counts the keys that exist."),
-    Command::new("touch", -2, Flags::READ_FAST, Keys::ALL, exists)
+    Command::new("touch", -2, Flags::READ_FAST, Keys::ALL, touch)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::None)
-        .doc("key [key ...]", "Counts the keys that exist."),
+        .doc("key [key ...]", "Counts the keys that exist, as a use of each."),
     Command::new("type", 2, Flags::READ_FAST, Keys::FIRST, type_of)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::Probe)
         .doc("key", "Answers the type of a key's value."),
     Command::new("keys", 2, READ_ALL, Keys::NONE, keys)
+        .in_categories(Categories::DANGEROUS_KEYSPACE)
         .doc("pattern", "Answers all the keys that match."),
     Command::new("scan", -2, READ_ALL, Keys::NONE, scan)
         .doc("cursor [MATCH pattern] [COUNT count] [TYPE type]", "Walks the keys, some at a time."),
     Command::new("randomkey", 1, READ_ALL, Keys::NONE, randomkey).doc("", "Answers some key."),
     Command::new("rename", 3, Flags::WRITE, Keys::FIRST_TWO, rename)
+        .uses_first(KeyFlags::POPS, KeyFlags::OVERWRITES)
         .effect(KeyEffect::Remove)
         .doc("key newkey", "Renames a key, over any other."),
     Command::new("renamenx", 3, Flags::WRITE_FAST, Keys::FIRST_TWO, renamenx)
+        .uses_first(KeyFlags::POPS, KeyFlags::CREATES)
         .effect(KeyEffect::Remove)
         .doc("key newkey", "Renames a key if the name is free."),
     Command::new("copy", -3, Flags::GROW, Keys::FIRST_TWO, copy)
+        .uses_first(KeyFlags::READS, KeyFlags::OVERWRITES)
         .effect(KeyEffect::Update)
         .doc("source destination [DB db] [REPLACE]", "Copies a key, with its lease."),
     Command::new("move", 3, Flags::WRITE_FAST, Keys::FIRST, move_key)
         .effect(KeyEffect::Remove)
         .doc("key db", "Moves a key to another database."),
-    Command::parent("object", "Tells how values are kept."),
-    Command::new("object|encoding", 3, Flags::READONLY, Keys::range(2, 2, 1), encoding)
-        .effect(KeyEffect::None)
-        .doc("key", "Answers Redis's name for the form that a value has."),
-    help_row("object|help"),
 ];
 
 const SAME_KEY: Error = Error::new("ERR source and destination objects are the same");
@@ -64,8 +67,15 @@ fn exists(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     Ok(())
 }
 
+fn touch(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let was_off = std::mem::take(&mut call.keys.stamping.is_off);
+    call.reply.count(args[1..].iter().filter_map(|key| call.keys.value(key)).count());
+    call.keys.stamping.is_off = was_off;
+    Ok(())
+}
+
 fn type_of(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    call.reply.status(call.keys.value(args[1]).map_or("none", ValueRef::type_name));
+    call.reply.status(call.keys.peek(args[1]).map_or("none", ValueRef::type_name));
     Ok(())
 }
 
@@ -186,17 +196,5 @@ fn move_key(call: &mut Call, args: &[&[u8]]) -> CommandResult {
             });
         });
     }
-    Ok(())
-}
-
-fn encoding(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    /// The longest string that Redis keeps in one allocation with its header.
-    const EMBEDDED_BYTES_MAX: usize = 44;
-    call.reply.bulk_or_null(call.keys.value(args[2]).map(|value| match value {
-        ValueRef::String(text) if parse_integer(text).is_some() => "int",
-        ValueRef::String(text) if text.len() <= EMBEDDED_BYTES_MAX => "embstr",
-        ValueRef::String(_) => "raw",
-        ValueRef::Collection(collection) => collection.encoding(),
-    }));
     Ok(())
 }

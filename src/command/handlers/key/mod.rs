@@ -3,4 +3,5 @@
 mod dump;
 pub mod expiry;
 mod generic;
+mod object;
 mod sort;

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use bstr::ByteSlice;
 
+use crate::command::dispatch::permission;
 use crate::command::handlers::prelude::*;
 use crate::command::handlers::shared::collection::store;
 use crate::resp::parse_double;
@@ -16,14 +17,22 @@ register!(Group::Generic, COMMANDS);
 const KEYS: Keys = Keys { has_patterns: true, ..Keys::FIRST };
 const WRITE_ALL: Flags = Flags::GROW.union(Flags::ALL_SHARDS);
 const READ_ALL: Flags = Flags::READONLY.union(Flags::ALL_SHARDS);
+const CATEGORIES: Categories = Categories::LIST
+    .union(Categories::SET)
+    .union(Categories::SORTEDSET)
+    .union(Categories::DANGEROUS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("sort", -2, WRITE_ALL, KEYS.and_stored(2), sort).effect(KeyEffect::Read).doc(
-        "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA] \
+    Command::new("sort", -2, WRITE_ALL, KEYS.and_stored(2), sort)
+        .in_categories(CATEGORIES)
+        .uses_first(KeyFlags::READS, KeyFlags::OVERWRITES)
+        .effect(KeyEffect::Read)
+        .doc(
+            "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA] \
              [STORE destination]",
-        "Sorts a list, set or sorted set, and answers or stores the result.",
-    ),
-    Command::new("sort_ro", -2, READ_ALL, KEYS, sort).doc(
+            "Sorts a list, set or sorted set, and answers or stores the result.",
+        ),
+    Command::new("sort_ro", -2, READ_ALL, KEYS, sort).in_categories(CATEGORIES).doc(
         "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA]",
         "Sorts a list, set or sorted set.",
     ),
@@ -153,6 +162,7 @@ impl<'a> Options<'a> {
 }
 
 /// In a cluster, every key that a pattern can make must be in the slot of the sorted key.
+/// The user must be one that may read any key.
 fn check_reach(call: &Call, option: &str, pattern: &[u8], key: &[u8]) -> CommandResult {
     let fixed = &pattern[..pattern.find_byteset(b"*?[\\").unwrap_or(pattern.len())];
     let tag = fixed.split_once_str("{").and_then(|(_, rest)| rest.split_once_str("}"));
@@ -160,6 +170,10 @@ fn check_reach(call: &Call, option: &str, pattern: &[u8], key: &[u8]) -> Command
     if call.in_cluster() && pattern != b"#" && !(has_one_slot && slot_of(fixed) == slot_of(key)) {
         let reason = "when keys formed by the pattern may be in different slots";
         return Err(format!("ERR {option} option of SORT denied in Cluster mode {reason}.").into());
+    }
+    if !permission::may_read_any_key(call.session, call.row, call.request) {
+        let reason = "due to insufficient ACL permissions";
+        return Err(format!("ERR {option} option of SORT denied {reason}.").into());
     }
     Ok(())
 }

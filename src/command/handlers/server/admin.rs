@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use crate::command::dispatch::session::Effect;
 use crate::command::handlers::connection::client::real_timeout;
-use crate::command::handlers::connection::handshake::USER;
 use crate::command::handlers::prelude::*;
 use crate::node::topology::{ListenerRole, Topology};
 
@@ -16,15 +15,20 @@ const COMMANDS: &[Command] = &[
     Command::new("time", 1, Flags::FAST, Keys::NONE, time)
         .doc("", "Answers the time on the node's clock."),
     Command::new("role", 1, Flags::NOSCRIPT.union(Flags::FAST), Keys::NONE, role)
+        .in_categories(Categories::ADMIN.union(Categories::DANGEROUS))
         .doc("", "Answers master, slave or sentinel."),
-    Command::new("wait", 3, Flags::BLOCKING, Keys::NONE, wait).doc(
-        "numreplicas milliseconds",
-        "Waits until replicas have the writes, and counts those that do.",
-    ),
-    Command::new("waitaof", 4, Flags::BLOCKING, Keys::NONE, waitaof).doc(
-        "numlocal numreplicas milliseconds",
-        "Answers as a Redis with no append-only file does.",
-    ),
+    Command::new("wait", 3, Flags::BLOCKING, Keys::NONE, wait)
+        .in_categories(Categories::CONNECTION)
+        .doc(
+            "numreplicas milliseconds",
+            "Waits until replicas have the writes, and counts those that do.",
+        ),
+    Command::new("waitaof", 4, Flags::BLOCKING, Keys::NONE, waitaof)
+        .in_categories(Categories::CONNECTION)
+        .doc(
+            "numlocal numreplicas milliseconds",
+            "Answers as a Redis with no append-only file does.",
+        ),
     Command::new("monitor", 1, ADMIN, Keys::NONE, monitor)
         .doc("", "Shows every command as it runs."),
     Command::new(
@@ -37,11 +41,6 @@ const COMMANDS: &[Command] = &[
     .doc("[NOSAVE] [NOW] [FORCE] [ABORT]", "Stops the server."),
     Command::new("debug", -2, ADMIN, Keys::NONE, debug)
         .doc("LOG message", "Writes a line to the log."),
-    Command::parent("acl", "Tells of the one user."),
-    Command::new("acl|whoami", 2, Flags::NOSCRIPT, Keys::NONE, whoami)
-        .doc("", "Answers `default`."),
-    Command::new("acl|users", 2, ADMIN, Keys::NONE, users).doc("", "Answers a list of `default`."),
-    help_row("acl|help"),
 ];
 
 fn time(call: &mut Call, _: &[&[u8]]) -> CommandResult {
@@ -167,15 +166,5 @@ fn debug(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         _ => return Err(Error::quoting("ERR DEBUG ", args[1], " is not supported by lockyard")),
     }
     call.reply.ok();
-    Ok(())
-}
-
-fn whoami(call: &mut Call, _: &[&[u8]]) -> CommandResult {
-    call.reply.bulk(USER);
-    Ok(())
-}
-
-fn users(call: &mut Call, _: &[&[u8]]) -> CommandResult {
-    call.reply.bulks([USER]);
     Ok(())
 }

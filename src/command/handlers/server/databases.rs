@@ -8,16 +8,20 @@ register!(Group::Server, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("dbsize", 1, Flags::READ_FAST.union(Flags::ALL_SHARDS), Keys::NONE, dbsize)
+        .in_categories(Categories::KEYSPACE)
         .doc("", "Counts the keys."),
     Command::new("flushdb", -1, WRITE_ALL, Keys::NONE, |call, args| {
         flush(call, args, Some(call.keys.db))
     })
+    .in_categories(Categories::DANGEROUS_KEYSPACE)
     .effect(KeyEffect::FlushDb)
     .doc("[ASYNC | SYNC]", "Empties the current database."),
     Command::new("flushall", -1, WRITE_ALL, Keys::NONE, |call, args| flush(call, args, None))
+        .in_categories(Categories::DANGEROUS_KEYSPACE)
         .effect(KeyEffect::FlushAll)
         .doc("[ASYNC | SYNC]", "Empties every database."),
     Command::new("swapdb", 3, WRITE_ALL.union(Flags::FAST), Keys::NONE, swapdb)
+        .in_categories(Categories::DANGEROUS_KEYSPACE)
         .effect(KeyEffect::FlushAll)
         .doc("index1 index2", "Swaps two databases."),
 ];

@@ -3,16 +3,20 @@
 use std::fmt::{Display, Write};
 use std::sync::atomic::Ordering::SeqCst;
 
+use super::memory::Memory;
+use crate::clock;
 use crate::command::handlers::connection::handshake;
 use crate::command::handlers::prelude::*;
 use crate::command::table;
 use crate::config::REDIS_VERSION;
+use crate::node::acl::Reason;
 use crate::node::channels::Topic;
 use crate::node::topology::{ListenerRole, Topology};
 
 register!(Group::Server, COMMANDS);
 
 const COMMANDS: &[Command] = &[Command::new("info", -1, Flags::ALL_SHARDS, Keys::NONE, info)
+    .in_categories(Categories::DANGEROUS)
     .doc("[section ...]", "Describes the server.")];
 
 type Section = fn(&mut Call, &mut Page);
@@ -84,7 +88,7 @@ fn clients(call: &mut Call, page: &mut Page) {
     page.field("connected_clients", clients.len());
     page.field("maxclients", call.session.config.max_clients);
     page.field("blocked_clients", blocked.count());
-    page.field("tracking_clients", call.node.tracking.counts().0);
+    page.field("tracking_clients", call.node.tracking.counts().clients);
     page.field(
         "pubsub_clients",
         activities.iter().filter(|activity| activity.is_subscriber()).count(),
@@ -99,16 +103,38 @@ fn clients(call: &mut Call, page: &mut Page) {
 }
 
 fn memory(call: &mut Call, page: &mut Page) {
-    for (name, bytes) in [
-        ("used_memory", call.node.used_bytes()),
-        ("maxmemory", call.session.config.max_memory_bytes),
-    ] {
+    let memory = Memory::measure(call);
+    let sizes = [
+        ("used_memory", Some(memory.used)),
+        ("used_memory_rss", memory.resident),
+        ("used_memory_peak", Some(memory.peak)),
+        ("used_memory_scripts", Some(memory.scripts)),
+        ("maxmemory", Some(call.session.config.max_memory_bytes)),
+    ];
+    for (name, bytes) in sizes.into_iter().filter_map(|(name, bytes)| Some((name, bytes?))) {
         page.field(name, bytes);
         page.field(format_args!("{name}_human"), human(bytes));
     }
-    page.field("maxmemory_policy", "noeviction");
-    page.field("used_memory_scripts", call.node.scripts.heap_bytes());
+    page.field("used_memory_peak_perc", format_args!("{:.2}%", memory.percent_of_peak()));
+    page.field("used_memory_overhead", memory.overhead());
+    page.field("used_memory_startup", memory.startup);
+    page.field("used_memory_dataset", memory.dataset);
+    page.field("used_memory_dataset_perc", format_args!("{:.2}%", memory.dataset_percent()));
+    page.field("used_memory_scripts_eval", call.node.scripts.heap_bytes());
     page.field("number_of_cached_scripts", call.node.scripts.len());
+    page.field("maxmemory_policy", "noeviction");
+    if let Some((ratio, bytes)) = memory.fragmentation() {
+        page.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
+        page.field("mem_fragmentation_bytes", bytes);
+    }
+    page.field("mem_clients_normal", memory.clients);
+    page.field("lazyfree_pending_objects", crate::store::values_to_free());
+    page.field("mem_allocator", "libc");
+    for absent in
+        ["mem_replication_backlog", "mem_clients_slaves", "mem_aof_buffer", "active_defrag_running"]
+    {
+        page.field(absent, 0);
+    }
 }
 
 /// Redis's own short form, such as `831.14K`.
@@ -123,13 +149,35 @@ fn human(bytes: usize) -> String {
     }
 }
 
+/// What a Redis says that has never saved: its start counts as the last save.
 fn persistence(call: &mut Call, page: &mut Page) {
+    let started_micros = clock::system_micros() - call.node.started.elapsed().as_micros() as i64;
     page.field("loading", 0);
     page.field("async_loading", 0);
     page.field("rdb_changes_since_last_save", call.keys.changes());
-    page.field("rdb_bgsave_in_progress", 0);
-    page.field("aof_enabled", 0);
-    page.field("aof_rewrite_in_progress", 0);
+    page.field("rdb_last_save_time", started_micros / 1_000_000);
+    for (name, value) in [
+        ("rdb_bgsave_in_progress", "0"),
+        ("rdb_last_bgsave_status", "ok"),
+        ("rdb_last_bgsave_time_sec", "-1"),
+        ("rdb_current_bgsave_time_sec", "-1"),
+        ("rdb_saves", "0"),
+        ("aof_enabled", "0"),
+        ("aof_rewrite_in_progress", "0"),
+        ("aof_rewrite_scheduled", "0"),
+        ("aof_last_rewrite_time_sec", "-1"),
+        ("aof_current_rewrite_time_sec", "-1"),
+        ("aof_last_bgrewrite_status", "ok"),
+        ("aof_rewrites", "0"),
+        ("aof_last_write_status", "ok"),
+    ] {
+        page.field(name, value);
+    }
+}
+
+/// With two decimals.
+fn milliseconds(micros: u64) -> String {
+    format!("{:.2}", micros as f64 / 1000.0)
 }
 
 fn stats(call: &mut Call, page: &mut Page) {
@@ -146,13 +194,27 @@ fn stats(call: &mut Call, page: &mut Page) {
     page.field("pubsub_channels", channels.name_count(Topic::Channel));
     page.field("pubsub_patterns", channels.name_count(Topic::Pattern));
     page.field("pubsubshard_channels", channels.name_count(Topic::Shard));
-    page.field("tracking_total_keys", call.node.tracking.counts().1);
+    let tracking = call.node.tracking.counts();
+    page.field("tracking_total_keys", tracking.keys);
+    page.field("tracking_total_items", tracking.reads);
+    page.field("tracking_total_prefixes", tracking.prefixes);
     page.field("total_error_replies", stats.error_replies.get());
     page.field("client_query_buffer_limit_disconnections", stats.input_limit_disconnections.get());
     page.field(
         "client_output_buffer_limit_disconnections",
         stats.output_limit_disconnections.get(),
     );
+    let slow = || stats.commands.iter().map(|row| &row.slow);
+    let longest = slow().map(|calls| calls.longest_micros.get()).max().unwrap_or(0);
+    page.field("slowlog_commands_count", slow().map(|calls| calls.count.get()).sum::<u64>());
+    page.field("slowlog_commands_time_ms_max", milliseconds(longest));
+    page.field(
+        "slowlog_commands_time_ms_sum",
+        milliseconds(slow().map(|calls| calls.micros.get()).sum()),
+    );
+    for (reason, count) in Reason::ALL.into_iter().zip(&stats.denials) {
+        page.field(format_args!("acl_access_denied_{}", reason.names().1), count.get());
+    }
     page.field("script_runs_plan", stats.script_runs_plan.get());
     page.field("script_runs_vm", stats.script_runs_vm.get());
 }
@@ -195,10 +257,18 @@ fn commandstats(call: &mut Call, page: &mut Page) {
         let (calls, rejected, failed) =
             (stats.calls.get(), stats.rejected.get(), stats.failed.get());
         let (each, all) = (stats.micros_per_call(), stats.micros_per_call() * calls as f64);
+        let slow = match stats.slow.count.get() {
+            0 => String::new(),
+            count => format!(
+                ",slowlog_count={count},slowlog_time_ms_sum={},slowlog_time_ms_max={}",
+                milliseconds(stats.slow.micros.get()),
+                milliseconds(stats.slow.longest_micros.get()),
+            ),
+        };
         if calls + rejected > 0 {
             page.field(
                 format_args!("cmdstat_{}", row.name),
-                format_args!("calls={calls},usec={all:.0},usec_per_call={each:.2},rejected_calls={rejected},failed_calls={failed}"),
+                format_args!("calls={calls},usec={all:.0},usec_per_call={each:.2},rejected_calls={rejected},failed_calls={failed}{slow}"),
             );
         }
     }

@@ -7,6 +7,7 @@ use crate::resp::Reply;
 
 const fn row(name: &'static str, arity: i32, handler: Handler) -> Command {
     Command::new(name, arity, Flags::NONE, Keys::NONE, handler)
+        .in_categories(Categories::CONNECTION)
 }
 
 register!(Group::Server, COMMANDS);
@@ -21,7 +22,9 @@ const COMMANDS: &[Command] = &[
         .doc("[FILTERBY <MODULE name | ACLCAT category | PATTERN pattern>]", "Names the commands."),
     row("command|getkeys", -3, getkeys)
         .doc("command [arg ...]", "Picks out the keys of a request."),
-    help_row("command|help"),
+    row("command|getkeysandflags", -3, getkeysandflags)
+        .doc("command [arg ...]", "Picks out the keys of a request, and how it uses each."),
+    help_row("command|help").in_categories(Categories::CONNECTION),
 ];
 
 fn count(call: &mut Call, _: &[&[u8]]) -> CommandResult {
@@ -51,7 +54,7 @@ fn info(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 }
 
 fn write_info(row: &Row, reply: &mut Reply) {
-    let Keys { first, last, step, count_at, counted_step, streams_at, .. } = row.keys;
+    let Keys { first, last, step, .. } = row.keys;
     let flags = row.flags.redis_flags().iter_names().map(|(name, _)| name.to_lowercase());
     reply.array(10);
     reply.bulk(row.name);
@@ -64,34 +67,13 @@ fn write_info(row: &Row, reply: &mut Reply) {
         .into_iter()
         .for_each(|position| reply.integer(position));
     write_statuses(
-        &categories(row).map(|category| format!("@{category}")).collect::<Vec<_>>(),
+        &row.categories().names().map(|category| format!("@{category}")).collect::<Vec<_>>(),
         reply,
     );
     reply.set(0);
-    reply.set([first, count_at, streams_at].iter().filter(|at| **at != 0).count());
-    if first != 0 {
-        let last = if last < 0 { last } else { last - first as isize };
-        write_key_spec(
-            row,
-            Start::Index(first),
-            "range",
-            [("lastkey", last as i64), ("keystep", step as i64), ("limit", 0)],
-            reply,
-        );
-    }
-    if count_at != 0 {
-        write_key_spec(
-            row,
-            Start::Index(count_at),
-            "keynum",
-            [("keynumidx", 0), ("firstkey", 1), ("keystep", counted_step as i64)],
-            reply,
-        );
-    }
-    if streams_at != 0 {
-        let fields = [("lastkey", -1), ("keystep", 1), ("limit", 2)];
-        write_key_spec(row, Start::StreamsFrom(streams_at), "range", fields, reply);
-    }
+    let specs = key_specs(row);
+    reply.set(specs.len());
+    specs.into_iter().for_each(|spec| write_key_spec(row, spec, reply));
     if row.subcommands.is_empty() {
         reply.set(0)
     } else {
@@ -106,21 +88,47 @@ enum Start {
     StreamsFrom(usize),
 }
 
-fn write_key_spec(
-    row: &Row,
+struct KeySpec {
+    flags: KeyFlags,
     start: Start,
-    kind: &str,
-    fields: [(&str, i64); 3],
-    reply: &mut Reply,
-) {
-    let flags: &[&str] = match row.flags {
-        flags if flags.contains(Flags::PUBSUB) => &["not_key"],
-        flags if flags.intersects(Flags::WRITE | Flags::MAY_WRITE) => &["RW", "access", "update"],
-        _ => &["RO", "access"],
+    kind: &'static str,
+    fields: [(&'static str, i64); 3],
+}
+
+/// The first key has a spec of its own if it is used otherwise than the rest.
+fn key_specs(row: &Row) -> Vec<KeySpec> {
+    let Keys { first, last, step, count_at, counted_step, streams_at, .. } = row.keys;
+    let [first_flags, flags] = row.key_flags;
+    let range = |flags, first: usize, last: isize| {
+        let last = if last < 0 { last } else { last - first as isize };
+        let fields = [("lastkey", last as i64), ("keystep", step as i64), ("limit", 0)];
+        KeySpec { flags, start: Start::Index(first), kind: "range", fields }
     };
+    let mut specs = match first {
+        0 => Vec::new(),
+        _ if first_flags == flags || last == first as isize => {
+            vec![range(first_flags, first, last)]
+        }
+        _ => vec![range(first_flags, first, first as isize), range(flags, first + 1, last)],
+    };
+    if count_at != 0 {
+        let fields = [("keynumidx", 0), ("firstkey", 1), ("keystep", counted_step as i64)];
+        specs.push(KeySpec { flags, start: Start::Index(count_at), kind: "keynum", fields });
+    }
+    if streams_at != 0 {
+        let fields = [("lastkey", -1), ("keystep", 1), ("limit", 2)];
+        specs.push(KeySpec { flags, start: Start::StreamsFrom(streams_at), kind: "range", fields });
+    }
+    specs
+}
+
+fn write_key_spec(row: &Row, KeySpec { flags, start, kind, fields }: KeySpec, reply: &mut Reply) {
+    let mut names =
+        if row.flags.contains(Flags::PUBSUB) { vec!["not_key".into()] } else { flags.names() };
+    names.extend(row.key_flags_by_options.map(|_| "variable_flags".into()));
     reply.map(3);
     reply.bulk("flags");
-    write_statuses(flags, reply);
+    write_statuses(&names, reply);
     let start_step = |reply: &mut Reply, step, kind, fields| {
         reply.bulk(step);
         reply.map(2);
@@ -149,26 +157,6 @@ fn write_key_spec(
 fn write_statuses(words: &[impl AsRef<[u8]>], reply: &mut Reply) {
     reply.set(words.len());
     words.iter().for_each(|word| reply.status(word));
-}
-
-fn categories(row: &Row) -> impl Iterator<Item = &'static str> {
-    let has = |flag| row.flags.contains(flag);
-    let group = match row.group {
-        Group::Generic => "keyspace",
-        Group::SortedSet => "sortedset",
-        Group::Transactions => "transaction",
-        other => other.name(),
-    };
-    let categories = [
-        ("read", has(Flags::READONLY)),
-        ("write", has(Flags::WRITE)),
-        (group, !matches!(row.group, Group::Server | Group::Cluster)),
-        ("admin", has(Flags::ADMIN)),
-        (if has(Flags::FAST) { "fast" } else { "slow" }, true),
-        ("blocking", has(Flags::BLOCKING)),
-        ("dangerous", has(Flags::ADMIN)),
-    ];
-    categories.into_iter().filter_map(|(category, applies)| applies.then_some(category))
 }
 
 fn docs(call: &mut Call, args: &[&[u8]]) -> CommandResult {
@@ -208,7 +196,8 @@ fn list(call: &mut Call, args: &[&[u8]]) -> CommandResult {
             match &filter.to_ascii_lowercase()[..] {
                 b"module" => rows.clear(),
                 b"aclcat" => {
-                    rows.retain(|row| categories(row).any(|category| args::is(value, category)))
+                    let category = Categories::named(value).unwrap_or(Categories::empty());
+                    rows.retain(|row| row.categories().intersects(category))
                 }
                 b"pattern" => rows
                     .retain(|row| glob::matches(&value.to_ascii_lowercase(), row.name.as_bytes())),
@@ -223,6 +212,23 @@ fn list(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 
 fn getkeys(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let request = &args[2..];
+    call.reply.bulks(keys_of(request)?.into_iter().map(|(position, _)| request[position]));
+    Ok(())
+}
+
+fn getkeysandflags(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let request = &args[2..];
+    let keys = keys_of(request)?;
+    call.reply.array(keys.len());
+    for (position, flags) in keys {
+        call.reply.array(2);
+        call.reply.bulk(request[position]);
+        write_statuses(&flags.names(), call.reply);
+    }
+    Ok(())
+}
+
+fn keys_of(request: &[&[u8]]) -> Result<Vec<(usize, KeyFlags)>, Error> {
     let row = resolve(request).map_err(|_| Error::new("ERR Invalid command specified"))?;
     if row.keys == Keys::NONE || row.flags.contains(Flags::PUBSUB) {
         return Err(Error::new("ERR The command has no key arguments"));
@@ -230,10 +236,9 @@ fn getkeys(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     if !row.takes(request.len()) {
         return Err(Error::new("ERR Invalid number of arguments specified for command"));
     }
-    let keys: Vec<_> = row.keys.of(request).collect();
+    let keys: Vec<_> = row.keys_with_flags(request).collect();
     if keys.is_empty() && !row.flags.intersects(Flags::SCRIPT) {
         return Err(Error::new("ERR Invalid arguments specified for command"));
     }
-    call.reply.bulks(keys);
-    Ok(())
+    Ok(keys)
 }

@@ -10,12 +10,14 @@ use crate::store::collection::stream::{NODE_BYTES_MAX, NodeLimits, Stream, Strea
 register!(Group::Stream, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("xadd", -5, Flags::GROW_FAST, Keys::FIRST, xadd).effect(KeyEffect::Update).doc(
+    Command::new("xadd", -5, Flags::GROW_FAST, Keys::FIRST, xadd)
+        .uses(KeyFlags::UPDATES).effect(KeyEffect::Update).doc(
         "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] [IDMPAUTO producer | IDMP producer message] \
          [<MAXLEN | MINID> [= | ~] threshold [LIMIT count]] <* | id> field value [field value ...]",
         "Adds an entry.",
     ),
     Command::new("xsetid", -3, Flags::GROW_FAST, Keys::FIRST, xsetid)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::Update)
         .doc(
             "key id [ENTRIESADDED count] [MAXDELETEDID id]",

@@ -17,12 +17,14 @@ register!(Group::Stream, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("xautoclaim", -6, Flags::WRITE_FAST, Keys::FIRST, xautoclaim)
+        .uses(KeyFlags::DELETES)
         .effect(KeyEffect::Update)
         .doc(
             "key group consumer min-idle-ms start [COUNT count] [JUSTID]",
             "Finds entries that have been pending for long enough, and takes them over.",
         ),
     Command::new("xclaim", -6, Flags::WRITE_FAST, Keys::FIRST, xclaim)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::Update)
         .doc(
             "key group consumer min-idle-ms id [id ...] [IDLE ms] [TIME unix-ms] \

@@ -11,17 +11,20 @@ const COMMANDS: &[Command] = &[
     Command::new("xackdel", -6, Flags::WRITE_FAST, Keys::FIRST, |call, args| {
         delete_each(call, args[1], Some(args[2]), &args[3..])
     })
+    .uses(KeyFlags::UPDATES.union(KeyFlags::DELETE))
     .effect(KeyEffect::Update)
     .doc(
         "key group [KEEPREF | DELREF | ACKED] IDS numids id [id ...]",
         "Acknowledges entries and deletes them.",
     ),
     Command::new("xdel", -3, Flags::WRITE_FAST, Keys::FIRST, xdel)
+        .uses(KeyFlags::DELETES)
         .effect(KeyEffect::Update)
         .doc("key id [id ...]", "Deletes entries."),
     Command::new("xdelex", -5, Flags::WRITE_FAST, Keys::FIRST, |call, args| {
         delete_each(call, args[1], None, &args[2..])
     })
+    .uses(KeyFlags::DELETES)
     .effect(KeyEffect::Update)
     .doc(
         "key [KEEPREF | DELREF | ACKED] IDS numids id [id ...]",

@@ -13,16 +13,21 @@ register!(Group::Stream, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::parent("xgroup", "Manages consumer groups."),
-    row("xgroup|create", -5, Flags::GROW, create).doc(
+    row("xgroup|create", -5, Flags::GROW, create).uses(KeyFlags::INSERTS).doc(
         "key group <id | $> [MKSTREAM] [ENTRIESREAD count]",
         "Makes a group that reads the entries after an id.",
     ),
     row("xgroup|createconsumer", 5, Flags::GROW, create_consumer)
+        .uses(KeyFlags::INSERTS)
         .doc("key group consumer", "Adds a consumer to a group."),
     row("xgroup|delconsumer", 5, Flags::WRITE, delete_consumer)
+        .uses(KeyFlags::DELETES)
         .doc("key group consumer", "Removes a consumer, and forgets what is pending for it."),
-    row("xgroup|destroy", 4, Flags::WRITE, destroy).doc("key group", "Removes a group."),
+    row("xgroup|destroy", 4, Flags::WRITE, destroy)
+        .uses(KeyFlags::DELETES)
+        .doc("key group", "Removes a group."),
     row("xgroup|setid", -5, Flags::WRITE, set_id)
+        .uses(KeyFlags::UPDATES)
         .doc("key group <id | $> [ENTRIESREAD count]", "Sets the id that a group reads after."),
     help_row("xgroup|help"),
 ];

@@ -13,12 +13,14 @@ register!(Group::Stream, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("xcfgset", -2, Flags::WRITE_FAST, Keys::FIRST, xcfgset)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::Update)
         .doc(
             "key [IDMP-DURATION seconds] [IDMP-MAXSIZE count]",
             "Sets how long a stream remembers idempotent messages, and how many.",
         ),
     Command::new("xidmprecord", 5, Flags::GROW_FAST, Keys::FIRST, xidmprecord)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::Update)
         .doc("key producer message id", "Remembers an entry as a producer's idempotent message."),
 ];

@@ -12,12 +12,16 @@ register!(Group::Stream, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("xack", -4, Flags::WRITE_FAST, Keys::FIRST, xack)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::Update)
         .doc("key group id [id ...]", "Acknowledges entries, which are then pending no more."),
-    Command::new("xnack", -7, Flags::WRITE_FAST, Keys::FIRST, xnack).effect(KeyEffect::Update).doc(
-        "key group <SILENT | FAIL | FATAL> IDS numids id [id ...] [RETRYCOUNT count] [FORCE]",
-        "Releases pending entries, so that any consumer may claim them at once.",
-    ),
+    Command::new("xnack", -7, Flags::WRITE_FAST, Keys::FIRST, xnack)
+        .uses(KeyFlags::UPDATES)
+        .effect(KeyEffect::Update)
+        .doc(
+            "key group <SILENT | FAIL | FATAL> IDS numids id [id ...] [RETRYCOUNT count] [FORCE]",
+            "Releases pending entries, so that any consumer may claim them at once.",
+        ),
     Command::new("xpending", -3, Flags::READONLY, Keys::FIRST, xpending).doc(
         "key group [[IDLE ms] start end count [consumer]]",
         "Counts or lists the entries that are not yet acknowledged.",

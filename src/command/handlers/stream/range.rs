@@ -12,6 +12,7 @@ register!(Group::Stream, COMMANDS);
 
 const COMMANDS: &[Command] = &[
     Command::new("xlen", 2, Flags::READ_FAST, Keys::FIRST, length::<Stream>)
+        .uses(KeyFlags::PROBES)
         .doc("key", "Counts the entries."),
     Command::new("xrange", -4, Flags::READONLY, Keys::FIRST, |call, args| range(call, args, false))
         .doc("key start end [COUNT count]", "Reads the entries between two ids."),

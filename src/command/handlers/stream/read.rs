@@ -25,6 +25,7 @@ const COMMANDS: &[Command] = &[
         Keys::streams(4),
         xreadgroup,
     )
+    .uses(KeyFlags::READS)
     .effect(KeyEffect::Update)
     .doc(
         "GROUP group consumer [COUNT count] [BLOCK ms] [CLAIM min-idle-ms] [NOACK] \

@@ -7,8 +7,10 @@ use crate::store::collection::stream::{Keep, References, Stream, Trim};
 
 register!(Group::Stream, COMMANDS);
 
-const COMMANDS: &[Command] =
-    &[Command::new("xtrim", -4, Flags::WRITE, Keys::FIRST, xtrim).effect(KeyEffect::Update).doc(
+const COMMANDS: &[Command] = &[Command::new("xtrim", -4, Flags::WRITE, Keys::FIRST, xtrim)
+    .uses(KeyFlags::DELETES)
+    .effect(KeyEffect::Update)
+    .doc(
         "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]",
         "Removes the oldest entries.",
     )];

@@ -10,12 +10,14 @@ const COMMANDS: &[Command] = &[
         .effect(KeyEffect::Get)
         .doc("key", "Answers a string."),
     Command::new("getdel", 2, Flags::WRITE_FAST, Keys::FIRST, getdel)
+        .uses(KeyFlags::POPS)
         .effect(KeyEffect::Delete)
         .doc("key", "Answers a string and deletes it."),
     Command::new("mget", -2, Flags::READ_FAST, Keys::ALL, mget)
         .effect(KeyEffect::GetMany)
         .doc("key [key ...]", "Answers several strings."),
     Command::new("strlen", 2, Flags::READ_FAST, Keys::FIRST, strlen)
+        .uses(KeyFlags::PROBES)
         .effect(KeyEffect::Probe)
         .doc("key", "Answers a string's length."),
     Command::new("getrange", 4, Flags::READONLY, Keys::FIRST, getrange)
@@ -25,9 +27,11 @@ const COMMANDS: &[Command] = &[
         .effect(KeyEffect::Inspect)
         .doc("key start end", "The old name of GETRANGE."),
     Command::new("append", 3, Flags::GROW_FAST, Keys::FIRST, append)
+        .uses(KeyFlags::INSERTS)
         .effect(KeyEffect::Update)
         .doc("key value", "Adds to the end of a string."),
     Command::new("setrange", 4, Flags::GROW, Keys::FIRST, setrange)
+        .uses(KeyFlags::UPDATES)
         .effect(KeyEffect::Update)
         .doc("key offset value", "Overwrites part of a string."),
 ];

@@ -5,31 +5,39 @@ use crate::command::handlers::prelude::*;
 use crate::resp::parse_integer;
 use crate::store::{Keyspace, Lease, Notification, Record};
 
+const STORE: Flags = Flags::GROW.union(Flags::UNTIMED);
+
 register!(Group::String, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    Command::new("set", -3, Flags::GROW, Keys::FIRST, set).effect(KeyEffect::Set).doc(
+    Command::new("set", -3, STORE, Keys::FIRST, set).effect(KeyEffect::Set).uses_by_options(key_flags_of_set).doc(
         "key value [NX | XX | IFEQ value | IFNE value | IFDEQ digest | IFDNE digest] [GET] \
          [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]",
         "Stores a string, if a condition holds, with or without a lease.",
     ),
-    Command::new("setnx", 3, Flags::GROW_FAST, Keys::FIRST, setnx).effect(KeyEffect::SetIfAbsent)
+    Command::new("setnx", 3, Flags::GROW_FAST, Keys::FIRST, setnx)
+        .uses(KeyFlags::CREATES).effect(KeyEffect::SetIfAbsent)
         .doc("key value", "Stores a string if the key is free."),
-    Command::new("setex", 4, Flags::GROW, Keys::FIRST, |call, args| {
+    Command::new("setex", 4, STORE, Keys::FIRST, |call, args| {
         setex(call, args, Unit::SECONDS)
-    }).effect(KeyEffect::SetWithLease(TimeUnit::Seconds))
+    })
+        .uses(KeyFlags::OVERWRITES).effect(KeyEffect::SetWithLease(TimeUnit::Seconds))
     .doc("key seconds value", "Stores a string with a lease."),
-    Command::new("psetex", 4, Flags::GROW, Keys::FIRST, |call, args| {
+    Command::new("psetex", 4, STORE, Keys::FIRST, |call, args| {
         setex(call, args, Unit::MILLISECONDS)
-    }).effect(KeyEffect::SetWithLease(TimeUnit::Milliseconds))
+    })
+        .uses(KeyFlags::OVERWRITES).effect(KeyEffect::SetWithLease(TimeUnit::Milliseconds))
     .doc("key milliseconds value", "Stores a string with a lease."),
     Command::new("getset", 3, Flags::GROW_FAST, Keys::FIRST, getset).effect(KeyEffect::Swap)
         .doc("key value", "Stores a string and answers the old one."),
-    Command::new("mset", -3, Flags::GROW, Keys::range(1, -1, 2), mset).effect(KeyEffect::SetMany)
+    Command::new("mset", -3, Flags::GROW, Keys::range(1, -1, 2), mset)
+        .uses(KeyFlags::OVERWRITES).effect(KeyEffect::SetMany)
         .doc("key value [key value ...]", "Stores several strings."),
-    Command::new("msetnx", -3, Flags::GROW, Keys::range(1, -1, 2), setnx).effect(KeyEffect::SetManyIfAbsent)
+    Command::new("msetnx", -3, Flags::GROW, Keys::range(1, -1, 2), setnx)
+        .uses(KeyFlags::CREATES).effect(KeyEffect::SetManyIfAbsent)
         .doc("key value [key value ...]", "Stores several strings if all the keys are free."),
-    Command::new("msetex", -4, Flags::GROW, Keys { counted_step: 2, ..Keys::counted(1) }, msetex).effect(KeyEffect::SetManyWithOptions)
+    Command::new("msetex", -4, Flags::GROW, Keys { counted_step: 2, ..Keys::counted(1) }, msetex)
+        .uses(KeyFlags::OVERWRITES).effect(KeyEffect::SetManyWithOptions)
         .doc(
             "numkeys key value [key value ...] [NX | XX] \
          [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]",
@@ -39,7 +47,7 @@ const COMMANDS: &[Command] = &[
         "key [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | PERSIST]",
         "Answers a string and changes its lease.",
     ),
-    Command::new("delex", -2, Flags::WRITE_FAST, Keys::FIRST, delex).effect(KeyEffect::DeleteIf).doc(
+    Command::new("delex", -2, Flags::WRITE_FAST, Keys::FIRST, delex).effect(KeyEffect::DeleteIf).uses(KeyFlags::DELETES).uses_by_options(key_flags_of_delex).doc(
         "key [IFEQ value | IFNE value | IFDEQ digest | IFDNE digest]",
         "Deletes a key if its value passes a test.",
     ),
@@ -101,6 +109,24 @@ impl Word {
             _ => return None,
         })
     }
+}
+
+/// As in Redis, an option counts here even where it stands as another's value.
+fn key_flags_of_set(args: &[&[u8]]) -> KeyFlags {
+    let mut words = args[3..].iter().filter_map(|word| Word::parse(word));
+    if words.clone().any(|word| word == Word::Get) {
+        KeyFlags::READS_AND_UPDATES
+    } else if words.any(|word| matches!(word, Word::Comparison(_))) {
+        KeyFlags::UPDATES
+    } else {
+        KeyFlags::OVERWRITES
+    }
+}
+
+fn key_flags_of_delex(args: &[&[u8]]) -> KeyFlags {
+    let compares =
+        args[2..].iter().any(|word| matches!(Word::parse(word), Some(Word::Comparison(_))));
+    if compares { KeyFlags::DELETES } else { KeyFlags::REMOVES }
 }
 
 impl Comparison {
