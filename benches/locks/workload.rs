@@ -47,6 +47,23 @@ const LEAVE: &str = "
     redis.call('set', receipt, freed, 'px', ARGV[5])
     return freed";
 
+pub const STREAM: &str = "jobs";
+/// How many entries one call of `FILL_STREAM` adds.
+pub const ENTRIES_PER_FILL: usize = 100;
+
+const FILL_STREAM: &str = "
+    for n = 1, tonumber(ARGV[1]) do redis.call('xadd', KEYS[1], '1-*', 'job', n) end
+    return 1";
+
+/// One script, since replies that hold ids cannot be known beforehand.
+const USE_STREAM: &str = "
+    local stream, length = KEYS[1], redis.call('xlen', KEYS[1])
+    local id = redis.call('xadd', stream, 'maxlen', length, '1-*', 'job', ARGV[1])
+    local given = redis.call('xreadgroup', 'group', 'workers', 'ada', 'streams', stream, '>')
+    local older = string.sub(id, 3) - ARGV[1] * 7919 % length
+    local found = redis.call('xrange', stream, '1-' .. older, '1-' .. older)
+    return #found * redis.call('xack', stream, 'workers', given[1][2][1][1])";
+
 /// The steps of one cycle, which a connection sends in order.
 pub struct Workload {
     pub steps: Vec<Step>,
@@ -80,6 +97,18 @@ impl Workload {
             Step::new(&["DEL", &receipt], b":1\r\n"),
         ];
         Workload { steps, scripts: &[ENTER, LEAVE] }
+    }
+
+    pub fn fill_stream() -> Self {
+        let words = ["EVALSHA", &digest(FILL_STREAM), "1", STREAM, &ENTRIES_PER_FILL.to_string()];
+        Workload { steps: vec![Step::new(&words, b":1\r\n")], scripts: &[FILL_STREAM] }
+    }
+
+    /// Adds an entry and trims one, reads and acknowledges it in the group `workers`, and looks up
+    /// an older one.
+    pub fn stream_cycle() -> Self {
+        let words = ["EVALSHA", &digest(USE_STREAM), "1", STREAM, NUMBER];
+        Workload { steps: vec![Step::new(&words, b":1\r\n")], scripts: &[USE_STREAM] }
     }
 
     /// Takes locks for longer than the benchmark runs.

@@ -37,6 +37,7 @@ pub const ALL: &[Part] = &[
     part("expiry", "Worst latency while leases end at once", stalls::mass_expiry),
     part("growth", "Worst latency while the index grows", stalls::index_growth),
     part("held", "Cost by number of held locks", scale::held_locks),
+    part("stream", "Cost by length of a stream", scale::stream_length),
     part("connections", "Cost by number of connections", scale::connections),
     part("idle", "An idle server", scale::idle),
     part("threads", "A second thread", scale::threads),

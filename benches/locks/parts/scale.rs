@@ -1,4 +1,5 @@
-//! How the cost of a command changes with the locks held, the connections and the threads.
+//! How the cost of a command changes with the locks held, a stream's length, the connections and
+//! the threads.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -15,20 +16,36 @@ use crate::rounds::{
 };
 use crate::server::Server;
 use crate::stats::{beside_first, count, figure};
-use crate::workload::{CYCLED, Workload};
+use crate::workload::{CYCLED, ENTRIES_PER_FILL, STREAM, Workload};
 
 pub fn held_locks(options: &Options) -> Result<Figures> {
     let sizes = options.size([1_000, 1_000_000, 10_000_000], [100, 1_000, 10_000]);
-    by_size(options, "held locks", sizes, cycles_per_round(options, 16), |program, held| {
+    let cycle = Workload::lock_cycle(CYCLED);
+    by_size(options, "held locks", sizes, &cycle, cycles_per_round(options, 16), |program, held| {
         let server = LoadedServer::start(program, Placement::Together, Shape::usual(16))?;
         server.server.generator(Shape::BULK)?.run(&Workload::hold(), held)?;
         Ok(server)
     })
 }
 
+pub fn stream_length(options: &Options) -> Result<Figures> {
+    let sizes = options.size([1_000, 1_000_000, 10_000_000], [100, 1_000, 10_000]);
+    let cycle = Workload::stream_cycle();
+    by_size(options, "entries", sizes, &cycle, cycles_per_round(options, 1), |program, entries| {
+        let loaded = LoadedServer::start(program, Placement::Together, Shape::usual(16))?;
+        let server = &loaded.server;
+        server.generator(Shape::BULK)?.run(&Workload::fill_stream(), entries / ENTRIES_PER_FILL)?;
+        redis::cmd("XGROUP")
+            .arg(&["CREATE", STREAM, "workers", "$"])
+            .exec(&mut server.connect()?)?;
+        Ok(loaded)
+    })
+}
+
 pub fn connections(options: &Options) -> Result<Figures> {
     let sizes = options.size([50, 500, 5_000], [5, 20, 100]);
-    by_size(options, "connections", sizes, 2 * sizes[2], |program, connections| {
+    let cycle = Workload::lock_cycle(CYCLED);
+    by_size(options, "connections", sizes, &cycle, 2 * sizes[2], |program, connections| {
         LoadedServer::start(program, Placement::Together, Shape { connections, pipeline: 1 })
     })
 }
@@ -39,6 +56,7 @@ fn by_size(
     options: &Options,
     what: &str,
     sizes: [usize; 3],
+    cycle: &Workload,
     cycles: usize,
     start: impl Fn(Program, usize) -> Result<LoadedServer>,
 ) -> Result<Figures> {
@@ -46,9 +64,8 @@ fn by_size(
     for program in [REDIS, LOCKYARD] {
         let mut servers =
             sizes.iter().map(|&size| start(program, size)).collect::<Result<Vec<_>>>()?;
-        let cycle = Workload::lock_cycle(CYCLED);
         let measurements =
-            measure_cycles(options, &mut servers, Placement::Together, &cycle, cycles)?;
+            measure_cycles(options, &mut servers, Placement::Together, cycle, cycles)?;
         let costs: Vec<_> =
             measurements.into_iter().map(|measurement| measurement.cpu_ns_per_command).collect();
         for (index, size) in sizes.into_iter().enumerate() {
