@@ -96,3 +96,10 @@ def test_each_server_refuses_the_payload_of_the_other(both):
     ours, theirs = (reply.text for reply in replies(both, "SET k v", "DUMP k"))
     assert b"is from Redis" in both.lockyard.ask(["RESTORE", "new", 0, theirs]).text
     assert b"version or checksum" in both.redis.ask(["RESTORE", "new", 0, ours]).text
+
+
+def test_a_stream_has_no_radix_tree(servers):
+    both = servers.connect()
+    both.same(*(["XADD", "s", ms, "f", "v"] for ms in range(1, 202)))
+    sizes = [side.ask("XINFO STREAM s").items[3:6:2] for side in both.sides]
+    assert [[int(size.text) for size in side] for side in sizes] == [[3, 4], [3, 8]]
