@@ -60,7 +60,7 @@ func contention(acquire acquirer) func(fixture) {
 	}
 }
 
-// Set in a copy of this program that runs one test only as far as taking the lock.
+// Set in a copy of this program that runs one test only as far as taking the lock, or a task.
 const doomedVariable = "DOOMED_HOLDER"
 
 // The killed holder's lease is waited out for this long.
@@ -109,10 +109,7 @@ func holdUntilKilled(f fixture, acquire acquirer) {
 
 // killHolder returns when the killed process had begun to take the lock.
 func killHolder(f fixture) time.Time {
-	thisTest := "^" + strings.ReplaceAll(regexp.QuoteMeta(f.Name()), "/", "$/^") + "$"
-	holder := exec.CommandContext(f.ctx, os.Args[0], "-test.run", thisTest)
-	holder.Env = append(os.Environ(), doomedVariable+"=1")
-	holder.Stderr = os.Stderr
+	holder := doomedCopy(f)
 	output, err := holder.StdoutPipe()
 	f.must(err)
 	f.must(holder.Start())
@@ -124,4 +121,13 @@ func killHolder(f fixture) time.Time {
 	}
 	f.must(holder.Process.Kill())
 	return time.UnixMilli(beganMs)
+}
+
+// doomedCopy is this program, set to run only the current test as the process that dies.
+func doomedCopy(f fixture) *exec.Cmd {
+	thisTest := "^" + strings.ReplaceAll(regexp.QuoteMeta(f.Name()), "/", "$/^") + "$"
+	process := exec.CommandContext(f.ctx, os.Args[0], "-test.run", thisTest)
+	process.Env = append(os.Environ(), doomedVariable+"=1")
+	process.Stderr = os.Stderr
+	return process
 }

@@ -1,0 +1,1 @@
+"""One job, and a small application for each library that runs it."""
