@@ -21,6 +21,8 @@ pub enum KeyEffect {
     Update,
     /// Replaces its first key with what it makes of the others: `SUNIONSTORE`.
     Store,
+    /// Reads its first key, and replaces its second if it has one: `SORT`.
+    ReadAndStore,
     /// Removes its keys or members of them, and does not say which: `RENAME`, `SPOP`.
     Remove,
     /// As `Remove`, and may first wait for as many seconds as its last argument says: `BLPOP`.

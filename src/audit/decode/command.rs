@@ -36,7 +36,8 @@ impl<'a> Command<'a> {
             KeyEffect::Delete => self.add_to_each_key(Delete { done }),
             KeyEffect::Read => self.add_to_each_key(ReadData),
             KeyEffect::Update => self.add_to_each_key(Update),
-            KeyEffect::Store => self.add(key, &[Update]),
+            KeyEffect::Store => self.add_in_turn(&[Update]),
+            KeyEffect::ReadAndStore => self.add_in_turn(&[ReadData, Update]),
             KeyEffect::Remove | KeyEffect::PopOrWait if done => self.add_to_each_key(Trim),
             KeyEffect::Remove | KeyEffect::PopOrWait => {}
             KeyEffect::GetMany => {
@@ -186,6 +187,15 @@ impl<'a> Command<'a> {
 
     fn add_to_each_key(&mut self, operation: Operation<'_>) {
         self.executed.details.for_each_key(&mut |key| self.add(key, &[operation]));
+    }
+
+    /// One operation for each of the first keys, which need not be the first arguments.
+    fn add_in_turn(&mut self, mut operations: &[Operation<'_>]) {
+        self.executed.details.for_each_key(&mut |key| {
+            if let Some(operation) = operations.split_off_first() {
+                self.add(key, &[*operation]);
+            }
+        });
     }
 
     #[inline]

@@ -23,6 +23,7 @@ pub enum InjectedFault<'a> {
     },
     LeaseEnded {
         key: &'a [u8],
+        field: Option<&'a [u8]>,
     },
     RuleFired {
         rule: &'a str,
@@ -42,7 +43,10 @@ impl InjectedFault<'_> {
             Self::ClockAdvanced { node: Some(node), ms } => {
                 format!("YARD.CLOCK ADVANCE {ms} NODE {node}")
             }
-            Self::LeaseEnded { key } => format!("YARD.EXPIRE {}", word(key)),
+            Self::LeaseEnded { key, field: None } => format!("YARD.EXPIRE {}", word(key)),
+            Self::LeaseEnded { key, field: Some(field) } => {
+                format!("YARD.EXPIRE {} FIELD {}", word(key), word(field))
+            }
             Self::RuleFired { rule, .. } => {
                 format!("YARD.FAULT ADD {}", printable(rule.as_bytes()))
             }
@@ -55,7 +59,7 @@ impl InjectedFault<'_> {
 
     fn keys(&self) -> &[&[u8]] {
         match self {
-            Self::LeaseEnded { key } => std::slice::from_ref(key),
+            Self::LeaseEnded { key, .. } => std::slice::from_ref(key),
             Self::RuleFired { keys, .. } => &keys[..keys.len().min(FAULT_KEYS_MAX)],
             _ => &[],
         }
@@ -117,12 +121,13 @@ impl YardState {
 
     /// `now_ms` is the time on node 0.
     pub fn inject(&mut self, cx: &mut Context<'_>, now_ms: i64, injected: InjectedFault<'_>) {
+        let keys = self.keys_hit(cx, &injected);
         let yard = &mut self.surroundings;
         let at_ms = yard.yard_time(0, now_ms);
         yard.now_ms = at_ms;
         let mut fault = FaultRecord {
             yard: yard.yard,
-            keys: injected.keys().iter().map(|key| cx.hasher.key(0, key)).collect(),
+            keys: keys.into(),
             at_ms,
             until_ms: at_ms,
             before_event: cx.history.next_id(),
@@ -140,7 +145,7 @@ impl YardState {
             InjectedFault::NodePaused(_) => yard.delay = Some(fault.clone()),
             InjectedFault::LeaseEnded { .. } => self.for_holders(&fault.keys, |hold| {
                 hold.induced_by.get_or_insert_with(|| fault.what.clone());
-                for grant in &mut hold.grants {
+                for grant in hold.grants.iter_mut().filter(|grant| grant.deadline_ms < i64::MAX) {
                     grant.deadline_ms = grant.deadline_ms.min(at_ms);
                 }
             }),
@@ -162,6 +167,25 @@ impl YardState {
             }
         }
         cx.history.add_fault(fault);
+    }
+
+    /// As they are in database 0: the one field that a fault names, or else its keys, with their
+    /// fields that are locks.
+    fn keys_hit(&self, cx: &Context<'_>, injected: &InjectedFault<'_>) -> Vec<KeyId> {
+        if let InjectedFault::LeaseEnded { key, field: Some(field) } = injected
+            && !is_owner_field(field)
+        {
+            return vec![cx.hasher.key(0, key).field(cx.hasher.token(field))];
+        }
+        let mut hit = Vec::new();
+        for key in injected.keys().iter().map(|key| cx.hasher.key(0, key)) {
+            hit.push(key);
+            for &db in &self.surroundings.dbs {
+                let fields = self.fields.get(&key.in_db(db)).into_iter().flatten();
+                hit.extend(fields.map(|field| field.in_db(db)));
+            }
+        }
+        hit
     }
 
     fn for_holders(&mut self, keys: &[KeyId], mut change: impl FnMut(&mut Hold)) {

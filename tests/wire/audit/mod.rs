@@ -1,6 +1,7 @@
 //! The auditor, told stories of who sent what.
 
 mod correct;
+mod field_leases;
 mod hazards;
 mod recognition;
 mod report;

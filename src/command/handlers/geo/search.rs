@@ -39,7 +39,7 @@ const COMMANDS: &[Command] = &[
         ),
     Command::new("georadius", -6, Flags::GROW, Keys::FIRST.and_stored(6), georadius)
         .uses_first(KeyFlags::READS, KeyFlags::OVERWRITES)
-        .effect(KeyEffect::Read)
+        .effect(KeyEffect::ReadAndStore)
         .doc(
             syntax!(
                 "key longitude latitude radius unit",
@@ -53,7 +53,7 @@ const COMMANDS: &[Command] = &[
     ),
     Command::new("georadiusbymember", -5, Flags::GROW, Keys::FIRST.and_stored(5), by_member)
         .uses_first(KeyFlags::READS, KeyFlags::OVERWRITES)
-        .effect(KeyEffect::Read)
+        .effect(KeyEffect::ReadAndStore)
         .doc(
             syntax!(
                 "key member radius unit",

@@ -26,7 +26,7 @@ const COMMANDS: &[Command] = &[
     Command::new("sort", -2, WRITE_ALL, KEYS.and_stored(2), sort)
         .in_categories(CATEGORIES)
         .uses_first(KeyFlags::READS, KeyFlags::OVERWRITES)
-        .effect(KeyEffect::Read)
+        .effect(KeyEffect::ReadAndStore)
         .doc(
             "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA] \
              [STORE destination]",
