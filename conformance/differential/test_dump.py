@@ -1,6 +1,6 @@
 """Each server restores its own payloads, since the formats differ."""
 
-from rig.checks import shape, unordered, unordered_pairs
+from rig.checks import about_seconds, shape, unordered, unordered_pairs
 from rig.samples import KEYS, LATER_MS, ONE_OF_EACH
 from rig.wire import every
 
@@ -62,3 +62,12 @@ def test_damaged_payloads(both):
     payloads = [side.ask("DUMP list").text for side in both.sides]
     for damage in (lambda p: p[1:], lambda p: p[:-1], lambda p: p + b"x", lambda p: b"x" + p[1:]):
         both.same_by_side(lambda side, damage=damage: ["RESTORE", "new", 0, damage(payloads[side])])
+
+
+def test_idle_time_and_frequency(start):
+    by_time = start().connect()
+    by_time.same("SET k v", copy("k", "idle 0 IDLETIME 5000"), copy("k", "used 0 FREQ 100"))
+    by_time.same("OBJECT IDLETIME idle", by=about_seconds)
+    by_count = start("--maxmemory-policy", "allkeys-lfu", "--lfu-decay-time", "0").connect()
+    by_count.same("SET k v", copy("k", "idle 0 IDLETIME 5000"), copy("k", "used 0 FREQ 100"))
+    by_count.same("OBJECT FREQ idle", "OBJECT FREQ used")

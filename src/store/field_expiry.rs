@@ -25,8 +25,9 @@ impl Keyspace<'_> {
         next: impl Fn(&Hash) -> Option<(Box<[u8]>, i64)>,
     ) -> usize {
         let (observer, db, now_ms) = (self.observer, self.db, self.now.ms);
-        // It is no client's doing, whichever came across it.
+        // It is no client's doing, whichever came across it, and no use of the key.
         let client_id = self.client_id.take();
+        let was_off = std::mem::replace(&mut self.stamping.is_off, true);
         let mut ended = Vec::new();
         if let Ok(Some(mut hash)) = self.edit::<Hash>(key) {
             while ended.len() < most
@@ -40,7 +41,7 @@ impl Keyspace<'_> {
             }
             hash.changed_fields("hexpired", &ended);
         }
-        self.client_id = client_id;
+        (self.client_id, self.stamping.is_off) = (client_id, was_off);
         let home = self.home(key);
         self.guards[home.guard].expired_fields += ended.len() as u64;
         ended.len()

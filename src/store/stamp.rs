@@ -45,6 +45,10 @@ impl Stamp {
         Self((ms as u64 / 1000) as u32 & SECONDS_MASK)
     }
 
+    pub fn idle_for(now_ms: i64, seconds: i64) -> Self {
+        Self(Self::used_at(now_ms).0.wrapping_sub(seconds as u32) & SECONDS_MASK)
+    }
+
     pub fn counting(now_ms: i64, frequency: u8) -> Self {
         Self(u32::from(minute(now_ms)) << 8 | u32::from(frequency))
     }

@@ -110,7 +110,9 @@ impl Yard {
         field: Option<&[u8]>,
     ) -> Result<bool, Error> {
         with_locked(self.one_or_all(node)?, |nodes| {
-            keys.args().iter().for_each(|key| self.tell_auditor(InjectedFault::LeaseEnded { key, field }));
+            keys.args()
+                .iter()
+                .for_each(|key| self.tell_auditor(InjectedFault::LeaseEnded { key, field }));
             let mut ended = false;
             for locked in nodes {
                 locked.keys.db = db;

@@ -104,6 +104,15 @@ fn leases_go_where_their_hash_goes_and_leave_nothing_behind() {
 }
 
 #[test]
+fn the_end_of_a_lease_is_no_use_of_the_key() {
+    let (_yard, mut wire) = start();
+    wire.integer("HSET h kept 1");
+    wire.integer("HSETEX h EX 5 FIELDS 1 gone 1");
+    wire.advance(9000);
+    assert_eq!(wire.integer("OBJECT IDLETIME h"), 9);
+}
+
+#[test]
 fn leases_count_toward_maxmemory() {
     let (_yard, mut wire) = start();
     wire.integer("HSET h a 1");

@@ -2,7 +2,8 @@
 
 use super::Story;
 
-const TAKE: &str = "a HSETNX tasks app.lock.backup $A; a HPEXPIRE tasks 3000 FIELDS 1 app.lock.backup";
+const TAKE: &str =
+    "a HSETNX tasks app.lock.backup $A; a HPEXPIRE tasks 3000 FIELDS 1 app.lock.backup";
 const RELEASE: &str = "a HDEL tasks app.lock.backup";
 
 fn overruns(between: &str) -> Option<String> {

@@ -56,6 +56,12 @@ fn restore(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     }
     let (old, type_name) = (call.keys.take(key), record.value().type_name());
     call.keys.put(key, record, Lease::from(deadline_ms), Notification::generic("restore"));
+    if let Some(seconds) = options.idle_seconds {
+        call.keys.set_idle_seconds(key, seconds);
+    }
+    if let Some(frequency) = options.frequency {
+        call.keys.set_frequency(key, frequency);
+    }
     if let Some(old) = old {
         call.keys.announce(key, Notification::OVERWRITTEN);
         if old.value().type_name() != type_name {
