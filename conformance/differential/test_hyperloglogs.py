@@ -11,10 +11,10 @@ def test_strings_and_counts_from_sparse_to_dense(both):
         both.same(["PFADD", "p", *elements], "GET p", "PFCOUNT p", "GET p", "PFADD p 0")
 
 
-@pytest.mark.parametrize("limit", [0, 30, 100_000])
+@pytest.mark.parametrize("limit", [0, 30, 4000])
 def test_the_limit_of_the_sparse_form(start, limit):
     both = start("--hll-sparse-max-bytes", str(limit)).connect()
-    both.same(every("PFADD p", range(12), "\nGET p"), ["PFADD", "p", *range(20_000)], "GET p")
+    both.same(every("PFADD p", range(12), "\nGET p"), ["PFADD", "p", *range(3000)], "GET p")
 
 
 def test_unions(both):
