@@ -74,6 +74,6 @@ fn generated_programs_draw_no_false_finding_and_the_docs_say_what_is_caught() {
     println!("{table}");
     let count = false_findings.len();
     assert!(count == 0, "{count} false findings:\n{}", false_findings[..count.min(5)].join("\n"));
-    let docs = include_str!("../../../docs/audit.md");
-    assert!(docs.contains(&table), "docs/audit.md should say what is printed above");
+    let page = include_str!("page.md").replace("{one_lock}\n", &table);
+    crate::testing::assert_page_is_current("docs/catch-rates.md", &page);
 }
