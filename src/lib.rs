@@ -38,6 +38,7 @@ mod resp;
 mod script;
 mod server;
 mod store;
+mod tls;
 mod yard;
 
 #[cfg(fuzzing)]

@@ -33,7 +33,7 @@ class Servers(ExitStack):
         command: Command = [self._tools.servers["lockyard"], "--port", "0", "--audit", *options]
         return self._start(name, command, r"Ready to accept connections on (\S+)\n")[1]
 
-    def redis(self, name: str, *options: str) -> str:
+    def redis(self, name: str, *options: str, tls: bool = False) -> str:
         """Returns `host:port`."""
         attempts_left = PORT_ATTEMPTS
         while True:
@@ -41,6 +41,7 @@ class Servers(ExitStack):
             command: Command = [
                 self._tools.servers["redis"],
                 *("--bind", HOST, "--port", str(port), "--cluster-port", str(bus_port)),
+                *(("--port", "0", "--tls-port", str(port)) if tls else ()),
                 *("--save", "", *options),
             ]
             try:
@@ -50,6 +51,13 @@ class Servers(ExitStack):
                 attempts_left -= 1
                 if not attempts_left or "Address already in use" not in str(failure):
                     raise
+
+    def make_certificates(self) -> Path:
+        """Returns a folder with `server.pem`, `server.key`, and their authority's `client.pem`."""
+        folder = self._folder / "certificates"
+        command: Command = [self._tools.python, "-m", "trustme", "--identities", HOST]
+        self._processes.run(command, folder / "trustme.log", folder)
+        return folder
 
     def send(self, address: str, *words: str) -> str:
         """Sends one command and returns the reply as redis-cli prints it."""

@@ -1,6 +1,7 @@
 """The arrangements of servers that every suite is given, as environment variables."""
 
 import json
+import secrets
 
 from .servers import HOST, Servers, wait_until
 
@@ -8,7 +9,27 @@ SENTINEL_MASTER = "locks"
 
 
 def start_topologies(servers: Servers, kind: str) -> dict[str, str]:
-    return _on_lockyard(servers) if kind == "lockyard" else _on_redis(servers)
+    plain = _on_lockyard(servers) if kind == "lockyard" else _on_redis(servers)
+    return plain | _behind_tls(servers, kind)
+
+
+def _behind_tls(servers: Servers, kind: str) -> dict[str, str]:
+    """A server that takes only TLS, and only a user who may touch no key but `lock:*`."""
+    folder, user, password = servers.make_certificates(), "worker", secrets.token_hex()
+    options = [
+        *("--tls-cert-file", str(folder / "server.pem")),
+        *("--tls-key-file", str(folder / "server.key")),
+        *("--tls-auth-clients", "no", "--user", "default", "off"),
+        *("--user", user, "on", f">{password}", "~lock:*", "+@all", "-@dangerous"),
+    ]
+    if kind == "lockyard":
+        address = servers.lockyard("tls", "--tls", *options)
+    else:
+        address = servers.redis("tls", *options, tls=True)
+    return {
+        "TLS_URL": f"rediss://{user}:{password}@{address}",
+        "TLS_CA_FILE": str(folder / "client.pem"),
+    }
 
 
 def _on_lockyard(servers: Servers) -> dict[str, str]:

@@ -28,7 +28,7 @@ impl Lockyard {
         self.yard.node_addresses()[0]
     }
 
-    /// The first node as a `redis://` URL, with the password if there is one.
+    /// The first node as a `redis://` URL, or `rediss://` if it speaks only TLS, with the password if there is one.
     pub fn url(&self) -> String {
         self.yard.config.url(self.address())
     }

@@ -16,12 +16,18 @@ use crate::yard::Server;
 /// Spring Boot 3 and later read the first, and Spring Boot 2 the second.
 const SPRING_PREFIXES: [&str; 2] = ["SPRING_DATA_REDIS_", "SPRING_REDIS_"];
 
+const SPRING_TLS_SWITCHES: [&str; 2] = ["SPRING_DATA_REDIS_SSL_ENABLED", "SPRING_REDIS_SSL"];
+
 /// Where the server is, and how to log in.
 pub struct Endpoints {
     /// Never empty.
     nodes: Vec<SocketAddr>,
     sentinels: Vec<SocketAddr>,
     control: Option<SocketAddr>,
+    /// The first node's TLS port, be it its only one or not.
+    tls: Option<SocketAddr>,
+    /// That of `nodes` and `sentinels`.
+    scheme: &'static str,
     topology: Topology,
     /// Empty if there is none.
     password: Vec<u8>,
@@ -43,6 +49,8 @@ impl Endpoints {
             nodes,
             sentinels: server.sentinel_addresses().into_iter().map(reachable).collect(),
             control: server.control_address().map(reachable),
+            tls: server.tls_addresses().first().copied(),
+            scheme: config.url_scheme(),
             topology: match config.sentinel.clone() {
                 Some(master) => Topology::Sentinel { master },
                 None if config.cluster => Topology::Cluster,
@@ -57,6 +65,9 @@ impl Endpoints {
     pub fn variables(&self, options: &[EnvOption]) -> Result<Vec<Variable>, String> {
         let mut variables = self.general();
         variables.extend(SPRING_PREFIXES.into_iter().flat_map(|prefix| self.spring(prefix)));
+        if self.is_tls_only() {
+            variables.extend(SPRING_TLS_SWITCHES.map(|name| set(name, "true")));
+        }
         variables.extend(self.quarkus());
         variables.extend(self.micronaut());
         for EnvOption { name, template } in options {
@@ -71,6 +82,10 @@ impl Endpoints {
     fn general(&self) -> Vec<Variable> {
         vec![
             set("REDIS_URL", self.url()),
+            optional(
+                "REDIS_TLS_URL",
+                self.tls.map(|tls| format!("rediss://{}{tls}", self.login())),
+            ),
             set("REDIS_HOST", self.host()),
             set("REDIS_PORT", self.port()),
             optional("REDIS_USERNAME", self.password().map(|_| "default")),
@@ -116,7 +131,12 @@ impl Endpoints {
     fn micronaut(&self) -> [Variable; 2] {
         let through_sentinel = self.master().map(|master| {
             let sentinels = comma_separated(&self.sentinels);
-            format!("redis-sentinel://{}{sentinels}#{}", self.login(), encode(master.as_bytes()))
+            format!(
+                "{}-sentinel://{}{sentinels}#{}",
+                self.scheme,
+                self.login(),
+                encode(master.as_bytes())
+            )
         });
         [
             set("REDIS_URI", through_sentinel.unwrap_or_else(|| self.url())),
@@ -144,6 +164,10 @@ impl Endpoints {
         Ok(text.into())
     }
 
+    fn is_tls_only(&self) -> bool {
+        self.tls == Some(self.nodes[0])
+    }
+
     fn host(&self) -> String {
         self.nodes[0].ip().to_string()
     }
@@ -158,7 +182,7 @@ impl Endpoints {
 
     fn urls(&self, addresses: &[SocketAddr]) -> String {
         comma_separated(
-            addresses.iter().map(|address| format!("redis://{}{address}", self.login())),
+            addresses.iter().map(|address| format!("{}://{}{address}", self.scheme, self.login())),
         )
     }
 

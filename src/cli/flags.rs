@@ -56,7 +56,7 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
         if values.is_empty()
             && let Some(row) = Directive::find(name).filter(|row| row.values == Values::One)
         {
-            let is_password = matches!(row.name, "requirepass" | "masterauth");
+            let is_password = row.is_secret();
             values.extend(arguments.next_if(|next| is_password || !is_flag(next)).map(Vec::from));
         }
         while let Some(value) = arguments.next_if(|next| !next.starts_with(b"--")) {

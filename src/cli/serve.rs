@@ -70,8 +70,12 @@ fn announce(server: &Server, config: &Config) {
     };
     let ready = format!("Ready to accept connections on {places}");
     // Redis's own lines, star and all, for which Testcontainers and other launchers wait.
-    if !server.addresses().is_empty() {
+    if !server.addresses().is_empty() && !config.is_tls_only() {
         info!("* Ready to accept connections tcp");
+    }
+    if let addresses @ [_, ..] = server.tls_addresses().as_slice() {
+        info!("TLS is on {}", comma_separated(addresses));
+        info!("* Ready to accept connections tls");
     }
     if config.unix_socket.is_some() {
         info!("* Ready to accept connections unix");

@@ -8,9 +8,10 @@ use super::request::Progress;
 use super::stale::StaleRequests;
 use super::state::{Core, State, Step};
 use crate::command::dispatch::audit;
-use crate::command::dispatch::blocked;
 use crate::command::dispatch::session::Session;
+use crate::command::dispatch::{blocked, permission};
 use crate::node::Node;
+use crate::node::acl::{DeniedAttempt, Reason};
 use crate::node::clients::{Activity, ClientHandle, Mail};
 use crate::node::control::{Control, Resolution};
 use crate::node::interest::Interest;
@@ -55,6 +56,21 @@ impl Client {
 
     pub fn handle(&self) -> &Arc<ClientHandle> {
         &self.core.session.client
+    }
+
+    /// The client has proved that it has a certificate with this common name.
+    pub fn show_certificate(&mut self, name: &[u8]) {
+        let Core { node, session, .. } = &mut self.core;
+        if !session.config.tls.certificate_names_user {
+            return;
+        }
+        if let Some(user) = node.users.get(name).filter(|user| user.enabled) {
+            return session.log_in(node, &user);
+        }
+        let (object, user) = (name.into(), name.into());
+        let attempt =
+            DeniedAttempt { reason: Reason::Certificate, context: "toplevel", object, user };
+        permission::log(node, session, attempt, "NULL");
     }
 
     /// Append to this. It has room for a read.

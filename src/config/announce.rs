@@ -6,6 +6,8 @@ pub struct Announce {
     pub cluster_hostname: Option<String>,
     /// 0 for none.
     pub cluster_bus_port: u16,
+    /// For clients that come over TLS, in place of `cluster.port`. 0 for none.
+    pub cluster_tls_port: u16,
     pub cluster_endpoint: EndpointType,
     /// For the master and the replica that Sentinels watch.
     pub replica: Announced,
@@ -34,6 +36,7 @@ impl Announce {
     pub fn for_node(&self, number: usize) -> Self {
         let mut own = self.clone();
         own.cluster.port = count_up(self.cluster.port, number).unwrap_or(0);
+        own.cluster_tls_port = count_up(self.cluster_tls_port, number).unwrap_or(0);
         own.cluster_bus_port = count_up(self.cluster_bus_port, number).unwrap_or(0);
         own
     }
@@ -43,6 +46,7 @@ impl Announce {
         let mut own = self.clone();
         (own.cluster.port, own.cluster_bus_port, own.replica.port, own.sentinel.port) =
             (0, 0, 0, 0);
+        own.cluster_tls_port = 0;
         own
     }
 }

@@ -14,6 +14,7 @@ mod syntax;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod validate;
 
 pub use announce::EndpointType;
@@ -27,3 +28,4 @@ pub use settings::{
     OutputLimit, REDIS_VERSION, STREAM_IDMP_MESSAGES_MAX, STREAM_IDMP_SECONDS_MAX, SlowLogOptions,
 };
 pub use table::SECTIONS;
+pub use tls::{ClientCertificates, LoadedTls, TlsOptions};

@@ -11,7 +11,6 @@ use super::syntax::{INT_MAX, LONG_MAX};
 const NO_DISK: &str = "lockyard keeps nothing on disk";
 const NO_REPLICATION: &str = "lockyard does not replicate to or from other servers";
 const NO_EVICTION: &str = "nothing is ever evicted";
-const NO_TLS: &str = "lockyard has no TLS, so its traffic is not encrypted";
 const NO_RENAMING: &str =
     "lockyard cannot rename commands, and to ignore this would leave one open";
 
@@ -60,9 +59,8 @@ pub static DIRECTIVES: &[Directive] = &[
     .access(AtStart),
     lacking("syslog-enabled", Flag, "no", "the log goes to standard error or the logfile")
         .access(AtStart),
-    lacking("tls-cluster", Flag, "no", NO_TLS),
-    lacking("tls-port", Number(0, 65535), "0", NO_TLS),
-    lacking("tls-replication", Flag, "no", NO_TLS),
+    lacking("tls-ciphers", Anything, "", "TLS 1.2 always offers ECDHE with AES-GCM or ChaCha20"),
+    lacking("tls-key-file-pass", Anything, "", "the key file must not be encrypted"),
     inert("active-defrag-cycle-max", Number(1, 99), "25"),
     inert("active-defrag-cycle-min", Number(1, 99), "1"),
     inert("active-defrag-ignore-bytes", Memory(1), "104857600"),
@@ -94,7 +92,6 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("cluster-allow-reads-when-down", Flag, "no"),
     inert("cluster-allow-replica-migration", Flag, "yes"),
     inert("cluster-announce-human-nodename", Anything, ""),
-    inert("cluster-announce-tls-port", Number(0, 65535), "0"),
     inert("cluster-compatibility-sample-ratio", Number(0, 100), "0"),
     inert("cluster-config-file", Anything, "nodes.conf").access(AtStart),
     inert("cluster-link-sendbuf-limit", Memory(0), "0"),
@@ -184,24 +181,13 @@ pub static DIRECTIVES: &[Directive] = &[
     inert("stop-writes-on-bgsave-error", Flag, "yes"),
     inert("syslog-facility", Anything, "local0").access(AtStart),
     inert("syslog-ident", Anything, "redis").access(AtStart),
-    inert("tls-auth-clients", OneOf("no yes optional"), "yes"),
-    inert("tls-auth-clients-user", OneOf("CN off"), "off"),
-    inert("tls-ca-cert-dir", Anything, ""),
-    inert("tls-ca-cert-file", Anything, ""),
-    inert("tls-cert-file", Anything, ""),
-    inert("tls-ciphers", Anything, ""),
-    inert("tls-ciphersuites", Anything, ""),
     inert("tls-client-cert-file", Anything, ""),
     inert("tls-client-key-file", Anything, ""),
     inert("tls-client-key-file-pass", Anything, ""),
+    inert("tls-cluster", Flag, "no"),
     inert("tls-dh-params-file", Anything, ""),
-    inert("tls-key-file", Anything, ""),
-    inert("tls-key-file-pass", Anything, ""),
-    inert("tls-prefer-server-ciphers", Flag, "no"),
-    inert("tls-protocols", Anything, ""),
-    inert("tls-session-cache-size", Number(0, INT_MAX), "20480"),
+    inert("tls-replication", Flag, "no"),
     inert("tls-session-cache-timeout", Number(0, INT_MAX), "300"),
-    inert("tls-session-caching", Flag, "yes"),
     inert("vset-force-single-threaded-execution", Flag, "no"),
     inert("zset-max-listpack-entries", Number(0, LONG_MAX), "128")
         .aliases(&["zset-max-ziplist-entries"]),

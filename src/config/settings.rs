@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use super::announce::Announce;
 
+use super::tls::{LoadedTls, TlsOptions};
+
 pub const MIB: usize = 1024 * 1024;
 
 /// Redis's bounds on what a stream remembers of idempotent messages.
@@ -29,6 +31,8 @@ pub struct Config {
     pub unix_socket: Option<PathBuf>,
     /// 0 leaves the mode to the umask.
     pub unix_socket_mode: u32,
+    pub tls: TlsOptions,
+    pub loaded_tls: LoadedTls,
     pub protected_mode: bool,
     /// Empty for none.
     pub password: Vec<u8>,
@@ -100,19 +104,40 @@ pub struct Config {
 }
 
 impl Config {
-    /// The `redis://` URL of a node, with the password if there is one.
+    /// The URL of a node, with the password if there is one.
     pub fn url(&self, address: std::net::SocketAddr) -> String {
         let password =
             percent_encoding::percent_encode(&self.password, percent_encoding::NON_ALPHANUMERIC);
+        let scheme = self.url_scheme();
         if self.password.is_empty() {
-            format!("redis://{address}")
+            format!("{scheme}://{address}")
         } else {
-            format!("redis://:{password}@{address}")
+            format!("{scheme}://:{password}@{address}")
         }
     }
 
+    pub fn url_scheme(&self) -> &'static str {
+        if self.is_tls_only() { "rediss" } else { "redis" }
+    }
+
+    /// Whether the nodes and Sentinels have no plain TCP port.
+    pub fn is_tls_only(&self) -> bool {
+        self.tls.replaces_tcp || (self.port == 0 && self.tls.port != 0)
+    }
+
+    /// The port from which those of the nodes and Sentinels count up; 0 for free ones.
+    pub fn first_port(&self) -> u16 {
+        if self.is_tls_only() && self.tls.port != 0 { self.tls.port } else { self.port }
+    }
+
+    /// The same for the TLS ports that nodes have beside their plain ones, if they do.
+    pub fn first_extra_tls_port(&self) -> Option<u16> {
+        (self.tls.port != 0 && !self.is_tls_only()).then_some(self.tls.port)
+    }
+
     pub fn listens_on_tcp(&self) -> bool {
-        !self.bind.is_empty() && (self.port != 0 || self.unix_socket.is_none() || self.always_tcp)
+        !self.bind.is_empty()
+            && (self.port != 0 || self.tls.is_on() || self.unix_socket.is_none() || self.always_tcp)
     }
 
     /// Whether keys keep how often they are used, in place of when. Nothing is evicted either way.
@@ -253,6 +278,8 @@ impl Default for Config {
             tcp_backlog: 511,
             unix_socket: None,
             unix_socket_mode: 0,
+            tls: TlsOptions::default(),
+            loaded_tls: None,
             protected_mode: true,
             password: Vec::new(),
             acl: AclOptions {

@@ -14,6 +14,7 @@ use super::syntax::{
     Choice, EventLetters, INT_MAX, Integer, LONG_MAX, MILLISECONDS, Octal, Optional, Refusal,
     SECONDS, Size, Syntax, Text, Word, YesNo, parse_output_limits, print_output_limits,
 };
+use super::tls::ClientCertificates;
 
 /// Each node has its own store and listeners. Redlock wants five.
 const NODES_MAX: i64 = 128;
@@ -32,6 +33,7 @@ pub struct Section {
 pub static SECTIONS: &[Section] = &[
     Section { title: "Listening", directives: LISTENING },
     Section { title: "Users", directives: USERS },
+    Section { title: "TLS", directives: TLS },
     Section { title: "Data and scripts", directives: DATA },
     Section { title: "Limits", directives: LIMITS },
     Section { title: "Diagnostics", directives: DIAGNOSTICS },
@@ -53,7 +55,7 @@ macro_rules! field {
 
 const LISTENING: &[Directive] = &[
     Directive::new("port", "N", field!(port, PORT))
-        .help("The TCP port. 0 picks a free one, or with a Unix socket turns TCP off")
+        .help("The TCP port. 0 picks a free one, or beside a Unix socket or `tls-port` turns plain TCP off")
         .access(Unchanged),
     Directive::new("bind", "ADDRESS...", BIND)
         .help("Where to listen. `*` and `::*` are all; a leading `-` means \"if it exists\"")
@@ -104,6 +106,47 @@ fn add_user(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
     config.acl.users.push(words.iter().map(|word| word.to_vec()).collect());
     Ok(())
 }
+
+const TLS: &[Directive] = &[
+    Directive::new("tls-port", "N", field!(tls.port, PORT))
+        .help("A port for TLS, from which those of further nodes count up. 0 is none")
+        .access(Unchanged),
+    Directive::new("tls", "[yes|no]", field!(tls.replaces_tcp, YesNo))
+        .help("Speak TLS in place of plain TCP on `port`, which may then be a free one")
+        .takes(Switch)
+        .access(AtStart),
+    Directive::new("tls-cert-file", "PATH", field!(tls.certificate_file, Optional(Text)))
+        .help("The server's certificate, then any intermediate ones, in PEM"),
+    Directive::new("tls-key-file", "PATH", field!(tls.key_file, Optional(Text)))
+        .help("Its private key, in PEM and not encrypted"),
+    Directive::new("tls-auth-clients", "yes|no|optional", CLIENT_CERTIFICATES)
+        .help("Whether a client must show a certificate"),
+    Directive::new("tls-ca-cert-file", "PATH", field!(tls.ca_file, Optional(Text)))
+        .help("The authorities that sign clients' certificates"),
+    Directive::new("tls-ca-cert-dir", "PATH", field!(tls.ca_directory, Optional(Text)))
+        .help("A folder of such files"),
+    Directive::new("tls-auth-clients-user", "CN|off", CERTIFICATE_USER)
+        .help("Log a client in as the user that its certificate's common name names"),
+    Directive::new("tls-protocols", "VERSIONS", field!(tls.protocols, Text))
+        .help("`TLSv1.2`, `TLSv1.3`, or both in quotes. Older ones are never spoken"),
+    Directive::new("tls-ciphersuites", "NAMES", field!(tls.cipher_suites, Text))
+        .help("The cipher suites of TLS 1.3 to offer, separated by colons"),
+    Directive::new("tls-prefer-server-ciphers", "yes|no", field!(tls.prefers_own_ciphers, YesNo))
+        .help("Choose a cipher suite in the server's order, and not the client's"),
+    Directive::new("tls-session-caching", "yes|no", field!(tls.caches_sessions, YesNo))
+        .help("Let clients resume their sessions"),
+    Directive::new("tls-session-cache-size", "N", field!(tls.sessions_max, Integer(0, INT_MAX)))
+        .help("How many sessions to keep, up to 65,536. 0 is that many"),
+];
+
+const CERTIFICATE_DEMANDS: Choice<ClientCertificates> = Choice(&[
+    ("no", ClientCertificates::Ignored),
+    ("yes", ClientCertificates::Required),
+    ("optional", ClientCertificates::Optional),
+]);
+const CLIENT_CERTIFICATES: Effect = field!(tls.client_certificates, CERTIFICATE_DEMANDS);
+const CERTIFICATE_USER: Effect =
+    field!(tls.certificate_names_user, Choice(&[("CN", true), ("off", false)]));
 
 const DATA: &[Directive] = &[
     Directive::new("databases", "N", field!(databases, Integer(1, DATABASES_MAX)))
@@ -233,6 +276,8 @@ const ANNOUNCE: &[Directive] = &[
         .help("The address that clients are given for a cluster's nodes"),
     Directive::new("cluster-announce-port", "N", field!(announce.cluster.port, PORT))
         .help("The port that they are given for node 0. The others count up. 0 is the real one"),
+    Directive::new("cluster-announce-tls-port", "N", field!(announce.cluster_tls_port, PORT))
+        .help("The same for clients that come over TLS"),
     Directive::new("cluster-announce-bus-port", "N", field!(announce.cluster_bus_port, PORT))
         .help("The same for the bus port in `CLUSTER NODES`, on which nothing listens"),
     Directive::new(

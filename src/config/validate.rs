@@ -37,6 +37,10 @@ impl Config {
             "'sentinel' serves one master, so 'nodes' must be 1"
         } else if overflows((self.port, ports)) {
             "ports count up from 'port', and the last would be above 65535"
+        } else if overflows((self.tls.port, ports)) {
+            "ports count up from 'tls-port', and the last would be above 65535"
+        } else if self.sentinel.is_some() && self.first_extra_tls_port().is_some() {
+            "Sentinels name one port for a node, so 'sentinel' with 'tls-port' needs 'port 0'"
         } else if announced.into_iter().any(overflows) {
             "announced ports count up, and the last would be above 65535"
         } else if !self.listens_on_tcp() && self.unix_socket.is_none() {

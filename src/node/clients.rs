@@ -21,6 +21,7 @@ pub struct Origin {
     /// The end that the client dialled; `None` on a Unix socket.
     pub local_socket: Option<SocketAddr>,
     pub is_loopback: bool,
+    pub is_tls: bool,
     pub descriptor: i32,
 }
 

@@ -44,6 +44,8 @@ pub struct Cluster {
 pub struct Member {
     pub id: String,
     pub port: u16,
+    /// The same as `port`, unless it has one for each.
+    pub tls_port: u16,
     pub config: LiveConfig,
     pub channels: Arc<Channels>,
     pub is_up: AtomicBool,
@@ -59,9 +61,15 @@ pub struct MemberAddress {
 
 impl Member {
     /// `dialled` is the address that the client used, which stands where none is announced.
-    pub fn address(&self, dialled: &str) -> MemberAddress {
+    pub fn address(&self, dialled: &str, is_tls: bool) -> MemberAddress {
         let announce = &self.config.read().announce;
-        let (ip, port) = announce.cluster.address(0, dialled, self.port);
+        let (ip, plain_port) = announce.cluster.address(0, dialled, self.port);
+        let port = match announce.cluster_tls_port {
+            _ if !is_tls => plain_port,
+            0 if self.tls_port == self.port => plain_port,
+            0 => self.tls_port,
+            announced => announced,
+        };
         let bus_port = match announce.cluster_bus_port {
             0 => u32::from(self.port) + BUS_PORT_OFFSET,
             announced => announced.into(),
@@ -157,6 +165,7 @@ mod tests {
             let member = |port| Member {
                 id: random_id(),
                 port,
+                tls_port: port,
                 config: Arc::default(),
                 channels: Arc::default(),
                 is_up: true.into(),

@@ -2,13 +2,14 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
+use tokio_util::io::poll_read_buf;
 
 use super::outbox::BatchWriter;
 use super::socket;
@@ -20,7 +21,10 @@ use crate::node::control::Pending;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What a connection reads and writes. By default it writes every reply itself.
-pub trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin {
+pub trait Stream: AsyncRead + AsyncWrite + Unpin {
+    /// Only to ask the kernel about.
+    fn descriptor(&self) -> BorrowedFd<'_>;
+
     /// See [`BatchWriter::post`].
     fn post(&mut self, _reply: &[u8]) -> bool {
         false
@@ -33,6 +37,10 @@ pub trait Stream: AsyncRead + AsyncWrite + AsFd + Unpin {
 }
 
 impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for BatchWriter<S> {
+    fn descriptor(&self) -> BorrowedFd<'_> {
+        self.as_fd()
+    }
+
     fn post(&mut self, reply: &[u8]) -> bool {
         BatchWriter::post(self, reply)
     }
@@ -75,7 +83,8 @@ impl<S: Stream> Connection<S> {
         loop {
             self.collect();
             let was_clear = self.client.output().is_empty();
-            let step = self.client.run(Instant::now(), &|| socket::has_hung_up(&self.stream));
+            let step =
+                self.client.run(Instant::now(), &|| socket::has_hung_up(&self.stream.descriptor()));
             if matches!(step, Step::Wait { .. }) && was_clear && self.post() {
                 tokio::task::yield_now().await;
                 self.collect();
@@ -152,13 +161,11 @@ impl<S: Stream> Connection<S> {
             return Poll::Pending;
         }
         // Reading goes on while a write is pending: clients send a whole pipeline before they read.
-        if ready!(tokio_util::io::poll_read_buf(
-            Pin::new(&mut self.stream),
-            context,
-            self.client.input()
-        ))? == 0
-        {
-            self.client.end_input();
+        match ready!(poll_read_buf(Pin::new(&mut self.stream), context, self.client.input())) {
+            Ok(0) => self.client.end_input(),
+            // Few clients end TLS before they close, and no request can be cut short unnoticed.
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.client.end_input(),
+            read => _ = read?,
         }
         Poll::Ready(Ok(()))
     }
@@ -172,6 +179,8 @@ impl<S: Stream> Connection<S> {
         {
             was_awaited |= self.client.mark_sent(sent);
         }
+        // TLS may have taken more than the socket did.
+        _ = Pin::new(&mut self.stream).poll_flush(context)?;
         Ok(was_awaited)
     }
 
@@ -195,7 +204,7 @@ pub async fn refuse(mut stream: impl AsyncRead + AsyncWrite + Unpin, refusal: &s
 /// Closing on unread input resets the connection, which can destroy the last reply on its way.
 /// So the peer is given a moment to read it and close first.
 async fn hang_up(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
-    stream.shutdown().await?;
+    timeout(CLOSE_TIMEOUT, stream.shutdown()).await??;
     timeout(CLOSE_TIMEOUT, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await?.map(drop)
 }
 

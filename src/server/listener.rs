@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use socket2::{SockRef, Socket};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, UnixListener};
+use tokio::net::{TcpListener, TcpStream, UnixListener};
 use tokio::task::JoinHandle;
 
 use super::connection::{self, Stream};
 use super::outbox::BatchWriter;
 use super::socket::{self, Placeholder};
-use crate::client;
+use super::tls;
+use crate::client::{self, Client};
 use crate::node::Node;
 use crate::node::clients::{ClientHandle, Origin};
 use crate::node::control::Control;
@@ -30,6 +31,7 @@ pub struct Service {
     pub node: Arc<Node>,
     pub control: Weak<dyn Control>,
     pub role: ListenerRole,
+    pub is_tls: bool,
 }
 
 enum Listening {
@@ -123,12 +125,12 @@ async fn accept(listener: Arc<Listening>, service: Service) {
         let accepted = match &*listener {
             Listening::Tcp(listener) => listener.accept().await.map(|(stream, _)| {
                 socket::tune((&stream).into(), &service.node.config())
-                    .and_then(|()| start_connection(stream, BatchWriter::new, &service))
+                    .and_then(|()| start_tcp(stream, &service))
             }),
             Listening::Unix(listener) => listener
                 .accept()
                 .await
-                .map(|(stream, _)| start_connection(stream, BatchWriter::new, &service)),
+                .map(|(stream, _)| start_plain(stream, BatchWriter::new, &service)),
         };
         match accepted {
             Ok(Ok(())) => {}
@@ -142,8 +144,27 @@ async fn accept(listener: Arc<Listening>, service: Service) {
     }
 }
 
+fn start_tcp(stream: TcpStream, service: &Service) -> io::Result<()> {
+    if !service.is_tls {
+        return start_plain(stream, BatchWriter::new, service);
+    }
+    let config = service.node.config().loaded_tls.clone().expect("it is loaded while TLS is on");
+    match admit(&stream, service)? {
+        Ok(client) => tokio::spawn(tls::serve(stream, config, client)),
+        Err(refusal) => tokio::spawn(tls::refuse(stream, config, refusal)),
+    };
+    Ok(())
+}
+
+/// The client, or the bytes to refuse it with.
+fn admit(stream: &impl AsFd, service: &Service) -> io::Result<Result<Client, &'static str>> {
+    let control = service.control.upgrade().ok_or(io::ErrorKind::ConnectionAborted)?;
+    let origin = origin_of(&SockRef::from(stream), service.is_tls)?;
+    Ok(client::accept(&service.node, &control, origin, service.role))
+}
+
 /// `wrap` makes the stream of a client that is let in.
-fn start_connection<A, S>(
+fn start_plain<A, S>(
     stream: A,
     wrap: impl FnOnce(A, Arc<ClientHandle>) -> S,
     service: &Service,
@@ -152,9 +173,7 @@ where
     A: AsyncRead + AsyncWrite + AsFd + Unpin + Send + 'static,
     S: Stream + Send + 'static,
 {
-    let Some(control) = service.control.upgrade() else { return Ok(()) };
-    match client::accept(&service.node, &control, origin_of(&SockRef::from(&stream))?, service.role)
-    {
+    match admit(&stream, service)? {
         Ok(client) => {
             tokio::spawn(connection::serve(wrap(stream, client.handle().clone()), client))
         }
@@ -163,7 +182,7 @@ where
     Ok(())
 }
 
-fn origin_of(socket: &Socket) -> io::Result<Origin> {
+fn origin_of(socket: &Socket, is_tls: bool) -> io::Result<Origin> {
     let (remote, local, descriptor) =
         (socket.peer_addr()?, socket.local_addr()?, socket.as_raw_fd());
     let (address, local_address, is_loopback) = match (remote.as_socket(), local.as_socket()) {
@@ -175,5 +194,12 @@ fn origin_of(socket: &Socket) -> io::Result<Origin> {
             (name.clone(), name, true)
         }
     };
-    Ok(Origin { address, local_address, local_socket: local.as_socket(), is_loopback, descriptor })
+    Ok(Origin {
+        address,
+        local_address,
+        local_socket: local.as_socket(),
+        is_loopback,
+        is_tls,
+        descriptor,
+    })
 }

@@ -7,6 +7,7 @@ mod expiry;
 mod listener;
 mod outbox;
 mod socket;
+mod tls;
 
 use std::io;
 

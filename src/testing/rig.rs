@@ -26,7 +26,14 @@ impl Rig {
 
     pub fn loopback() -> Origin {
         let (address, local_address) = ("127.0.0.1:50000".into(), "127.0.0.1:6379".into());
-        Origin { address, local_address, local_socket: None, is_loopback: true, descriptor: 0 }
+        Origin {
+            address,
+            local_address,
+            local_socket: None,
+            is_loopback: true,
+            is_tls: false,
+            descriptor: 0,
+        }
     }
 
     pub fn connect(&self, node: usize) -> TestClient {

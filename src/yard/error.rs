@@ -14,6 +14,8 @@ pub enum StartError {
     #[error("{0}")]
     Users(String),
     #[error("{0}")]
+    Tls(String),
+    #[error("{0}")]
     Audit(String),
     #[error(transparent)]
     Bind(#[from] BindError),

@@ -14,6 +14,8 @@ const SENTINELS: usize = 3;
 pub struct Addresses {
     /// One per node or, under Sentinel, the first master's and the first replica's.
     pub data: Vec<SocketAddr>,
+    /// One per node, where it has a TLS port beside a plain one.
+    pub extra_tls: Vec<SocketAddr>,
     pub sentinels: Vec<SocketAddr>,
     pub control: Option<SocketAddr>,
 }
@@ -22,6 +24,7 @@ pub struct Addresses {
 #[derive(Default)]
 pub struct Sockets {
     pub data: Vec<Vec<Socket>>,
+    pub extra_tls: Vec<Vec<Socket>>,
     pub sentinels: Vec<Vec<Socket>>,
     pub control: Option<Vec<Socket>>,
     pub unix: Option<Socket>,
@@ -33,12 +36,11 @@ impl Sockets {
         if config.listens_on_tcp() {
             let (data, sentinels) =
                 if config.sentinel.is_some() { (2, SENTINELS) } else { (config.nodes, 0) };
-            let port =
-                |offset: usize| if config.port == 0 { 0 } else { config.port + offset as u16 };
-            sockets.data = (0..data + sentinels)
-                .map(|offset| server::bind_tcp(config, port(offset)))
-                .collect::<Result<_, _>>()?;
+            sockets.data = bind_ports(config, config.first_port(), data + sentinels)?;
             sockets.sentinels = sockets.data.split_off(data);
+            if let Some(first) = config.first_extra_tls_port() {
+                sockets.extra_tls = bind_ports(config, first, data)?;
+            }
         }
         sockets.control =
             config.control_port.map(|port| server::bind_tcp(config, port)).transpose()?;
@@ -51,8 +53,15 @@ impl Sockets {
         let reachable = |port: &Vec<Socket>| server::reachable(server::local_address(&port[0]));
         Addresses {
             data: self.data.iter().map(reachable).collect(),
+            extra_tls: self.extra_tls.iter().map(reachable).collect(),
             sentinels: self.sentinels.iter().map(reachable).collect(),
             control: self.control.as_ref().map(reachable),
         }
     }
+}
+
+/// Counts up from `first` or, if that is 0, picks free ones.
+fn bind_ports(config: &Config, first: u16, count: usize) -> Result<Vec<Vec<Socket>>, BindError> {
+    let port = |offset| if first == 0 { 0 } else { first + offset as u16 };
+    (0..count).map(|offset| server::bind_tcp(config, port(offset))).collect()
 }

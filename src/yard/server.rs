@@ -43,6 +43,14 @@ impl Server {
         self.first_yard.node_addresses()
     }
 
+    /// One per node, whether or not it has a plain port too; none without TLS.
+    pub fn tls_addresses(&self) -> Vec<SocketAddr> {
+        match self.first_yard.config.is_tls_only() {
+            true => self.addresses(),
+            false => self.first_yard.addresses.extra_tls.clone(),
+        }
+    }
+
     pub fn sentinel_addresses(&self) -> Vec<SocketAddr> {
         self.first_yard.addresses.sentinels.clone()
     }

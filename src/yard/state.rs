@@ -17,12 +17,13 @@ use crate::audit::{Auditor, InjectedFault, YardAudit};
 use crate::clock::RealTime;
 use crate::command::Error;
 use crate::command::{acl, table};
-use crate::config::Config;
+use crate::config::{Config, TlsOptions};
 use crate::node::acl::UserMap;
 use crate::node::topology::{self, Cluster, ListenerRole, Member, SentinelGroup, Topology};
 use crate::node::unsupported::UnsupportedCommands;
 use crate::node::{Fences, Node, NodeOptions};
 use crate::server::{self, Listener, Service};
+use crate::tls;
 
 pub struct Yard {
     pub shared: Arc<Shared>,
@@ -97,35 +98,41 @@ impl Yard {
     /// Starts the yard's tasks, on the current runtime.
     pub(super) fn serve(&self, sockets: Sockets) -> io::Result<()> {
         let mut listeners = self.listeners.try_lock().expect("nobody else has the yard yet");
-        let mut listen = |socket, number: Option<usize>, role| {
+        let mut listen = |socket, number: Option<usize>, role, is_tls| {
             let node = number.map_or(self.auxiliary.as_ref(), |number| self.nodes.get(number));
             let service = Service {
                 node: node.expect("each port has a node").clone(),
                 control: self.this.clone(),
                 role,
+                is_tls,
             };
             Listener::start(socket, service).map(|listener| listeners.push((number, listener)))
         };
+        let is_tls = self.config.is_tls_only();
+        for (number, port) in sockets.extra_tls.into_iter().enumerate() {
+            port.into_iter()
+                .try_for_each(|socket| listen(socket, Some(number), ListenerRole::Master, true))?;
+        }
         for (index, port) in sockets.data.into_iter().enumerate() {
             // Under Sentinel both ports lead to the one node.
             port.into_iter().try_for_each(|socket| {
-                listen(socket, Some(index % self.nodes.len()), ListenerRole::Master)
+                listen(socket, Some(index % self.nodes.len()), ListenerRole::Master, is_tls)
             })?;
         }
         sockets
             .unix
             .into_iter()
-            .try_for_each(|socket| listen(socket, Some(0), ListenerRole::Master))?;
+            .try_for_each(|socket| listen(socket, Some(0), ListenerRole::Master, false))?;
         sockets
             .sentinels
             .into_iter()
             .flatten()
-            .try_for_each(|socket| listen(socket, None, ListenerRole::Sentinel))?;
+            .try_for_each(|socket| listen(socket, None, ListenerRole::Sentinel, is_tls))?;
         sockets
             .control
             .into_iter()
             .flatten()
-            .try_for_each(|socket| listen(socket, None, ListenerRole::Control))?;
+            .try_for_each(|socket| listen(socket, None, ListenerRole::Control, false))?;
         for node in &self.nodes {
             tokio::spawn(
                 self.stopping
@@ -209,6 +216,10 @@ fn join(
         let member = |node: &Arc<Node>| Member {
             id: topology::random_id(),
             port: port(node.number),
+            tls_port: addresses
+                .extra_tls
+                .get(node.number)
+                .map_or(port(node.number), SocketAddr::port),
             config: node.live_config(),
             channels: node.channels.clone(),
             is_up: true.into(),
@@ -233,8 +244,9 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(config: Config) -> Result<Arc<Self>, StartError> {
+    pub fn new(mut config: Config) -> Result<Arc<Self>, StartError> {
         config.validate()?;
+        config.loaded_tls = tls::server_config(&config).map_err(StartError::Tls)?;
         let parse = |words: &Vec<Vec<u8>>| {
             FaultRule::parse(&words.iter().map(Vec::as_slice).collect::<Vec<_>>(), config.nodes)
         };
@@ -273,6 +285,11 @@ impl Shared {
         let control_port = self.config.control_port.map(|_| 0);
         let config = Arc::new(Config {
             port: 0,
+            tls: TlsOptions {
+                replaces_tcp: self.config.is_tls_only(),
+                port: 0,
+                ..self.config.tls.clone()
+            },
             unix_socket: None,
             announce: self.config.announce.without_ports(),
             control_port,

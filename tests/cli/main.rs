@@ -1,6 +1,8 @@
 //! The binary, as users run it.
 
 mod audit;
+#[path = "../support/certificates.rs"]
+mod certificates;
 mod config;
 mod environment;
 mod lock;
@@ -9,3 +11,4 @@ mod run;
 mod serve;
 mod signals;
 mod terminal;
+mod tls;

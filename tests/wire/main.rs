@@ -1,5 +1,7 @@
 //! Tests through the wire: each starts a server of its own and talks to it as a client does.
 
+#[path = "../support/certificates.rs"]
+mod certificates;
 mod field_leases;
 mod grammar;
 mod recipe;
@@ -27,6 +29,7 @@ mod scripts;
 #[cfg(feature = "cli")]
 mod stories;
 mod strings;
+mod tls;
 mod transactions;
 mod users;
 mod yards;

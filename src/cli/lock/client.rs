@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
 
 use super::connection::{Answer, CallError, Connection};
 use super::url::{Address, Login, Url};
 use crate::cli::monotonic::now;
+use crate::tls::client_config;
 
 /// Ends a loop of nodes that point at each other.
 const REDIRECTS_MAX: usize = 8;
@@ -17,6 +19,7 @@ pub struct Client {
     url: Url,
     /// The URL's address, or where a cluster has sent us since.
     address: Address,
+    tls: Option<TlsConnector>,
     connection: Option<Connection>,
     runtime: Runtime,
 }
@@ -25,7 +28,14 @@ impl Client {
     /// Connects on first use.
     pub fn new(url: Url) -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { address: url.address.clone(), url, connection: None, runtime })
+        let tls = url.tls.as_ref().map(client_config).transpose().map_err(io::Error::other)?;
+        Ok(Self {
+            address: url.address.clone(),
+            url,
+            tls: tls.map(TlsConnector::from),
+            connection: None,
+            runtime,
+        })
     }
 
     /// Gives up at `until`, by [`now`]. After any failure the next call connects afresh, so a late
@@ -71,7 +81,11 @@ impl Client {
     }
 
     async fn log_in(&self, until: Duration) -> Result<Connection, CallError> {
-        let opened = timeout(until.saturating_sub(now()), Connection::open(&self.address)).await;
+        let opened = timeout(
+            until.saturating_sub(now()),
+            Connection::open(&self.address, self.tls.as_ref()),
+        )
+        .await;
         let mut connection = opened
             .unwrap_or_else(|_| Err(ErrorKind::TimedOut.into()))
             .map_err(|error| CallError::Unreachable(self.address.clone(), error))?;

@@ -8,11 +8,13 @@ use bytes::{Bytes, BytesMut};
 use futures_util::{SinkExt, StreamExt};
 use redis_protocol::codec::Resp2;
 use redis_protocol::resp2::types::BytesFrame;
+use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
 use tokio_util::codec::{Decoder, Encoder, Framed};
-use tokio_util::either::Either;
 
 use super::url::Address;
 use crate::config::quoted;
@@ -45,13 +47,24 @@ pub enum CallError {
     NotRedis,
 }
 
-pub struct Connection(Framed<Either<TcpStream, UnixStream>, ShortReplies>);
+trait Transport: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Transport for T {}
+
+pub struct Connection(Framed<Box<dyn Transport>, ShortReplies>);
 
 impl Connection {
-    pub async fn open(address: &Address) -> io::Result<Self> {
-        let stream = match address {
-            Address::Tcp { host, port } => Either::Left(connect_to_any(host, *port).await?),
-            Address::Unix(path) => Either::Right(UnixStream::connect(path).await?),
+    pub async fn open(address: &Address, tls: Option<&TlsConnector>) -> io::Result<Self> {
+        let stream: Box<dyn Transport> = match (address, tls) {
+            (Address::Tcp { host, port }, None) => Box::new(connect_to_any(host, *port).await?),
+            (Address::Tcp { host, port }, Some(tls)) => {
+                let name = ServerName::try_from(host.clone()).map_err(io::Error::other)?;
+                let stream = connect_to_any(host, *port).await?;
+                let silent = |_| io::Error::other("it does not answer in TLS");
+                Box::new(
+                    timeout(CONNECT_TIMEOUT, tls.connect(name, stream)).await.map_err(silent)??,
+                )
+            }
+            (Address::Unix(path), _) => Box::new(UnixStream::connect(path).await?),
         };
         Ok(Self(Framed::new(stream, ShortReplies::default())))
     }

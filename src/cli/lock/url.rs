@@ -11,10 +11,12 @@ use std::str::FromStr;
 
 use percent_encoding::percent_decode_str;
 
+use crate::tls::ClientFiles;
+
 const DEFAULT_HOST: &str = "localhost";
 const DEFAULT_PORT: u16 = 6379;
-const NO_TLS: &str = "the URL asks for TLS, which is not supported";
-const MALFORMED: &str = "the URL must be redis://[[USER]:PASSWORD@][HOST][:PORT][/DATABASE] \
+const TLS_NEEDS_TCP: &str = "the URL asks for TLS on a Unix socket";
+const MALFORMED: &str = "the URL must be redis[s]://[[USER]:PASSWORD@][HOST][:PORT][/DATABASE] \
     or unix:///PATH[?db=DATABASE], with a password's punctuation percent-encoded";
 const FALSE_WORDS: [&str; 6] = ["0", "f", "false", "n", "no", "off"];
 
@@ -29,6 +31,8 @@ pub struct Url {
     pub address: Address,
     pub login: Login,
     pub database: u32,
+    /// `None` for plain TCP.
+    pub tls: Option<ClientFiles>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,21 +77,30 @@ impl Url {
         }
         let query = Query(query);
         let (address, database) = match scheme.to_lowercase().as_str() {
-            "redis" => (tcp_address(host_and_port, query)?, decode(path.trim_matches('/'))),
+            "redis" | "rediss" => {
+                (tcp_address(host_and_port, query)?, decode(path.trim_matches('/')))
+            }
             "unix" if matches!(host_and_port, "" | DEFAULT_HOST) => {
                 let path = decode(path).or(query.get(&["path"])).ok_or(MALFORMED)?;
                 (Address::Unix(OsString::from_vec(path).into()), None)
             }
-            "rediss" => return Err(NO_TLS),
             _ => return Err(MALFORMED),
         };
         let is_false =
             |on: &[u8]| FALSE_WORDS.iter().any(|no| on.eq_ignore_ascii_case(no.as_bytes()));
-        if ["ssl", "tls"].iter().filter_map(|name| query.get(&[name])).any(|on| !is_false(&on)) {
-            return Err(NO_TLS);
+        let is_tls = scheme.eq_ignore_ascii_case("rediss")
+            || ["ssl", "tls"].iter().filter_map(|name| query.get(&[name])).any(|on| !is_false(&on));
+        if is_tls && matches!(address, Address::Unix(_)) {
+            return Err(TLS_NEEDS_TCP);
         }
+        let file = |name| query.get(&[name]).map(|path| OsString::from_vec(path).into());
+        let tls = is_tls.then(|| ClientFiles {
+            ca: file("ssl_ca_certs"),
+            certificate: file("ssl_certfile"),
+            key: file("ssl_keyfile"),
+        });
         let database = query.get(&["db"]).or(database).map_or(Ok(0), parse)?;
-        Ok(Self { address, login: login(userinfo, query), database })
+        Ok(Self { address, login: login(userinfo, query), database, tls })
     }
 }
 
@@ -197,9 +210,19 @@ mod tests {
     }
 
     #[test]
+    fn tls_is_asked_for_by_the_scheme_or_a_parameter() {
+        let tls = |text| Url::parse(text).expect(text).tls;
+        assert_eq!(tls("redis://h?ssl=no&ssl_ca_certs=a"), None);
+        assert_eq!(tls("redis://h?tls=1"), Some(ClientFiles::default()));
+        let [ca, certificate, key] = ["/a b", "c", "k"].map(|path| Some(path.into()));
+        let url = "REDISS://h?ssl=no&ssl_ca_certs=/a%20b&ssl_certfile=c&ssl_keyfile=k";
+        assert_eq!(tls(url), Some(ClientFiles { ca, certificate, key }));
+    }
+
+    #[test]
     fn what_would_be_misread_is_refused() {
         let urls = ["host:7", "redis://h:70000", "redis://h/x", "redis://::1", "redis://[::1]7"];
-        let other_kinds = ["rediss://h", "redis://h?ssl=true", "http://h", "unix://tmp/a.sock"];
+        let other_kinds = ["unix:///a.sock?ssl=true", "http://h", "unix://tmp/a.sock"];
         let cut_short = ["redis://:1#a@h", "redis://:1?a@h", "redis://:1/2@h"];
         for text in [&urls[..], &other_kinds, &cut_short, &["redis://a%0Ab", "unix://"]].concat() {
             assert!(Url::parse(text).is_err(), "{text}");

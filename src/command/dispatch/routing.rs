@@ -36,7 +36,7 @@ pub fn check(
         _ if owner == node.number => Ok(()),
         member if !member.is_up.load(Ordering::SeqCst) => Err(DOWN),
         member => {
-            let address = member.address(&session.host());
+            let address = member.address(&session.host(), session.client.origin.is_tls);
             let host = address.endpoint(session.config.announce.cluster_endpoint).unwrap_or("");
             Err(format!("MOVED {slot} {host}:{}", address.port).into())
         }

@@ -82,7 +82,7 @@ fn slots(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     let preferred = call.session.config.announce.cluster_endpoint;
     reply.array(cluster.members.len());
     for (number, member) in cluster.members.iter().enumerate() {
-        let address = member.address(&host);
+        let address = member.address(&host, call.session.client.origin.is_tls);
         reply.array(3);
         reply.count(*cluster.slots_of(number).start());
         reply.count(*cluster.slots_of(number).end());
@@ -105,7 +105,7 @@ fn shards(call: &mut Call, _: &[&[u8]]) -> CommandResult {
     let preferred = call.session.config.announce.cluster_endpoint;
     reply.array(cluster.members.len());
     for (number, member) in cluster.members.iter().enumerate() {
-        let address = member.address(&host);
+        let address = member.address(&host, call.session.client.origin.is_tls);
         reply.map(2);
         reply.bulk("slots");
         reply.array(2);
@@ -114,7 +114,8 @@ fn shards(call: &mut Call, _: &[&[u8]]) -> CommandResult {
         reply.bulk("nodes");
         reply.array(1);
         reply.map(7 + usize::from(address.hostname.is_some()));
-        ["id", &member.id, "port"].iter().for_each(|text| reply.bulk(text));
+        let port_field = if call.session.client.origin.is_tls { "tls-port" } else { "port" };
+        ["id", &member.id, port_field].iter().for_each(|text| reply.bulk(text));
         reply.integer(address.port.into());
         ["ip", &address.ip, "endpoint", address.endpoint(preferred).unwrap_or("")]
             .into_iter()
@@ -136,7 +137,8 @@ fn nodes(call: &mut Call, _: &[&[u8]]) -> CommandResult {
             true => ("master", "connected"),
             false => ("master,fail", "disconnected"),
         };
-        let MemberAddress { ip, hostname, port, bus_port } = member.address(&host);
+        let MemberAddress { ip, hostname, port, bus_port } =
+            member.address(&host, call.session.client.origin.is_tls);
         let hostname = hostname.map_or(String::new(), |hostname| format!(",{hostname}"));
         let (address, epoch) = (format!("{ip}:{port}@{bus_port}{hostname}"), number + 1);
         let (first, last) = cluster.slots_of(number).into_inner();

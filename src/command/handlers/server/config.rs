@@ -2,6 +2,7 @@
 
 use crate::command::handlers::prelude::*;
 use crate::config::Config;
+use crate::tls;
 
 const ADMIN: Flags = Flags::ADMIN.union(Flags::NOSCRIPT);
 
@@ -20,9 +21,21 @@ const COMMANDS: &[Command] = &[
     help_row("config|help"),
 ];
 
-/// `port` says where a yard's ports start, or that they are free ones. A client means its own.
+/// The settings say where a yard's ports start, or that they are free ones. A client means its own.
 fn as_seen_by(call: &Call, config: &Config) -> Config {
-    Config { port: call.session.port(), ..config.clone() }
+    let mut seen = config.clone();
+    if config.is_tls_only() {
+        let is_tls = call.session.client.origin.is_tls;
+        (seen.port, seen.tls.port) =
+            (0, if is_tls { call.session.port() } else { config.first_port() });
+    } else if let Some(first) = config.first_extra_tls_port() {
+        let number = call.node.number as u16;
+        (seen.port, seen.tls.port) =
+            (config.port.saturating_add(number), first.saturating_add(number));
+    } else {
+        seen.port = call.session.port();
+    }
+    seen
 }
 
 fn get(call: &mut Call, args: &[&[u8]]) -> CommandResult {
@@ -42,7 +55,22 @@ fn set(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let (pairs, []) = args[2..].as_chunks() else { return Err(Error::SYNTAX) };
     let before = call.node.config();
     call.node.reconfigure(|config| {
-        *config = Config { port: config.port, ..as_seen_by(call, config).changed(pairs)? };
+        let ports = (config.port, config.tls.port);
+        *config = as_seen_by(call, config).changed(pairs)?;
+        (config.port, config.tls.port) = ports;
+        // Also where the value is the same: that is how a renewed certificate is taken up.
+        if let Some([name, _]) =
+            pairs.iter().find(|[name, _]| name.to_ascii_lowercase().starts_with(b"tls-"))
+        {
+            config.loaded_tls = tls::server_config(config).map_err(|reason| {
+                let reason = format!("') - Unable to update TLS configuration: {reason}");
+                Error::quoting(
+                    "ERR CONFIG SET failed (possibly related to argument '",
+                    name,
+                    &reason,
+                )
+            })?;
+        }
         Ok::<(), Error>(())
     })?;
     let after = call.node.config();

@@ -8,7 +8,8 @@ import java.time.Duration;
 import java.util.List;
 
 /** A lock's calls, on a connection to one node or to a cluster. */
-record LettuceCalls(RedisClusterCommands<String, String> commands, Runnable afterSet) implements TokenLock.Calls {
+public record LettuceCalls(RedisClusterCommands<String, String> commands, Runnable afterSet)
+        implements TokenLock.Calls {
     @Override
     public boolean setIfAbsent(String key, String token, Duration lease) {
         String reply = commands.set(key, token, SetArgs.Builder.nx().px(lease));
