@@ -12,6 +12,7 @@ const LAYERS: &[&str] = &[
     "hyperloglog",
     "resp",
     "config",
+    "tls",
     "clock",
     "store",
     "script",

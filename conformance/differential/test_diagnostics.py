@@ -34,6 +34,7 @@ def test_info_has_only_fields_that_redis_has(servers):
 def test_idle_time_and_references(both):
     both.same(ONE_OF_EACH, every("OBJECT", ["REFCOUNT", "FREQ"], KEYS))
     both.same(every("OBJECT IDLETIME", KEYS), by=shape)
+    both.same("OBJECT HELP", by=kind)
 
 
 def test_which_commands_count_as_a_use(start):

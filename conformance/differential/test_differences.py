@@ -6,7 +6,7 @@ from rig.wire import Frame, parse
 
 UNSUPPORTED = [
     *["PFSELFTEST"],
-    *["FCALL f 0", "FUNCTION STATS", "LASTSAVE", "ARLEN a"],
+    *["LASTSAVE", "ARLEN a"],
     *["VCARD v", "REPLICAOF NO ONE", "LATENCY LATEST", "MODULE LIST"],
 ]
 

@@ -95,10 +95,5 @@ def test_shutdown(start):
     assert both.same("SHUTDOWN NOSAVE NOW") == CLOSED
 
 
-def test_no_functions(both):
-    both.same("FUNCTION LIST")
-    both.same(every(["FUNCTION", "OBJECT"], "HELP"), by=kind)
-
-
 def test_debug_log(start):
     start("--enable-debug-command", "yes").connect().same("DEBUG LOG hello")

@@ -68,7 +68,8 @@ impl Core {
             .then(|| OwnedArgs::new(&self.session.keys_of(row, args)));
         if let Some(keys) = &fault_keys
             && !matches!(self.state, State::Cleared)
-            && let Some(pending) = self.consult_faults(Moment::Before, row, &keys.args(), script)
+            && let Some(pending) =
+                self.consult_faults(Moment::Before, row, args, &keys.args(), script)
         {
             self.state = State::AwaitingRequest { row, request: OwnedArgs::new(args), wire_bytes };
             return Progress::Intercepted(pending);
@@ -84,7 +85,7 @@ impl Core {
             return Progress::Done(None);
         }
         Progress::Done(match self.session.effect.take() {
-            None => self.finish(row, fault_keys.as_ref(), script),
+            None => self.finish(row, args, fault_keys.as_ref(), script),
             Some(effect) => self.carry_out(effect, row, args, now),
         })
     }
@@ -133,18 +134,19 @@ impl Core {
         };
         let has_faults = self.node.interests.any(Interest::FAULTS);
         let keys = has_faults.then(|| OwnedArgs::new(&self.session.keys_of(row, &request.args())));
-        self.finish(row, keys.as_ref(), None)
+        self.finish(row, &[], keys.as_ref(), None)
     }
 
     #[inline]
     fn finish(
         &mut self,
         row: &Row,
+        args: &[&[u8]],
         fault_keys: Option<&OwnedArgs>,
         script: Option<&Script>,
     ) -> Option<Pending> {
         let pending = fault_keys
-            .and_then(|keys| self.consult_faults(Moment::After, row, &keys.args(), script));
+            .and_then(|keys| self.consult_faults(Moment::After, row, args, &keys.args(), script));
         if pending.is_some() {
             self.state = State::AwaitingReply;
         } else {
@@ -158,6 +160,7 @@ impl Core {
         &self,
         moment: Moment,
         row: &Row,
+        args: &[&[u8]],
         keys: &[&[u8]],
         script: Option<&Script>,
     ) -> Option<Pending> {
@@ -166,12 +169,16 @@ impl Core {
         if row.group == Group::Yard || is_unknown_script {
             return None;
         }
+        let name = args.get(1).filter(|_| row.flags.contains(Flags::FUNCTION_NAME));
+        let function = name.and_then(|name| self.node.functions.get(name));
+        let library = function.as_ref().map(|function| &function.library.source[..]);
         let request = RequestInfo {
             node: self.node.number,
             db: self.session.db,
             command: row.name,
             keys,
-            script: script.map(Script::source),
+            script: script.map(Script::source).or(library),
+            function: function.as_ref().map(|function| &function.declaration().name[..]),
             client_name: &self.session.name,
         };
         self.control.clone().intercept(moment, &request)

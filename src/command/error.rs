@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::node::running::RunningScripts;
 use crate::store::WrongType;
 
 /// A handler writes one reply and returns `Ok`, or changes nothing and returns the error.
@@ -25,9 +26,19 @@ impl Error {
     pub const OUT_OF_MEMORY: Self =
         Self::new("OOM command not allowed when used memory > 'maxmemory'.");
     pub const READ_ONLY: Self = Self::new("READONLY You can't write against a read only replica.");
-    pub const BUSY: Self = Self::new(
+    const BUSY_IN_SCRIPT: Self = Self::new(
         "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.",
     );
+
+    const BUSY_IN_FUNCTION: Self = Self::new(
+        "BUSY Redis is busy running a script. You can only call FUNCTION KILL or SHUTDOWN NOSAVE.",
+    );
+
+    /// It names the command that would kill what is running.
+    #[cold]
+    pub fn busy(running: &RunningScripts) -> Self {
+        if running.function().is_some() { Self::BUSY_IN_FUNCTION } else { Self::BUSY_IN_SCRIPT }
+    }
 
     pub const fn new(text: &'static str) -> Self {
         Self(Cow::Borrowed(text.as_bytes()))

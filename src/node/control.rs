@@ -32,6 +32,8 @@ pub struct RequestInfo<'a> {
     pub command: &'static str,
     pub keys: &'a [&'a [u8]],
     pub script: Option<&'a [u8]>,
+    /// The name of the function that it calls. Its script is then the library.
+    pub function: Option<&'a [u8]>,
     pub client_name: &'a [u8],
 }
 

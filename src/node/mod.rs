@@ -65,6 +65,7 @@ pub struct Node {
     pub denials: acl::DenialLog,
     pub slow_log: slow_log::SlowLog,
     pub scripts: script::Cache,
+    pub functions: script::Functions,
     pub running: running::RunningScripts,
     pub waiters: waiters::Waiters,
     pub watches: watches::Watches,
@@ -104,6 +105,7 @@ impl Node {
             denials: Default::default(),
             slow_log: Default::default(),
             scripts: Default::default(),
+            functions: Default::default(),
             running: running::RunningScripts::new(interests.clone(), stalled.clone()),
             waiters: waiters::Waiters::new(interests.clone()),
             watches: watches::Watches::new(interests.clone()),
@@ -215,9 +217,13 @@ impl Node {
         self.topology.get().unwrap_or(&topology::Topology::Standalone)
     }
 
-    /// What `maxmemory` is held against: the node itself, its keys and its scripts.
+    /// What `maxmemory` is held against: the node itself, its keys, scripts and functions.
     pub fn used_bytes(&self) -> usize {
-        size_of::<Self>() + self.store.used_bytes() + self.scripts.heap_bytes()
+        size_of::<Self>() + self.store.used_bytes() + self.script_bytes()
+    }
+
+    pub fn script_bytes(&self) -> usize {
+        self.scripts.heap_bytes() + self.functions.heap_bytes()
     }
 
     /// The most that `used_bytes` has been seen to be, now included. Call it before memory is freed

@@ -2,17 +2,40 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::interest::{Interest, Interests};
 use super::stalled::StalledRequests;
+use crate::resp::OwnedArgs;
 
 #[derive(Default)]
 struct State {
     wrote: bool,
     killed: bool,
     busy: bool,
+    /// `None` for a script of `EVAL`.
+    function: Option<Arc<RunningFunction>>,
+}
+
+pub struct RunningFunction {
+    pub name: Vec<u8>,
+    pub request: OwnedArgs,
+    pub since: Instant,
+}
+
+/// Each has its own command to kill it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Script,
+    Function,
+}
+
+impl State {
+    fn kind(&self) -> Kind {
+        if self.function.is_some() { Kind::Function } else { Kind::Script }
+    }
 }
 
 pub struct RunningScripts {
@@ -27,6 +50,7 @@ pub struct RunningScripts {
 pub enum KillRefusal {
     NotBusy,
     HasWritten,
+    OtherKind,
 }
 
 impl RunningScripts {
@@ -34,22 +58,39 @@ impl RunningScripts {
         Self { interests, stalled, scripts: Mutex::default(), halted: false.into() }
     }
 
-    pub fn enter(&self, client_id: u64, wrote: bool) -> SlowScript<'_> {
-        self.update(|scripts| scripts.push((client_id, State { wrote, ..State::default() })));
+    pub fn enter(
+        &self,
+        client_id: u64,
+        wrote: bool,
+        function: Option<RunningFunction>,
+    ) -> SlowScript<'_> {
+        let function = function.map(Arc::new);
+        self.update(|scripts| {
+            scripts.push((client_id, State { wrote, function, ..State::default() }))
+        });
         SlowScript { running: self, client_id }
     }
 
     /// Kills those that have not written: half of a script must never be left behind.
-    pub fn kill(&self) -> Result<(), KillRefusal> {
+    pub fn kill(&self, kind: Kind) -> Result<(), KillRefusal> {
         let mut scripts = self.scripts.lock();
         let mut outcome =
             Err(if scripts.is_empty() { KillRefusal::NotBusy } else { KillRefusal::HasWritten });
         for (_, state) in scripts.iter_mut().filter(|(_, state)| !state.wrote) {
-            (state.killed, state.busy, outcome) = (true, false, Ok(()));
+            if state.kind() == kind {
+                (state.killed, state.busy, outcome) = (true, false, Ok(()));
+            } else if outcome.is_err() {
+                outcome = Err(KillRefusal::OtherKind);
+            }
         }
         // Whoever was told OK must not be told BUSY next.
         self.publish(&scripts);
         outcome
+    }
+
+    /// A function holds every shard, so there is one at most.
+    pub fn function(&self) -> Option<Arc<RunningFunction>> {
+        self.scripts.lock().iter().find_map(|(_, state)| state.function.clone())
     }
 
     pub fn set_halted(&self, halted: bool) {

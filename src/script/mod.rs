@@ -7,6 +7,7 @@ mod cache;
 mod compiled;
 mod convert;
 mod engine;
+mod function;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod host;
@@ -14,6 +15,7 @@ mod json_settings;
 mod library;
 mod lua;
 mod native;
+mod outcome;
 mod plan;
 mod proxy;
 mod redis;
@@ -28,6 +30,7 @@ mod vm;
 pub use cache::{Cache, Found, Origin};
 pub use compiled::Script;
 pub use engine::run;
+pub use function::{Collision, Declaration, Function, Functions, Library, Policy};
 #[cfg(any(test, fuzzing))]
 pub use fuzz::{fuzz_libraries, fuzz_plans};
 pub use host::{Host, Invocation, Path};

@@ -109,7 +109,7 @@ fn getmetatable(stack: &mut Stack<'_>) -> NativeResult {
     Ok(1)
 }
 
-fn refuse_missing(stack: &mut Stack<'_>) -> NativeResult {
+pub fn refuse_missing(stack: &mut Stack<'_>) -> NativeResult {
     let message = match stack.as_string(2) {
         Some(name) => {
             [b"Script attempted to access nonexistent global variable '", name, b"'"].concat()

@@ -13,6 +13,24 @@ bitflags::bitflags! {
     }
 }
 
+const FLAG_NAMES: [(&str, Flags); 5] = [
+    ("no-writes", Flags::NO_WRITES),
+    ("allow-oom", Flags::ALLOW_OOM),
+    ("allow-stale", Flags::ALLOW_STALE),
+    ("no-cluster", Flags::NO_CLUSTER),
+    ("allow-cross-slot-keys", Flags::ALLOW_CROSS_SLOT_KEYS),
+];
+
+impl Flags {
+    pub fn named(name: &[u8]) -> Option<Self> {
+        FLAG_NAMES.iter().find(|(known, _)| known.as_bytes() == name).map(|(_, flag)| *flag)
+    }
+
+    pub fn names(self) -> Vec<&'static str> {
+        FLAG_NAMES.iter().filter(|(_, flag)| self.contains(*flag)).map(|(name, _)| *name).collect()
+    }
+}
+
 /// The source from the end of the shebang on. The line end stays, to keep line numbers.
 pub fn strip(source: &[u8]) -> &[u8] {
     let line_end = source.starts_with(b"#!").then(|| memchr::memchr(b'\n', source)).flatten();
@@ -35,14 +53,8 @@ pub fn parse(source: &[u8]) -> Result<Option<Flags>, Vec<u8>> {
             return Err(refusal("ERR Unknown lua shebang option: ", option));
         };
         for name in names.split(|byte| *byte == b',').filter(|_| !names.is_empty()) {
-            flags |= match name {
-                b"no-writes" => Flags::NO_WRITES,
-                b"allow-oom" => Flags::ALLOW_OOM,
-                b"allow-stale" => Flags::ALLOW_STALE,
-                b"no-cluster" => Flags::NO_CLUSTER,
-                b"allow-cross-slot-keys" => Flags::ALLOW_CROSS_SLOT_KEYS,
-                _ => return Err(refusal("ERR Unexpected flag in script shebang: ", name)),
-            };
+            let unknown = || refusal("ERR Unexpected flag in script shebang: ", name);
+            flags |= Flags::named(name).ok_or_else(unknown)?;
         }
     }
     Ok(Some(flags))

@@ -66,9 +66,9 @@ pub fn error_field(text: &[u8]) -> Vec<u8> {
 }
 
 /// An error that a script raised, with the place where it did. `chunk` is usually [`CHUNK_NAME`].
-pub fn raised_error(text: &[u8], sha: &[u8; 40], chunk: &[u8], line: i32) -> Vec<u8> {
+pub fn raised_error(text: &[u8], name: &[u8], chunk: &[u8], line: i32) -> Vec<u8> {
     let line = line.to_string();
-    [until_nul(text), b" script: ", sha, b", on ", chunk, b":", line.as_bytes(), b"."].concat()
+    [until_nul(text), b" script: ", name, b", on ", chunk, b":", line.as_bytes(), b"."].concat()
 }
 
 /// Redis reads statuses and errors out of Lua as C strings.

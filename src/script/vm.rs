@@ -7,15 +7,15 @@ use hashbrown::HashMap;
 
 use super::compiled::Script;
 use super::host::{Host, Invocation};
-use super::lua::{Failure, Lua, NativeResult, Slot, Stack, Stored, Value};
+use super::lua::{Lua, Stack, Stored, Value};
 use super::run_state::RunState;
-use super::{convert, proxy, sandbox, text};
+use super::{outcome, sandbox, text};
 use crate::resp::{Protocol, Reply};
 
 /// The collector runs when the heap has doubled, so a script can count on half of its limit.
-const COLLECTOR_PAUSE_PERCENT: i32 = 200;
+pub const COLLECTOR_PAUSE_PERCENT: i32 = 200;
 /// A script that leaves more than this behind has it collected at once: an idle VM never would.
-const LEFTOVER_BYTES_MAX: usize = 1024 * 1024;
+pub const LEFTOVER_BYTES_MAX: usize = 1024 * 1024;
 /// What the buffer for commands' replies keeps between scripts.
 const SCRATCH_BYTES_KEPT: usize = 16 * 1024;
 /// Functions of dropped scripts are looked for once so much has been compiled.
@@ -104,7 +104,7 @@ impl Vm {
                 stack.push_string(name);
                 stack.store()
             });
-            stack.push_native(note_error);
+            stack.push_native(outcome::note_error);
             CommonValues {
                 globals,
                 error_handler: stack.store(),
@@ -143,7 +143,7 @@ impl Vm {
                         stack.set_function_globals();
                         function.is_trusted = true;
                     }
-                    call(stack, handler, script, bytes_max, reply);
+                    outcome::call(stack, 0, handler, &script.sha, bytes_max, reply);
                 }
                 Err(text) => reply.error(text),
             }
@@ -228,69 +228,4 @@ impl Functions {
         self.by_address.insert(Arc::as_ptr(script).addr(), function);
         Ok(())
     }
-}
-
-/// Calls the function on top, and writes what comes of it.
-#[inline]
-fn call(
-    stack: &mut Stack<'_>,
-    handler: Slot,
-    script: &Script,
-    bytes_max: usize,
-    reply: &mut Reply,
-) {
-    let result = stack.call(0, Some(handler));
-    if reply.overflowed() {
-        return;
-    }
-    let start = reply.len();
-    if result.is_ok()
-        && !stack.run.is_killed()
-        && convert::write_reply(stack, reply, bytes_max).is_ok()
-    {
-        return;
-    }
-    reply.truncate(start);
-    let text = match result {
-        _ if stack.run.is_killed() => "ERR Script killed by user with SCRIPT KILL...".into(),
-        Ok(()) => "ERR Script's reply is too large".into(),
-        Err(Failure::Memory) => {
-            format!("ERR Script used more than its {bytes_max} bytes of memory").into()
-        }
-        Err(Failure::Error) => match stack.last() {
-            Value::String(text) => text.to_vec(),
-            _ => unreachable!("the error handler answers text"),
-        },
-    };
-    match stack.run.failed_at.take() {
-        Some(place) => {
-            reply.error(text::raised_error(&text, &script.sha, &place.chunk, place.line))
-        }
-        None if text.starts_with(b"ERR ") => reply.error(text),
-        None => reply.error([b"ERR ", &text[..]].concat()),
-    }
-}
-
-/// The error handler: notes where the script was, while that is known, and answers the text.
-fn note_error(stack: &mut Stack<'_>) -> NativeResult {
-    let raiser = stack.frame(1).filter(|frame| frame.chunk != b"=[C]");
-    stack.run.failed_at.set(raiser.or_else(|| stack.frame(2)));
-    if stack.argument(1) == Value::Table {
-        stack.push_string("err");
-        if stack.look_up_inherited(1).is_err() {
-            stack.push_nil();
-        }
-        stack.stringify(stack.top());
-        return match stack.last() {
-            Value::String(_) => Ok(1),
-            _ => stack.return_string("ERR unknown error"),
-        };
-    }
-    let globals = stack.push_globals();
-    proxy::unwrap_for_reading(stack, globals);
-    stack.push_field(globals, "tostring");
-    stack.push_copy(1);
-    stack.call(1, None)?;
-    let Value::String(text) = stack.last() else { unreachable!("only tables can override it") };
-    stack.return_string([b"ERR ", text].concat())
 }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustls::crypto::ring;
 use rustls::sign::SingleCertAndKey;
 use rustls::{ClientConfig, RootCertStore};
 
 use super::files;
+use super::provider::default_provider;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ClientFiles {
@@ -24,7 +24,7 @@ pub fn client_config(given: &ClientFiles) -> Result<Arc<ClientConfig>, String> {
         Some(file) => files::add_authorities(&mut roots, file)?,
         None => _ = roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs),
     }
-    let builder = ClientConfig::builder_with_provider(Arc::new(ring::default_provider()))
+    let builder = ClientConfig::builder_with_provider(Arc::new(default_provider()))
         .with_safe_default_protocol_versions()
         .expect("ring has both versions")
         .with_root_certificates(roots);

@@ -4,6 +4,7 @@
 #[cfg(feature = "cli")]
 mod client;
 mod files;
+mod provider;
 mod server;
 
 #[cfg(feature = "cli")]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use rustls::crypto::{CryptoProvider, ring};
+use rustls::crypto::CryptoProvider;
 use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{NoServerSessionStorage, ServerSessionMemoryCache, WebPkiClientVerifier};
 use rustls::sign::SingleCertAndKey;
@@ -14,6 +14,7 @@ use x509_cert::Certificate;
 use x509_cert::der::Decode;
 
 use super::files;
+use super::provider::default_provider;
 use crate::config::{ClientCertificates, Config, LoadedTls, TlsOptions, quoted};
 
 /// The cache reserves its room at once.
@@ -68,7 +69,7 @@ fn versions(options: &TlsOptions) -> Result<Vec<&'static SupportedProtocolVersio
 
 /// As OpenSSL does, it passes over the names that it does not know.
 fn provider(options: &TlsOptions) -> Result<CryptoProvider, String> {
-    let mut provider = ring::default_provider();
+    let mut provider = default_provider();
     if !options.cipher_suites.is_empty() {
         let (of_13, of_12): (Vec<SupportedCipherSuite>, _) =
             provider.cipher_suites.iter().partition(|suite| suite.tls13().is_some());

@@ -94,7 +94,11 @@ impl IdsByText {
 
 /// A rule on a parent covers its subcommands, and one on `EVAL` covers every way to run a script.
 fn command_class(name: &'static str) -> &'static str {
-    if name.starts_with("eval") { "eval" } else { name.split('|').next().unwrap_or(name) }
+    if name.starts_with("eval") || name.starts_with("fcall") {
+        "eval"
+    } else {
+        name.split('|').next().unwrap_or(name)
+    }
 }
 
 fn literal_prefix(pattern: &[u8]) -> &[u8] {
@@ -129,7 +133,15 @@ mod tests {
         keys: &'a [&'a [u8]],
         client: &'a str,
     ) -> RequestInfo<'a> {
-        RequestInfo { node: 0, db: 0, command, keys, script: None, client_name: client.as_bytes() }
+        RequestInfo {
+            node: 0,
+            db: 0,
+            command,
+            keys,
+            script: None,
+            function: None,
+            client_name: client.as_bytes(),
+        }
     }
 
     #[test]

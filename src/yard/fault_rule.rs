@@ -90,8 +90,9 @@ impl FaultRule {
 
     pub fn matches(&self, moment: Moment, request: &RequestInfo<'_>) -> bool {
         let is_command = |row: &Row| match row.name {
-            "eval" => request.command.starts_with("eval"),
-            "eval_ro" => matches!(request.command, "eval_ro" | "evalsha_ro"),
+            "eval" => request.command.starts_with("eval") || request.command.starts_with("fcall"),
+            "fcall" => request.command.starts_with("fcall"),
+            "eval_ro" => matches!(request.command, "eval_ro" | "evalsha_ro" | "fcall_ro"),
             name => request
                 .command
                 .strip_prefix(name)
@@ -106,7 +107,11 @@ impl FaultRule {
                 .as_ref()
                 .is_none_or(|pattern| request.keys.iter().any(|key| glob::matches(pattern, key)))
             && self.script.as_ref().is_none_or(|pattern| {
-                request.script.is_some_and(|text| glob::matches(pattern, text))
+                request
+                    .script
+                    .into_iter()
+                    .chain(request.function)
+                    .any(|text| glob::matches(pattern, text))
             })
     }
 }

@@ -134,6 +134,10 @@ impl Yard {
             keep_replica(&locked[0]);
             node.flush(&mut locked[0].keys, None);
             node.scripts.flush();
+            // A Sentinel's replica still has them.
+            if !matches!(node.topology(), Topology::Sentinel(_)) {
+                node.functions.flush();
+            }
             node.set_paused(false);
             node.stalled.unpause_clients();
         })

@@ -45,7 +45,7 @@ pub async fn with_locked<T>(
             }
         };
         if blocker.interests.any(Interest::BUSY) && !blocker.running.is_halted() {
-            return Err(Error::BUSY);
+            return Err(Error::busy(&blocker.running));
         }
         blocker.stalled.changed_since(generation).await;
     }

@@ -17,6 +17,7 @@ mod dump;
 mod edges;
 mod encodings;
 mod faults;
+mod functions;
 mod limits;
 mod lua_build;
 mod lua_libraries;

@@ -33,6 +33,7 @@ impl Secure {
     fn showing(address: SocketAddr, trusted: &Certificates, own: Option<&Certificates>) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_file(trusted.path("ca.crt")).unwrap()).unwrap();
+        #[expect(deprecated, reason = "the only provider that is built in is ring's")]
         let builder = ClientConfig::builder().with_root_certificates(roots);
         let config = match own {
             None => builder.with_no_client_auth(),

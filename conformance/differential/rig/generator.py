@@ -20,6 +20,7 @@ class Route(Enum):
     CALL = auto()
     PCALL = auto()
     CALL_RESP3 = auto()
+    FUNCTION = auto()
 
 
 SCRIPTS = {
@@ -27,6 +28,8 @@ SCRIPTS = {
     Route.PCALL: "return redis.pcall(unpack(ARGV))",
     Route.CALL_RESP3: "redis.setresp(3) return redis.call(unpack(ARGV))",
 }
+LIBRARY = """#!lua name=relay
+redis.register_function('relay', function(_, args) return redis.call(unpack(args)) end)"""
 
 
 class Step(NamedTuple):
@@ -43,6 +46,8 @@ class Step(NamedTuple):
             lines = [(watch, exact), *lines, (["MULTI"], exact), (["EXEC"], exact)]
         elif self.route in SCRIPTS:
             lines = [(["EVAL", SCRIPTS[self.route], 0, *c.words], c.check) for c in self.calls]
+        elif self.route is Route.FUNCTION:
+            lines = [(["FCALL", "relay", 0, *c.words], c.check) for c in self.calls]
         return [(parse(words)[0], check) for words, check in lines]
 
 
@@ -67,6 +72,7 @@ def play(pair: Pair, steps: list[Step]) -> Difference | None:
     both, listener = pair.connect(), pair.connect()
     try:
         both.same("CONFIG SET notify-keyspace-events EAn")
+        both.same(["FUNCTION", "LOAD", LIBRARY])
         listener.same("PSUBSCRIBE *")
         both.compare([case for step in steps for case in step.cases()])
         listener.same_stream()

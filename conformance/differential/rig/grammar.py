@@ -105,6 +105,7 @@ TEMPLATES: dict[Check, str] = {
         (DEL|UNLINK|EXISTS|TOUCH) <key> [<key>]
         (TYPE|PERSIST) <key>
         OBJECT (REFCOUNT|FREQ) <key>
+        (FUNCTION (LIST [WITHCODE]|STATS|DELETE nope)|FCALL_RO relay 1 <key>)
         ACL (WHOAMI|DRYRUN default GET <key>)
         (EXPIRE <key> <secs>|PEXPIRE <key> <ms>) [(NX|XX)]
         (EXPIREAT <key> <at>|PEXPIREAT <key> <atms>) [(NX|XX|GT|LT)] [(XX|GT|LT)]

@@ -193,10 +193,12 @@ class Pair:
             self._twins.pop().close()
 
     def reset(self) -> None:
-        """No clients, keys, scripts or notifications."""
+        """No clients, keys, scripts, functions or notifications."""
         self.disconnect()
         self.wait_for("connected_clients", 1)
-        self.admin.same("FLUSHALL", "SCRIPT FLUSH", "CONFIG SET notify-keyspace-events ''")
+        self.admin.same(
+            "FLUSHALL", "SCRIPT FLUSH", "FUNCTION FLUSH", "CONFIG SET notify-keyspace-events ''"
+        )
 
 
 @contextmanager

@@ -48,7 +48,7 @@ pub fn admit(node: &Node, session: &mut Session, args: &[&[u8]], reply: &mut Rep
     };
     if let Err(error) = check(node, session, row, args, reply, interests) {
         let start = reply.len();
-        let takes_no_writes = [Error::OUT_OF_MEMORY, Error::READ_ONLY, Error::BUSY]
+        let takes_no_writes = [Error::OUT_OF_MEMORY, Error::READ_ONLY, Error::busy(&node.running)]
             .iter()
             .any(|known| known.as_ref() == error.as_ref());
         let refused = refuse(node, session, Some(row), error, reply);
@@ -64,7 +64,7 @@ pub fn admit(node: &Node, session: &mut Session, args: &[&[u8]], reply: &mut Rep
         }
     }
     let script =
-        row.flags.intersects(Flags::SCRIPT).then(|| find_script(node, row, args[1]).ok()).flatten();
+        row.flags.intersects(Flags::EVAL).then(|| find_script(node, row, args[1]).ok()).flatten();
     Admission::Admitted(Admitted { row, script })
 }
 
@@ -108,7 +108,7 @@ fn check(
         return Err(format!("ERR Can't execute '{}': {allowed}", row.name).into());
     }
     if interests.contains(Interest::BUSY) && !row.flags.contains(Flags::ALLOW_BUSY) {
-        return Err(Error::BUSY);
+        return Err(Error::busy(&node.running));
     }
     if session.is_monitor && row.flags.intersects(Flags::READONLY | Flags::WRITE | Flags::MAY_WRITE)
     {

@@ -5,7 +5,7 @@ use super::session::Session;
 use crate::command::table::{self, Flags, Row};
 use crate::node::Node;
 use crate::node::audit::{CommandDetails, Executed};
-use crate::script::Found;
+use crate::script::{Found, Function};
 use crate::store::Keyspace;
 
 struct Details<'a, 's> {
@@ -14,6 +14,7 @@ struct Details<'a, 's> {
     /// `None` for a command that did not run.
     keys: Option<&'a Keyspace<'s>>,
     script: Option<&'a Found>,
+    function: Option<&'a Function>,
 }
 
 impl CommandDetails for Details<'_, '_> {
@@ -27,15 +28,17 @@ impl CommandDetails for Details<'_, '_> {
 
     fn script_source(&self) -> Option<&[u8]> {
         let text = self.row.flags.contains(Flags::SCRIPT_TEXT).then(|| self.args[1]);
-        self.script.map(|script| script.source()).or(text)
+        self.script.map(|script| script.source()).or(text).or(self.function.map(Function::source))
     }
 }
 
 /// The command ran, and its reply starts here.
 #[inline]
 pub fn executed(call: &mut Call, reply_start: usize) {
-    let details =
-        Details { row: call.row, args: call.request, keys: Some(call.keys), script: call.script };
+    let is_fcall = call.row.flags.contains(Flags::FUNCTION_NAME);
+    let function = is_fcall.then(|| call.node.functions.get(call.request[1])).flatten();
+    let (keys, script, function) = (Some(&*call.keys), call.script, function.as_ref());
+    let details = Details { row: call.row, args: call.request, keys, script, function };
     let (reply, moment) = (&call.reply.bytes()[reply_start..], (call.keys.db, call.keys.now.ms));
     tell(call.node, call.session, &details, moment, call.context, reply);
 }
@@ -45,7 +48,7 @@ pub fn executed(call: &mut Call, reply_start: usize) {
 #[cold]
 pub fn rejected(node: &Node, session: &mut Session, row: &Row, args: &[&[u8]], reply: &[u8]) {
     if session.transaction.is_none() && row.takes(args.len()) {
-        let details = Details { row, args, keys: None, script: None };
+        let details = Details { row, args, keys: None, script: None, function: None };
         let moment = (session.db, node.clock.now().ms);
         tell(node, session, &details, moment, Context::default(), reply);
     }

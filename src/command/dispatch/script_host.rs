@@ -12,10 +12,10 @@ use crate::command::error::Error;
 use crate::command::table::{Flags, Row, resolve, unsupported_name};
 use crate::node::Node;
 use crate::node::interest::Interest;
-use crate::node::running::SlowScript;
+use crate::node::running::{RunningFunction, SlowScript};
 use crate::node::topology::{ListenerRole, Topology};
-use crate::resp::Reply;
-use crate::script::{self, Found, Host, Origin, Script};
+use crate::resp::{OwnedArgs, Reply};
+use crate::script::{self, Found, Host, Origin};
 use crate::store::{Keyspace, slot_of};
 
 /// How often a long script makes sure that another thread serves the other clients.
@@ -39,6 +39,7 @@ pub struct ScriptHost<'a, 's> {
     session: &'a mut Session,
     /// The command that runs the script.
     row: &'static Row,
+    request: &'a [&'a [u8]],
     context: Context,
     read_only: bool,
     /// Past `maxmemory` at the start, and not excused by a flag.
@@ -59,17 +60,17 @@ struct Slow<'a> {
 }
 
 impl<'a, 's> ScriptHost<'a, 's> {
-    /// A script with a shebang has said what it will do, and may be refused before it starts.
+    /// A function, or a script with a shebang, has said what it will do, and may be refused before it starts.
     #[inline]
     pub fn new(
         call: &'a mut Call<'_, 's>,
-        script: &Script,
+        flags: Option<script::Flags>,
         keys: &[&[u8]],
     ) -> Result<(Self, &'a mut Reply), Error> {
         let mut read_only = call.row.flags.contains(Flags::READONLY);
         let mut full = call.node.is_full(&call.session.config);
         let mut confined_to = None;
-        if let Some(flags) = script.flags() {
+        if let Some(flags) = flags {
             let writes = !flags.contains(script::Flags::NO_WRITES);
             if call.in_cluster() && flags.contains(script::Flags::NO_CLUSTER) {
                 return Err(Error::new(
@@ -79,13 +80,13 @@ impl<'a, 's> ScriptHost<'a, 's> {
             if writes && call.session.role == ListenerRole::Replica {
                 return Err(Error::READ_ONLY);
             }
+            if writes && full && !flags.contains(script::Flags::ALLOW_OOM) {
+                return Err(Error::OUT_OF_MEMORY);
+            }
             if writes && read_only {
                 return Err(Error::new(
                     "ERR Can not execute a script with write flag using *_ro command.",
                 ));
-            }
-            if writes && full && !flags.contains(script::Flags::ALLOW_OOM) {
-                return Err(Error::OUT_OF_MEMORY);
             }
             (read_only, full) = (!writes, false);
             if !flags.contains(script::Flags::ALLOW_CROSS_SLOT_KEYS) {
@@ -100,6 +101,7 @@ impl<'a, 's> ScriptHost<'a, 's> {
                 keys,
                 session,
                 row: call.row,
+                request: call.request,
                 context,
                 read_only,
                 full,
@@ -163,6 +165,13 @@ impl<'a, 's> ScriptHost<'a, 's> {
     }
 }
 
+fn running_function(node: &Node, row: &Row, request: &[&[u8]]) -> Option<RunningFunction> {
+    let function =
+        row.flags.contains(Flags::FUNCTION_NAME).then(|| node.functions.get(request[1]))?;
+    let name = function.map_or(request[1].into(), |function| function.declaration().name.clone());
+    Some(RunningFunction { name, request: OwnedArgs::new(request), since: Instant::now() })
+}
+
 impl Host for ScriptHost<'_, '_> {
     fn call(&mut self, request: &[&[u8]], reply: &mut Reply) {
         let Ok(row) = resolve(request) else {
@@ -209,7 +218,11 @@ impl Host for ScriptHost<'_, '_> {
         let now = Instant::now();
         self.timed_since.get_or_insert(now);
         let slow = self.slow.get_or_insert_with(|| Slow {
-            entry: self.node.running.enter(self.session.client.id, self.wrote),
+            entry: self.node.running.enter(
+                self.session.client.id,
+                self.wrote,
+                running_function(self.node, self.row, self.request),
+            ),
             since: now,
             lent: now,
             is_busy: false,

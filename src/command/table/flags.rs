@@ -36,6 +36,8 @@ bitflags::bitflags! {
         /// Any node of a cluster takes it, whatever slots its keys are in.
         const ANY_NODE = 1 << 24;
 
+        /// Its first argument is a function's name.
+        const FUNCTION_NAME = 1 << 27;
         /// Its first argument is a channel.
         const PUBLISHES = 1 << 28;
         /// Its arguments are channels.
@@ -53,7 +55,9 @@ impl Flags {
     pub const WRITE_FAST: Self = Self::WRITE.union(Self::FAST);
     pub const GROW: Self = Self::WRITE.union(Self::DENYOOM);
     pub const GROW_FAST: Self = Self::GROW.union(Self::FAST);
-    pub const SCRIPT: Self = Self::SCRIPT_TEXT.union(Self::SCRIPT_SHA);
+    pub const EVAL: Self = Self::SCRIPT_TEXT.union(Self::SCRIPT_SHA);
+    /// Any way to run Lua.
+    pub const SCRIPT: Self = Self::EVAL.union(Self::FUNCTION_NAME);
 
     pub fn redis_flags(self) -> Self {
         Self::from_bits_truncate(self.bits() & (Self::ALL_SHARDS.bits() - 1))

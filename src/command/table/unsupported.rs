@@ -16,10 +16,6 @@ pub const FAMILIES: &[(&str, &str)] = &[
         "vector sets",
         "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim",
     ),
-    (
-        "functions",
-        "fcall fcall_ro function|delete function|dump function|kill function|load function|restore function|stats",
-    ),
     ("persistence", "bgrewriteaof bgsave lastsave migrate restore-asking save"),
     ("replication", "failover psync replconf replicaof slaveof sync"),
     (

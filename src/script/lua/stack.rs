@@ -474,6 +474,17 @@ impl<'a> Stack<'a> {
         Some(Location { chunk, line: info.currentline })
     }
 
+    /// The first and last line of the function on top, from 1. Negative for a native.
+    pub fn defined_lines(&mut self) -> (i32, i32) {
+        assert!(self.last() == Value::Function);
+        self.push_copy(self.top);
+        unsafe {
+            let mut info: ffi::lua_Debug = mem::zeroed();
+            ffi::lua_getinfo(self.shift(1, 0), c">S".as_ptr(), &raw mut info);
+            (info.linedefined, info.lastlinedefined)
+        }
+    }
+
     /// The name by which the running native was called, and whether as a method.
     pub fn callee(&self) -> Option<(&[u8], bool)> {
         let info = self.describe(0, c"n").filter(|info| !info.name.is_null())?;

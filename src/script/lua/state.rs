@@ -21,6 +21,10 @@ pub struct Lua {
     shared: NonNull<Shared>,
 }
 
+// SAFETY: it alone owns the state and `shared`, and neither Lua nor our heap keeps anything by
+// thread. A run is lent only during `enter`, which borrows it.
+unsafe impl Send for Lua {}
+
 impl Lua {
     pub fn new() -> Self {
         let shared = NonNull::from(Box::leak(Box::<Shared>::default()));

@@ -4,11 +4,13 @@
 mod envelope;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
+mod libraries;
 mod refusal;
 mod stream;
 mod value;
 
 #[cfg(any(test, fuzzing))]
 pub use fuzz::fuzz;
+pub use libraries::{dump_libraries, restore_libraries};
 pub use refusal::Refusal;
 pub use value::{dump, restore};

@@ -152,7 +152,7 @@ fn shutdown(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         return Err(Error::unsupported("SHUTDOWN SAVE"));
     }
     if !has("nosave") && call.node.interests.any(crate::node::interest::Interest::BUSY) {
-        return Err(Error::BUSY);
+        return Err(Error::busy(&call.node.running));
     }
     call.session.effect = Some(Effect::Shutdown);
     Ok(())

@@ -122,6 +122,10 @@ fn memory(call: &mut Call, page: &mut Page) {
     page.field("used_memory_dataset_perc", format_args!("{:.2}%", memory.dataset_percent()));
     page.field("used_memory_scripts_eval", call.node.scripts.heap_bytes());
     page.field("number_of_cached_scripts", call.node.scripts.len());
+    let (libraries, functions) = call.node.functions.counts();
+    page.field("number_of_functions", functions);
+    page.field("number_of_libraries", libraries);
+    page.field("used_memory_functions", call.node.functions.heap_bytes());
     page.field("maxmemory_policy", "noeviction");
     if let Some((ratio, bytes)) = memory.fragmentation() {
         page.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));

@@ -44,7 +44,7 @@ impl Memory {
             activity.input_bytes + activity.queued_bytes + activity.output_bytes
         });
         let (startup, scripts, dataset) =
-            (size_of::<Node>(), node.scripts.heap_bytes(), node.store.used_bytes());
+            (size_of::<Node>(), node.script_bytes(), node.store.used_bytes());
         Self {
             used: startup + scripts + dataset,
             startup,
@@ -103,6 +103,7 @@ fn stats(call: &mut Call, _: &[&[u8]]) -> CommandResult {
         ("clients.normal", memory.clients),
         ("aof.buffer", 0),
         ("lua.caches", call.node.scripts.heap_bytes()),
+        ("functions.caches", call.node.functions.heap_bytes()),
         ("overhead.total", memory.overhead()),
         ("keys.count", keys),
         ("keys.bytes-per-key", memory.dataset.checked_div(keys).unwrap_or(0)),

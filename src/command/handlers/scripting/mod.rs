@@ -1,0 +1,5 @@
+//! Lua: scripts and functions.
+
+mod eval;
+mod function;
+mod shared;
