@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::RwLock;
 
@@ -31,36 +32,47 @@ struct State {
 }
 
 #[derive(Default)]
-pub struct Functions(RwLock<State>);
+pub struct Functions {
+    state: RwLock<State>,
+    /// Kept apart, since under `maxmemory` every command asks.
+    heap_bytes: AtomicUsize,
+}
 
 impl Functions {
     /// In any letter case.
     pub fn get(&self, name: &[u8]) -> Option<Function> {
-        self.0.read().functions.get(&name.to_ascii_lowercase()).cloned()
+        self.state.read().functions.get(&name.to_ascii_lowercase()).cloned()
     }
 
     pub fn has_library(&self, name: &[u8]) -> bool {
-        self.0.read().libraries.contains_key(name)
+        self.state.read().libraries.contains_key(name)
     }
 
     /// In the order of their names.
     pub fn libraries(&self) -> Vec<Arc<Library>> {
-        self.0.read().libraries.values().cloned().collect()
+        self.state.read().libraries.values().cloned().collect()
     }
 
     /// Libraries, and functions.
     pub fn counts(&self) -> (usize, usize) {
-        let state = self.0.read();
+        let state = self.state.read();
         (state.libraries.len(), state.functions.len())
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.0.read().libraries.values().map(|library| library.heap_bytes()).sum()
+        self.heap_bytes.load(Ordering::Relaxed)
+    }
+
+    /// Call it after a function has run, which may have changed what its library keeps.
+    pub fn recount(&self) {
+        let state = self.state.read();
+        let bytes = state.libraries.values().map(|library| library.heap_bytes()).sum();
+        self.heap_bytes.store(bytes, Ordering::Relaxed);
     }
 
     /// Adds all of them, or changes nothing.
     pub fn add(&self, added: &[Arc<Library>], policy: Policy) -> Result<(), Collision> {
-        let mut state = self.0.write();
+        let mut state = self.state.write();
         state.check(added, policy)?;
         if policy == Policy::Flush {
             *state = State::default();
@@ -73,16 +85,21 @@ impl Functions {
                 state.functions.insert(declaration.name.to_ascii_lowercase(), function);
             }
         }
+        drop(state);
+        self.recount();
         Ok(())
     }
 
     /// Whether it was there.
     pub fn remove(&self, library: &[u8]) -> bool {
-        self.0.write().remove(library)
+        let was_there = self.state.write().remove(library);
+        self.recount();
+        was_there
     }
 
     pub fn flush(&self) {
-        *self.0.write() = State::default();
+        *self.state.write() = State::default();
+        self.recount();
     }
 }
 

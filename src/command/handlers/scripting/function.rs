@@ -57,7 +57,9 @@ fn fcall(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let (keys, argv) = split_keys(count, args)?;
     run_lua(call, Some(function.declaration().flags), keys, argv, |invocation, host, reply| {
         function.run(invocation, host, reply)
-    })
+    })?;
+    call.node.functions.recount();
+    Ok(())
 }
 
 fn load(call: &mut Call, args: &[&[u8]]) -> CommandResult {
