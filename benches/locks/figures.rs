@@ -18,7 +18,7 @@ impl From<Table> for Figures {
 
 /// A ratio that lockyard is held to.
 pub struct Goal {
-    pub name: &'static str,
+    pub name: String,
     measured: Estimate,
     must: Bound,
     aim: Option<f64>,
@@ -31,8 +31,8 @@ pub enum Bound {
 }
 
 impl Goal {
-    pub fn new(name: &'static str, measured: Estimate, must: Bound) -> Self {
-        Goal { name, measured, must, aim: None }
+    pub fn new(name: impl Into<String>, measured: Estimate, must: Bound) -> Self {
+        Goal { name: name.into(), measured, must, aim: None }
     }
 
     pub fn aim(self, aim: f64) -> Self {

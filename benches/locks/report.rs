@@ -38,7 +38,7 @@ impl Report {
         println!("## {} ({})\n\n{}", part.title, part.name, figures.table);
         self.blocks.push((part.name, figures.table.to_string()));
         for goal in figures.goals {
-            self.goals.row(goal.name, goal.cells());
+            self.goals.row(&goal.name, goal.cells());
         }
     }
 

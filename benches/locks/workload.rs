@@ -79,7 +79,7 @@ pub struct Step {
 impl Workload {
     /// `SET NX PX`, then compare-and-delete.
     pub fn lock_cycle(prefix: &str) -> Self {
-        Workload { steps: vec![take(prefix, "PX", LEASE_MS), release(prefix)], scripts: &[RELEASE] }
+        Self::lock_cycle_around(prefix, [])
     }
 
     /// What Redisson's lock and unlock do, the removal of the receipt included.
@@ -109,6 +109,32 @@ impl Workload {
     pub fn stream_cycle() -> Self {
         let words = ["EVALSHA", &digest(USE_STREAM), "1", STREAM, NUMBER];
         Workload { steps: vec![Step::new(&words, b":1\r\n")], scripts: &[USE_STREAM] }
+    }
+
+    /// The lock cycle, with three other tokens refused during each hold.
+    pub fn contended_cycle(prefix: &str) -> Self {
+        let refusal = |rival: char| {
+            let token = format!("{rival}{}", &TOKEN[1..]);
+            Step::new(
+                &["SET", &format!("{prefix}{NUMBER}"), &token, "NX", "PX", LEASE_MS],
+                b"$-1\r\n",
+            )
+        };
+        Self::lock_cycle_around(prefix, ['a', 'b', 'c'].map(refusal))
+    }
+
+    /// The lock cycle, with ten reads and writes of its data during each hold.
+    pub fn guarded_cycle(prefix: &str) -> Self {
+        let key = format!("order:{NUMBER}");
+        let write = || Step::new(&["SET", &key, "10"], b"+OK\r\n");
+        let updates = (0..4).flat_map(|_| [Step::new(&["GET", &key], b"$2\r\n10\r\n"), write()]);
+        let delete = Step::new(&["DEL", &key], b":1\r\n");
+        Self::lock_cycle_around(prefix, [write()].into_iter().chain(updates).chain([delete]))
+    }
+
+    fn lock_cycle_around(prefix: &str, work: impl IntoIterator<Item = Step>) -> Self {
+        let steps = [take(prefix, "PX", LEASE_MS)].into_iter().chain(work).chain([release(prefix)]);
+        Workload { steps: steps.collect(), scripts: &[RELEASE] }
     }
 
     /// Takes locks for longer than the benchmark runs.

@@ -20,12 +20,19 @@ fn send(mut client: Client, commands: &[&str]) {
     }
 }
 
-/// A run whose command has sent these, and exits with the status that is typed.
-fn start(options: &[&str], commands: &[&str]) -> Process {
+/// A run whose command exits with the status that is typed, and its server's URL.
+fn start_idle(options: &[&str]) -> (Process, String) {
     let script = "echo $REDIS_URL; read status; exit $status";
     let mut process =
         Process::start(lockyard(&["run"]).args(options).args(["--", "sh", "-c", script]));
-    send(Client::connect(&process.line()), commands);
+    let url = process.line();
+    (process, url)
+}
+
+/// The same, once these have been sent.
+fn start(options: &[&str], commands: &[&str]) -> Process {
+    let (process, url) = start_idle(options);
+    send(Client::connect(&url), commands);
     process
 }
 
@@ -141,4 +148,140 @@ fn a_report_that_is_lost_at_the_end_fails_the_run() {
     let process = start(&["--report", folder.path().join("audit.json").to_str().unwrap()], CORRECT);
     folder.close().unwrap();
     assert_ended(&finish(process, "0"), 125, "cannot write the report");
+}
+
+#[test]
+fn a_command_that_failed_is_never_called_passed() {
+    let folder = tempfile::tempdir().unwrap();
+    let [json, xml] = ["audit.json", "audit.xml"].map(|name| folder.path().join(name));
+    let options = ["--report", json.to_str().unwrap(), "--report", xml.to_str().unwrap()];
+    let finished = finish(start(&options, CORRECT), "3");
+    assert_ended(&finished, 3, "the command FAILED, with status 3. Nothing was found in 1 hold");
+    assert!(!finished.errors.concat().contains("passed"), "{finished:?}");
+    assert_eq!(read_json(&json)["command"]["status"], 3);
+    assert!(fs::read_to_string(xml).unwrap().contains(r#"<failure type="command-failed""#));
+}
+
+#[test]
+fn another_redis_is_suspected_only_if_no_key_came_here() {
+    assert_ended(
+        &finish(start(&["--audit"], &["PING"]), "0"),
+        67,
+        "Did the tests go to another Redis?",
+    );
+    let finished = finish(start(&["--audit"], &["SET a 1", "GET a"]), "0");
+    assert_ended(&finished, 67, "Do these tests reach the code that locks?");
+    assert!(!finished.errors.concat().contains("another Redis"), "{finished:?}");
+}
+
+#[test]
+fn a_green_verdict_says_what_it_did_not_look_at() {
+    let commands = [CORRECT, &["SETNX order:1 ada"]].concat();
+    let words =
+        "Not looked at: 1 key pattern that may be locks; what the code does when it is refused";
+    assert_ended(&finish(start(&["--audit"], &commands), "0"), 0, words);
+}
+
+#[test]
+fn a_run_ends_with_what_was_refused_and_how_often() {
+    let folder = tempfile::tempdir().unwrap();
+    let json = folder.path().join("audit.json");
+    for options in [&[][..], &["--report", json.to_str().unwrap()]] {
+        let (process, url) = start_idle(options);
+        let mut client = Client::connect(&url);
+        send(Client::connect(&url), CORRECT);
+        for refused in ["VADD a", "vadd b", "JSON.GET a", "EVAL redis.call('bgsave') 0", "MISSPELT"]
+        {
+            client.try_ask::<()>(&refused.split(' ').collect::<Vec<_>>()).unwrap_err();
+        }
+        let words = "Refused, since lockyard does not support them: VADD (2 times), BGSAVE (1 time), JSON.GET (1 time).";
+        assert_ended(&finish(process, "0"), 0, words);
+    }
+    assert_eq!(read_json(&json)["refused"][0], serde_json::json!({"command": "VADD", "count": 2}));
+}
+
+#[test]
+fn every_junit_failure_has_a_type_and_every_case_a_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let xml = folder.path().join("audit.xml");
+    for (commands, failure) in [(&[][..], "no-locks"), (BLIND, "blind-release")] {
+        finish(start(&["--report", xml.to_str().unwrap()], commands), "0");
+        let text = fs::read_to_string(&xml).unwrap();
+        assert!(text.contains(&format!(r#"<failure type="{failure}""#)), "{text}");
+        assert!(
+            text.lines()
+                .filter(|line| line.contains("<testcase"))
+                .all(|case| case.contains("time="))
+        );
+    }
+}
+
+#[test]
+fn advice_fails_a_run_only_when_asked() {
+    let odd = &["SET lock:1 ada NX EX 30000", "DELEX lock:1 IFEQ ada"];
+    assert_ended(&finish(start(&["--audit"], odd), "0"), 0, "advice odd-lease on lock:1");
+    assert_ended(
+        &finish(start(&["--audit-fail-on", "advice"], odd), "0"),
+        66,
+        "Fix: Check the unit",
+    );
+}
+
+/// `released-report.json` was written by the first release, after `blind-release` and `no-expiry`.
+#[test]
+fn the_findings_of_a_baseline_fail_nothing_however_it_was_saved() {
+    let stored = include_str!("released-report.json");
+    let utf16: Vec<u8> =
+        format!("\u{feff}{stored}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("baseline.json");
+    let options = ["--baseline", path.to_str().unwrap()];
+    for saved in [stored.into(), format!("\u{feff}{stored}\r\n").into_bytes(), utf16] {
+        fs::write(&path, saved).unwrap();
+        let finished = finish(start(&options, BLIND), "0");
+        assert_ended(&finished, 0, "blind-release on lock:1: in the baseline");
+        assert_ended(
+            &finished,
+            0,
+            "no-expiry on mutex is in the baseline, and was not found in this run",
+        );
+    }
+    let elsewhere = &["SET lock:order:1 ada NX PX 900000", "DEL lock:order:1"];
+    assert_ended(&finish(start(&options, elsewhere), "0"), 66, "blind-release on lock:order:1");
+    for (text, words) in [
+        ("", "is not a JSON report"),
+        ("{}", "is not a JSON report"),
+        (r#"{"version":2,"findings":[]}"#, "version 2"),
+    ] {
+        fs::write(&path, text).unwrap();
+        assert_ended(
+            &Finished::of(lockyard(&["run"]).args(options).args(["--", "true"])),
+            125,
+            words,
+        );
+    }
+}
+
+/// A program that reads the first release's report finds each of its fields in today's.
+#[test]
+fn the_report_keeps_every_field_that_it_was_released_with() {
+    fn assert_has_fields(old: &Value, new: &Value, path: &str) {
+        match old {
+            Value::Object(fields) => fields.iter().for_each(|(name, old)| {
+                let new = new.get(name).unwrap_or_else(|| panic!("{path}.{name} is gone"));
+                assert_has_fields(old, new, &format!("{path}.{name}"));
+            }),
+            Value::Array(items) => {
+                items.iter().zip(0..).for_each(|(old, at)| assert_has_fields(old, &new[at], path))
+            }
+            _ => assert_eq!(std::mem::discriminant(old), std::mem::discriminant(new), "{path}"),
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let json = folder.path().join("audit.json");
+    let commands =
+        ["SET lock:9 ada NX PX 900000", "DEL lock:9", "SETNX mutex ada", "SETNX order:1 ada"];
+    finish(start(&["--report", json.to_str().unwrap()], &commands), "0");
+    let released: Value = serde_json::from_str(include_str!("released-report.json")).unwrap();
+    assert_has_fields(&released, &read_json(&json), "");
 }

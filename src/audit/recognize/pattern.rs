@@ -231,7 +231,8 @@ impl Pattern {
             && (has_token || is_brief || !self.evidence.contains(is_lockout));
         let is_racy = self.has(Evidence::TAKEN_AFTER_READ)
             && (has_token || (is_brief && !self.has(Evidence::SIGN_IN)));
-        (is_exclusive || is_racy || self.has(Evidence::ASSIGNED)) && !self.has(Evidence::COUNTED)
+        (is_exclusive || is_racy || self.has(Evidence::ASSIGNED | Evidence::TAKEN_OVER))
+            && !self.has(Evidence::COUNTED)
     }
 
     pub fn is_lock(&self) -> bool {

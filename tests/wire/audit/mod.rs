@@ -1,8 +1,12 @@
 //! The auditor, told stories of who sent what.
 
+mod across_keys;
 mod correct;
 mod field_leases;
+mod forms;
 mod hazards;
+mod limits;
+mod programs;
 mod recognition;
 mod report;
 mod suite;
@@ -129,6 +133,21 @@ pub fn assert_draw_on(builder: impl Fn() -> Builder, rules: &str, stories: &[&st
 #[track_caller]
 pub fn assert_draw(rules: &str, stories: &[&str]) {
     assert_draw_on(frozen, rules, stories);
+}
+
+/// Each story draws no finding, and exactly this advice.
+#[track_caller]
+pub fn assert_advise(rules: &str, stories: &[&str]) {
+    for steps in stories {
+        let report = Story::told(steps).report();
+        let mut advice = column(&report["advice"], "rule");
+        advice.sort_unstable();
+        assert_eq!(
+            (column(&report["findings"], "rule"), advice.join(" ")),
+            (vec![], rules.into()),
+            "{steps}"
+        );
+    }
 }
 
 pub fn five_nodes() -> Builder {

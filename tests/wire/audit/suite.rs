@@ -1,6 +1,6 @@
 //! The auditor among many tests.
 
-use super::{Story, assert_draw, column, report};
+use super::{Story, assert_advise, assert_draw, column, report};
 use crate::rig::{OK, Wire, frozen};
 
 const OVERRUN: &str = "a SET lock:7 $A NX PX 3000; wait 7000; a RELEASE! lock:7 $A";
@@ -150,4 +150,83 @@ fn mistyped_orders_are_refused() {
     wire.expect_error("YARD.AUDIT CHECK now", "ERR wrong number of arguments");
     wire.expect_error("YARD.AUDIT PRINT", "ERR unknown subcommand 'PRINT'");
     wire.expect("yard.audit expect NO-EXPIRY key lock", OK);
+}
+
+const RELEASED_ELSEWHERE: &str = "a SET lock:1 $A NX PX 3000; a RELEASE! lock:1 $A";
+
+#[test]
+fn marking_a_test_wipes_nothing_and_its_end_is_a_check() {
+    let mut story = Story::told(
+        "test SET kept 1; test YARD.FAULT ADD BEFORE INCR ERROR OOM; test YARD.TEST BEGIN first",
+    );
+    assert_eq!(story.tell("test INCR kept"), "-OOM\r\n");
+    assert_eq!(
+        story.tell(&format!("{OVERRUN}; test YARD.TEST END")),
+        "-ERR audit: unexpected lease-overrun on lock:7\r\n"
+    );
+    assert_eq!(
+        story.tell(&format!(
+            "test YARD.TEST BEGIN second; {RELEASED_ELSEWHERE}; test YARD.TEST END"
+        )),
+        OK
+    );
+    assert_eq!(story.tell("test GET kept"), "$1\r\n1\r\n");
+    assert_eq!(story.finding("lease-overrun")["tests"], serde_json::json!(["first"]));
+    assert_eq!(column(&story.report()["locks"], "test"), ["first", "second"]);
+}
+
+#[test]
+fn a_lock_that_outlives_its_test_is_advice_until_it_expires() {
+    let leak =
+        format!("test YARD.TEST BEGIN leaky; {RELEASED_ELSEWHERE}; a SET lock:2 $B NX PX 3000");
+    let ended = format!("{leak}; test YARD.TEST END; test YARD.TEST BEGIN next");
+    assert_advise(
+        "leaked-lock",
+        &[&ended, &format!("{leak}; test FLUSHALL"), &format!("{leak}; test YARD.RESET")],
+    );
+    assert_advise("", &[&format!("{ended}; a RELEASE! lock:2 $B")]);
+    let mut story = Story::told(&format!("{ended}; wait 3000"));
+    assert_eq!(story.finding("leaked-lock")["tests"], serde_json::json!(["leaky"]));
+    assert_eq!(story.tell("test YARD.TEST END"), OK);
+}
+
+#[test]
+fn an_expectation_belongs_to_one_marked_test() {
+    let mut story = Story::told(&format!(
+        "test YARD.AUDIT EXPECT leaked-lock; test YARD.TEST BEGIN leaky; {RELEASED_ELSEWHERE}
+         a SET lock:2 $B NX PX 3000; test YARD.TEST END; test YARD.TEST BEGIN next; wait 3000"
+    ));
+    assert_eq!(story.report()["outcome"], "passed");
+    story.tell("a SET lock:3 $C NX PX 3000; wait 3000");
+    assert_eq!(
+        story.tell("test YARD.TEST END"),
+        "-ERR audit: unexpected leaked-lock on lock:3\r\n"
+    );
+}
+
+#[test]
+fn leaked_lock_still_covers_the_rules_that_it_used_to_name() {
+    for (steps, rule) in [
+        ("a SET lock $A NX PX 3000; b SET lock $A NX PX 3000; wait 3000", "self-refusal"),
+        ("a SET lock $A NX PX 3000; a RELEASE! lock $B; wait 3000", "failed-release"),
+    ] {
+        let mut expecting = Story::told(&format!("test YARD.AUDIT EXPECT leaked-lock; {steps}"));
+        assert_eq!(
+            (expecting.tell("test YARD.AUDIT CHECK"), expecting.rules()),
+            (OK.into(), rule.into())
+        );
+        let mut allowing = Story::new(frozen().option("audit-allow", ["leaked-lock"]));
+        allowing.tell(steps);
+        assert_eq!(allowing.finding(rule)["allowed"], true);
+    }
+}
+
+#[test]
+fn a_key_with_only_a_locks_shape_gets_advice_and_the_flag_that_settles_it() {
+    let report = Story::told("a SET order:1 $A NX PX 3000; a DEL order:1").report();
+    let advice = &report["advice"][0];
+    assert_eq!(
+        serde_json::json!([advice["rule"], advice["kind"], advice["settled_by"], advice["fails"]]),
+        serde_json::json!(["blind-release", "advice", "--audit-keys 'order:*'", false])
+    );
 }
