@@ -1,5 +1,6 @@
 //! Reading and writing single keys. A key past its deadline is absent, whatever the wheel is at.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 
@@ -44,6 +45,8 @@ pub struct Keyspace<'s> {
     /// Changed keys that someone waits on, with their databases. Whoever holds the keyspace
     /// serves them before letting go.
     pub ready: VecDeque<(usize, Box<[u8]>)>,
+    /// A read has taken an overdue key for gone, and left it for the wheel to remove.
+    pub met_overdue_key: Cell<bool>,
 }
 
 /// A key's shard, and that shard's place among the guards.
@@ -72,6 +75,7 @@ impl<'s> Keyspace<'s> {
             client_id: None,
             stamping: Stamping::default(),
             ready: VecDeque::new(),
+            met_overdue_key: Cell::new(false),
         }
     }
 
@@ -346,7 +350,11 @@ impl<'s> Keyspace<'s> {
     pub(super) fn live(&self, key: &[u8]) -> Option<(&Table, u32)> {
         let table = self.table(self.home(key))?;
         let id = table.find(key).ok()?;
-        (!table.timer(id).has_passed(self.now.passed_ms)).then_some((table, id))
+        if table.timer(id).has_passed(self.now.passed_ms) {
+            self.met_overdue_key.set(true);
+            return None;
+        }
+        Some((table, id))
     }
 
     /// As `find_for_write`, for a key that is to be made if it is absent.

@@ -167,7 +167,7 @@ impl KeyAccess {
             Operation::ReadData => self.data_read = true,
             // After its write, a script may go through the other holders.
             Operation::Name(_) if !unwritten => {}
-            Operation::Name(holder) => self.named = Some(source.hasher.token(holder)),
+            Operation::Name(holder) => self.named = Some(self.id_of(holder, source)),
             Operation::Field(field) => self.add_field(field, source),
             Operation::Compare => self.checked = true,
             Operation::Form(form) => self.form = form,
@@ -233,6 +233,17 @@ impl KeyAccess {
         self.data_changed |= done;
     }
 
+    /// A script names one field in call after call, and that needs no second hash.
+    #[inline]
+    fn as_field(&self, text: &[u8], source: &Source<'_>) -> Option<Value> {
+        self.field.filter(|field| source.texts[field.text.range()] == *text)
+    }
+
+    #[inline]
+    fn id_of(&self, text: &[u8], source: &Source<'_>) -> TokenId {
+        self.as_field(text, source).map_or_else(|| source.hasher.token(text), |field| field.id)
+    }
+
     /// A step on several fields is one on the whole key.
     #[inline]
     fn add_field(&mut self, field: &[u8], source: &mut Source<'_>) {
@@ -279,7 +290,7 @@ impl KeyAccess {
         if (by, total) == (1, 1) {
             return self.join(Form::Hash, field, source);
         }
-        self.named = Some(source.hasher.token(field));
+        self.named = Some(self.id_of(field, source));
         self.read = true;
         self.checked |= source.in_script;
         if source.in_script && !self.done {
@@ -296,7 +307,8 @@ impl KeyAccess {
             _ => false,
         };
         if !is_outranked {
-            (self.form, self.offered) = (form, source.keep(field));
+            (self.form, self.offered) =
+                (form, self.as_field(field, source).or_else(|| source.keep(field)));
             self.change(Write::Join { by_owner_field: false }, true);
         }
     }

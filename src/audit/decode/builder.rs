@@ -1,5 +1,7 @@
 //! The step under way on one connection.
 
+use foldhash::HashSet;
+
 use super::access::{KeyAccess, Source, Span};
 use super::operation::Operation;
 use crate::audit::event::{Form, Hasher, KeyId};
@@ -23,7 +25,7 @@ pub struct StepBuilder {
     pub texts: Vec<u8>,
     pub transcript: Transcript,
     /// Once there are too many keys, those that were written to.
-    pub overflow: Option<Vec<KeyId>>,
+    pub overflow: Option<HashSet<KeyId>>,
 }
 
 impl StepBuilder {
@@ -40,49 +42,47 @@ impl StepBuilder {
         self.texts.shrink_to(IDLE_BYTES_MAX);
     }
 
-    /// Notes what a command did to one key.
+    /// For noting what a command did to one key.
     #[inline(always)]
-    pub fn add(&mut self, command: &Executed<'_>, name: &[u8], operations: &[Operation<'_>]) {
-        match self.find_key(command.db, name) {
-            Some(index) => self.apply(index, command, operations),
-            None => self.note_overflow(self.hasher.key(command.db, name), operations),
-        }
+    pub fn on(&mut self, command: &Executed<'_>, name: &[u8]) -> Notes<'_> {
+        let index = self.find_key(command.db, name);
+        self.notes(command, index)
     }
 
-    /// Notes what a command did to one field of a hash, which is followed as a key of its own.
-    pub fn add_to_field(
-        &mut self,
-        command: &Executed<'_>,
-        field: &[u8],
-        operations: &[Operation<'_>],
-    ) {
+    /// The same for one field of a hash, which is followed as a key of its own.
+    pub fn on_field(&mut self, command: &Executed<'_>, field: &[u8]) -> Notes<'_> {
         let parent = self.hasher.key(command.db, command.args[1]);
         let key = parent.field(self.hasher.token(field));
         let hash_name = clip(command.args[1], NAME_BYTES_MAX);
         let name = [hash_name, b"[", clip(field, NAME_BYTES_MAX), b"]"].concat();
-        let Some(index) = self.find_or_add(key, command.db, &name) else {
-            return self.note_overflow(key, operations);
-        };
+        let index = self.find_or_add(key, command.db, &name);
         let access = &mut self.accesses[index];
         (access.parent, access.form) = (Some((parent, hash_name.len())), Form::Field);
-        self.apply(index, command, operations);
+        self.notes(command, index)
     }
 
     #[inline(always)]
-    fn apply(&mut self, index: usize, command: &Executed<'_>, operations: &[Operation<'_>]) {
-        let mut source = Source {
+    fn notes(&mut self, command: &Executed<'_>, index: usize) -> Notes<'_> {
+        let source = Source {
             hasher: self.hasher,
             texts: &mut self.texts,
             in_script: command.in_script,
             in_transaction: command.in_transaction,
         };
-        let access = &mut self.accesses[index];
-        operations.iter().for_each(|operation| access.add(*operation, &mut source));
+        Notes { access: &mut self.accesses[index], source }
+    }
+
+    /// Call it when the step has ended. One that has too many keys is left with none.
+    #[inline]
+    pub fn finish(&mut self) {
+        if self.overflow.is_some() {
+            self.spill();
+        }
     }
 
     /// A script mostly passes the same key to call after call, and that needs no hash.
     #[inline(never)]
-    fn find_key(&mut self, db: usize, name: &[u8]) -> Option<usize> {
+    fn find_key(&mut self, db: usize, name: &[u8]) -> usize {
         match self.accesses.last() {
             Some(last)
                 if last.db == db
@@ -90,37 +90,44 @@ impl StepBuilder {
                     && self.texts.len() < TEXT_BYTES_MAX
                     && self.texts[last.name.range()] == *name =>
             {
-                Some(self.accesses.len() - 1)
+                self.accesses.len() - 1
             }
             _ => self.find_or_add(self.hasher.key(db, name), db, name),
         }
     }
 
     #[inline(always)]
-    fn find_or_add(&mut self, key: KeyId, db: usize, name: &[u8]) -> Option<usize> {
+    fn find_or_add(&mut self, key: KeyId, db: usize, name: &[u8]) -> usize {
         let known = self.accesses.iter().rposition(|access| access.key == key);
-        let is_full = known.is_none() && self.accesses.len() == KEYS_MAX;
-        if is_full || self.texts.len() >= TEXT_BYTES_MAX || self.overflow.is_some() {
-            return None;
+        match known {
+            Some(index) if self.texts.len() < TEXT_BYTES_MAX => return index,
+            None if self.accesses.len() < KEYS_MAX && self.overflow.is_none() => {}
+            _ => self.spill(),
         }
-        known.or_else(|| {
-            let name = Span::keep(&mut self.texts, clip(name, KEY_BYTES_MAX));
-            self.accesses.push(KeyAccess::new(key, db, name));
-            Some(self.accesses.len() - 1)
-        })
+        let name = Span::keep(&mut self.texts, clip(name, KEY_BYTES_MAX));
+        self.accesses.push(KeyAccess::new(key, db, name));
+        self.accesses.len() - 1
     }
 
+    /// Keeps only which keys were written to.
     #[cold]
-    fn note_overflow(&mut self, key: KeyId, operations: &[Operation<'_>]) {
+    fn spill(&mut self) {
         let written = self.accesses.drain(..).filter(|access| access.done || access.data_changed);
-        let overflow = self.overflow.get_or_insert_default();
-        overflow.extend(written.map(|access| access.key));
-        let only_reads = |operation: &Operation<'_>| {
-            use Operation::{Field, Name, Probe, Read, ReadData};
-            matches!(operation, Read { .. } | Probe { .. } | ReadData | Name(_) | Field(_))
-        };
-        if !operations.iter().all(only_reads) && overflow.last() != Some(&key) {
-            overflow.push(key);
-        }
+        self.overflow.get_or_insert_default().extend(written.map(|access| access.key));
+        self.texts.clear();
+    }
+}
+
+/// Where one command's operations on one key go.
+pub struct Notes<'a> {
+    access: &'a mut KeyAccess,
+    source: Source<'a>,
+}
+
+impl Notes<'_> {
+    #[inline(always)]
+    pub fn add(&mut self, operation: Operation<'_>) -> &mut Self {
+        self.access.add(operation, &mut self.source);
+        self
     }
 }

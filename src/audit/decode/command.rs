@@ -32,7 +32,7 @@ impl<'a> Command<'a> {
         }
         match self.executed.effect {
             KeyEffect::Set => self.set(key, rest.first()?, self.options(&rest[1..], 0)),
-            KeyEffect::Get => self.add(key, &[Read { found: done, value: reply.text() }]),
+            KeyEffect::Get => self.add(key, Read { found: done, value: reply.text() }),
             KeyEffect::Delete => self.add_to_each_key(Delete { done }),
             KeyEffect::Read => self.add_to_each_key(ReadData),
             KeyEffect::Update => self.add_to_each_key(Update),
@@ -42,24 +42,24 @@ impl<'a> Command<'a> {
             KeyEffect::Remove | KeyEffect::PopOrWait => {}
             KeyEffect::GetMany => {
                 for (key, item) in args[1..].iter().zip(reply.items()) {
-                    self.add(key, &[Read { found: item.affirms(), value: item.text() }]);
+                    self.add(key, Read { found: item.affirms(), value: item.text() });
                 }
             }
             KeyEffect::Inspect => {
-                self.add(key, &[Read { found: done && reply.text() != Some(b""), value: None }]);
+                self.add(key, Read { found: done && reply.text() != Some(b""), value: None });
             }
             KeyEffect::Probe => {
                 self.add_to_each_key(Probe { found: done && reply.status() != Some(b"none") });
             }
-            KeyEffect::ProbeLease => self.add(key, &[Probe { found: reply.integer() != Some(-2) }]),
+            KeyEffect::ProbeLease => self.add(key, Probe { found: reply.integer() != Some(-2) }),
             KeyEffect::SetIfAbsent => self.store(key, rest.first()?, SetCondition::Absent, done),
             KeyEffect::SetWithLease(unit) => {
                 self.store(key, rest.last()?, SetCondition::Always, true);
-                self.add(key, &[self.expire(self.expiry(unit, rest.first()?)?, true)]);
+                self.add(key, self.expire(self.expiry(unit, rest.first()?)?, true));
             }
             KeyEffect::Swap => {
                 self.store(key, rest.first()?, SetCondition::Always, true);
-                self.add(key, &[Swap { old: reply.text() }]);
+                self.add(key, Swap { old: reply.text() });
             }
             KeyEffect::SetMany => self.store_pairs(&args[1..], SetCondition::Always, None),
             KeyEffect::SetManyIfAbsent => self.store_pairs(&args[1..], SetCondition::Absent, None),
@@ -71,18 +71,21 @@ impl<'a> Command<'a> {
             }
             // The write does not wait for the caller to look at the value, so the read is no check.
             KeyEffect::GetWithLease => match self.options(rest, 0).expiry {
-                Some(expiry) => self.add(key, &[ReadData, self.expire(expiry, done)]),
-                None => self.add(key, &[Read { found: done, value: reply.text() }]),
+                Some(expiry) => {
+                    let expire = self.expire(expiry, done);
+                    self.step.on(self.executed, key).add(ReadData).add(expire);
+                }
+                None => self.add(key, Read { found: done, value: reply.text() }),
             },
-            KeyEffect::Count => self.add(key, &[Count(reply.integer()?)]),
+            KeyEffect::Count => self.add(key, Count(reply.integer()?)),
             KeyEffect::DeleteIf => {
                 self.compare(key, &self.options(rest, 0));
-                self.add(key, &[Delete { done }]);
+                self.add(key, Delete { done });
             }
             KeyEffect::Expire(unit) => {
-                self.add(key, &[self.expire(self.expiry(unit, rest.first()?)?, done)]);
+                self.add(key, self.expire(self.expiry(unit, rest.first()?)?, done));
             }
-            KeyEffect::Persist => self.add(key, &[self.expire(Expiry::Never, done)]),
+            KeyEffect::Persist => self.add(key, self.expire(Expiry::Never, done)),
             KeyEffect::LockAcquire | KeyEffect::LockExtend | KeyEffect::LockRelease => {
                 return self.decode_native(key, rest);
             }
@@ -91,6 +94,7 @@ impl<'a> Command<'a> {
         Some(())
     }
 
+    #[inline(never)]
     fn decode_collection(&mut self, key: &'a [u8], rest: &'a [&'a [u8]]) -> Option<()> {
         let (reply, done) = (self.reply, self.reply.affirms());
         match self.executed.effect {
@@ -104,7 +108,7 @@ impl<'a> Command<'a> {
             }
             KeyEffect::GetFieldsWithLease => {
                 let options = self.options(rest, 1);
-                self.add(key, &[Read { found: done, value: None }]);
+                self.add(key, Read { found: done, value: None });
                 self.expire_fields(options.fields, options.expiry?);
             }
             KeyEffect::ExpireFields(unit) => {
@@ -116,7 +120,11 @@ impl<'a> Command<'a> {
             }
             KeyEffect::CountField => {
                 let (field, by) = (rest.first()?, parse_integer(rest.get(1)?)?);
-                self.add(key, &[Field(field), CountField { field, by, total: reply.integer()? }]);
+                self.step.on(self.executed, key).add(Field(field)).add(CountField {
+                    field,
+                    by,
+                    total: reply.integer()?,
+                });
             }
             KeyEffect::RemoveFields => self.remove_fields(rest, done),
             KeyEffect::GetAndRemoveFields => {
@@ -125,20 +133,26 @@ impl<'a> Command<'a> {
             }
             KeyEffect::AddMember | KeyEffect::AddScoredMember => {
                 let (field, before) = rest.split_last()?;
-                self.add(key, &[Field(field), Put { field, value: None, if_absent: false, done }]);
+                self.step.on(self.executed, key).add(Field(field)).add(Put {
+                    field,
+                    value: None,
+                    if_absent: false,
+                    done,
+                });
                 if self.executed.effect == KeyEffect::AddScoredMember {
-                    self.add(key, &[Score(options::score(before.last()?)?)]);
+                    self.add(key, Score(options::score(before.last()?)?));
                 }
             }
             KeyEffect::RemoveByScore if done => {
                 let (from, to) = (options::score(rest.first()?)?, options::score(rest.get(1)?)?);
-                self.add(key, &[TrimScores(from, to)]);
+                self.add(key, TrimScores(from, to));
             }
             _ => {}
         }
         Some(())
     }
 
+    #[inline(never)]
     fn decode_native(&mut self, key: &[u8], rest: &[&[u8]]) -> Option<()> {
         let (done, effect) = (self.reply.affirms(), self.executed.effect);
         let lease = |ms: &[u8]| self.expiry(TimeUnit::Milliseconds, ms);
@@ -147,15 +161,15 @@ impl<'a> Command<'a> {
             KeyEffect::LockExtend => Expire { expiry: lease(rest.get(1)?)?, done },
             _ => Delete { done },
         };
-        self.add(key, &[Form(event::Form::Native)]);
+        self.add(key, Form(event::Form::Native));
         if effect != KeyEffect::LockAcquire {
-            self.add(key, &[Compare, Name(rest.first()?), write]);
+            self.step.on(self.executed, key).add(Compare).add(Name(rest.first()?)).add(write);
             return Some(());
         }
         let mut digits = itoa::Buffer::new();
         let fence = self.reply.integer().map_or("", |fence| digits.format(fence)).as_bytes();
-        self.add(key, &[Set { value: fence, condition: SetCondition::Absent, done }]);
-        done.then(|| self.add(key, &[write]))
+        self.add(key, Set { value: fence, condition: SetCondition::Absent, done });
+        done.then(|| self.add(key, write))
     }
 
     #[cold]
@@ -169,31 +183,46 @@ impl<'a> Command<'a> {
             use KeyEffect::{Get, GetField, HasField, Inspect, Probe};
             let reads =
                 matches!(effect, KeyEffect::Read | Get | GetField | HasField | Inspect | Probe);
-            self.add(args[1], &[WrongType { writes: !reads }]);
-            (effect == HasField).then(|| self.add(args[1], &[Name(args[2])]))
+            self.add(args[1], WrongType { writes: !reads });
+            (effect == HasField).then(|| self.add(args[1], Name(args[2])))
         } else if takes {
-            self.add(args[1], &[FailedTake(args.get(2)?)]);
+            self.add(args[1], FailedTake(args.get(2)?));
             Some(())
         } else {
             let is_native = effect == KeyEffect::LockAcquire;
-            is_native.then(|| self.add(args[1], &[Form(event::Form::Native), FailedTake(b"")]))
+            is_native.then(|| {
+                _ = self
+                    .step
+                    .on(self.executed, args[1])
+                    .add(Form(event::Form::Native))
+                    .add(FailedTake(b""))
+            })
         }
     }
 
     #[inline(always)]
-    fn add(&mut self, key: &[u8], operations: &[Operation<'_>]) {
-        self.step.add(self.executed, key, operations);
+    fn add(&mut self, key: &[u8], operation: Operation<'_>) {
+        self.step.on(self.executed, key).add(operation);
     }
 
+    #[inline(always)]
     fn add_to_each_key(&mut self, operation: Operation<'_>) {
-        self.executed.details.for_each_key(&mut |key| self.add(key, &[operation]));
+        match self.executed.args {
+            [_, key] => self.add(key, operation),
+            _ => self.add_to_many_keys(operation),
+        }
+    }
+
+    #[inline(never)]
+    fn add_to_many_keys(&mut self, operation: Operation<'_>) {
+        self.executed.details.for_each_key(&mut |key| self.add(key, operation));
     }
 
     /// One operation for each of the first keys, which need not be the first arguments.
     fn add_in_turn(&mut self, mut operations: &[Operation<'_>]) {
         self.executed.details.for_each_key(&mut |key| {
             if let Some(operation) = operations.split_off_first() {
-                self.add(key, &[*operation]);
+                self.add(key, *operation);
             }
         });
     }
@@ -215,12 +244,13 @@ impl<'a> Command<'a> {
         }
     }
 
+    #[inline]
     fn compare(&mut self, key: &[u8], options: &Options<'_>) {
         if options.condition == SetCondition::Compared {
-            self.add(key, &[Compare]);
+            self.add(key, Compare);
         }
         if let Some(expected) = options.expected {
-            self.add(key, &[Name(expected)]);
+            self.add(key, Name(expected));
         }
     }
 
@@ -235,22 +265,25 @@ impl<'a> Command<'a> {
             SetCondition::Present | SetCondition::Compared => found,
         };
         self.compare(key, &options);
-        match options.new_lease().filter(|_| done) {
-            Some(expiry) => {
-                self.add(key, &[Set { value, condition, done }, Expire { expiry, done }])
-            }
-            None => self.add(key, &[Set { value, condition, done }]),
+        let mut notes = self.step.on(self.executed, key);
+        notes.add(Set { value, condition, done });
+        if let Some(expiry) = options.new_lease().filter(|_| done) {
+            notes.add(Expire { expiry, done });
         }
-        if options.gets {
-            self.add(key, &[if done { Swap { old } } else { Read { found, value: old } }]);
+        match (options.gets, done) {
+            (true, true) => _ = notes.add(Swap { old }),
+            (true, false) => _ = notes.add(Read { found, value: old }),
+            (false, _) => {}
         }
     }
 
     /// A write that leaves the key with no lease.
+    #[inline(never)]
     fn store(&mut self, key: &[u8], value: &[u8], condition: SetCondition, done: bool) {
-        self.add(key, &[Set { value, condition, done }]);
+        let mut notes = self.step.on(self.executed, key);
+        notes.add(Set { value, condition, done });
         if done {
-            self.add(key, &[Expire { expiry: Expiry::Never, done }]);
+            notes.add(Expire { expiry: Expiry::Never, done });
         }
     }
 
@@ -259,24 +292,26 @@ impl<'a> Command<'a> {
         for [key, value] in pairs.as_chunks().0 {
             self.store(key, value, condition, done);
             if let (Some(expiry), true) = (expiry, done) {
-                self.add(key, &[Expire { expiry, done }]);
+                self.add(key, Expire { expiry, done });
             }
         }
     }
 
-    fn add_to_field(&mut self, field: &[u8], operations: &[Operation<'_>]) {
+    fn add_to_field(&mut self, field: &[u8], operation: Operation<'_>) {
         if self.follows_fields.load(Ordering::Relaxed) && !is_owner_field(field) {
-            self.step.add_to_field(self.executed, field, operations);
+            self.step.on_field(self.executed, field).add(operation);
         }
     }
 
     fn read_field(&mut self, field: &[u8], found: bool, shows_value: bool) {
         let (key, read) = (self.executed.args[1], Read { found, value: self.reply.text() });
         match is_owner_field(field) {
-            true => self.add(key, &[Field(field), read]),
-            false => self.add(key, &[Field(field), Name(field), read]),
+            true => _ = self.step.on(self.executed, key).add(Field(field)).add(read),
+            false => {
+                _ = self.step.on(self.executed, key).add(Field(field)).add(Name(field)).add(read)
+            }
         }
-        self.add_to_field(field, &[if shows_value { read } else { Probe { found } }]);
+        self.add_to_field(field, if shows_value { read } else { Probe { found } });
     }
 
     fn put_fields(
@@ -295,12 +330,17 @@ impl<'a> Command<'a> {
             self.executed.details.deadline_ms(key).map_or(Expiry::Never, Expiry::At)
         });
         for [field, value] in pairs.as_chunks().0 {
-            self.add(key, &[Field(field), Put { field, value: Some(value), if_absent, done }]);
-            self.add_to_field(field, &[Set { value, condition, done }]);
+            self.step.on(self.executed, key).add(Field(field)).add(Put {
+                field,
+                value: Some(value),
+                if_absent,
+                done,
+            });
+            self.add_to_field(field, Set { value, condition, done });
             if done && (is_owner_field(field) && own_lease.is_some()) {
-                self.add(key, &[Expire { expiry: lease, done }]);
+                self.add(key, Expire { expiry: lease, done });
             } else if done {
-                self.add_to_field(field, &[Expire { expiry: lease, done }]);
+                self.add_to_field(field, Expire { expiry: lease, done });
             }
         }
     }
@@ -309,8 +349,8 @@ impl<'a> Command<'a> {
         for (field, answer) in fields.iter().zip(self.reply.items()) {
             let operation = self.expire(expiry, answer.affirms());
             match is_owner_field(field) {
-                true => self.add(self.executed.args[1], &[operation]),
-                false => self.add_to_field(field, &[operation]),
+                true => self.add(self.executed.args[1], operation),
+                false => self.add_to_field(field, operation),
             }
         }
     }
@@ -318,9 +358,11 @@ impl<'a> Command<'a> {
     fn remove_fields(&mut self, fields: &[&[u8]], done: bool) {
         let key = self.executed.args[1];
         match fields {
-            [field] => self.add(key, &[Field(field), Remove { field, done }]),
-            _ => self.add(key, &[Trim]),
+            [field] => {
+                _ = self.step.on(self.executed, key).add(Field(field)).add(Remove { field, done })
+            }
+            _ => self.add(key, Trim),
         }
-        fields.iter().for_each(|field| self.add_to_field(field, &[Delete { done }]));
+        fields.iter().for_each(|field| self.add_to_field(field, Delete { done }));
     }
 }

@@ -33,7 +33,8 @@ impl Decoder {
         let is_script = command.effect == KeyEffect::Script;
         let is_part = command.in_script || (command.in_transaction && !is_script);
         if !is_part {
-            self.step.transcript.add(command.args, reply.answers());
+            reply.transcribe(command.args, &mut self.step.transcript);
+            self.step.finish();
             self.lend_leases_to_fields();
         }
         ended(&Step {
@@ -66,7 +67,7 @@ impl Decoder {
             }
             KeyEffect::Exec => Some(StepKind::Transaction),
             KeyEffect::Watch if succeeded => {
-                command.args[1..].iter().for_each(|key| self.step.add(command, key, &[]));
+                command.args[1..].iter().for_each(|key| _ = self.step.on(command, key));
                 Some(StepKind::Watch)
             }
             // Inside a transaction it comes too late to take the guard away.
@@ -95,13 +96,13 @@ impl Decoder {
         Command { executed: command, reply, step, follows_fields }.decode();
         if command.in_script || command.in_transaction {
             if !self.step.is_empty() && self.step.transcript.has_room_for_a_call() {
-                self.step.transcript.add(command.args, reply.answers());
+                reply.transcribe(command.args, &mut self.step.transcript);
             }
             return None;
         }
         if command.effect == KeyEffect::PopOrWait && reply.error().is_none() {
             let seconds = command.args.last().and_then(|timeout| options::score(timeout));
-            self.step.add(command, command.args[1], &[]);
+            self.step.on(command, command.args[1]);
             return Some(StepKind::Pop { timeout_ms: (seconds.unwrap_or(0.0) * 1000.0) as i64 });
         }
         (!self.step.is_empty()).then_some(StepKind::Keys)
@@ -115,7 +116,7 @@ impl Decoder {
             && *count != b"0"
             && !error.starts_with(b"NOSCRIPT")
         {
-            self.step.add(command, key, &[Operation::FailedTake(b"")]);
+            self.step.on(command, key).add(Operation::FailedTake(b""));
         }
     }
 

@@ -47,26 +47,27 @@ impl<'a> Options<'a> {
             fields: &[],
         };
         while let Some(word) = words.split_off_first() {
-            let mut name = [0; 8];
-            name.iter_mut().zip(*word).for_each(|(place, byte)| *place = byte | 0x20);
             let mut value = || words.split_off_first().copied().unwrap_or_default();
             let mut lease = |unit| expiry(unit, value(), now_ms);
-            match &name[..word.len().min(name.len())] {
-                b"nx" | b"fnx" => options.condition = SetCondition::Absent,
-                b"xx" | b"fxx" => options.condition = SetCondition::Present,
-                b"px" => options.expiry = lease(TimeUnit::Milliseconds),
-                b"ex" => options.expiry = lease(TimeUnit::Seconds),
-                b"pxat" => options.expiry = lease(TimeUnit::UnixMilliseconds),
-                b"exat" => options.expiry = lease(TimeUnit::UnixSeconds),
-                b"persist" => options.expiry = Some(Expiry::Never),
-                b"keepttl" => options.keeps_lease = true,
-                b"get" => options.gets = true,
-                name @ (b"ifeq" | b"ifdeq") => {
+            let letter = |at: usize| word.get(at).map_or(0, u8::to_ascii_lowercase);
+            // No two of them have the same length and the same first and second-last letters.
+            match (letter(0), letter(word.len().wrapping_sub(2)), word.len()) {
+                (b'n' | b'f', b'n', 2 | 3) => options.condition = SetCondition::Absent,
+                (b'x' | b'f', b'x', 2 | 3) => options.condition = SetCondition::Present,
+                (b'p', _, 2) => options.expiry = lease(TimeUnit::Milliseconds),
+                (b'e', _, 2) => options.expiry = lease(TimeUnit::Seconds),
+                (b'p', _, 4) => options.expiry = lease(TimeUnit::UnixMilliseconds),
+                (b'e', _, 4) => options.expiry = lease(TimeUnit::UnixSeconds),
+                (b'p', _, _) => options.expiry = Some(Expiry::Never),
+                (b'k', _, _) => options.keeps_lease = true,
+                (b'g', _, 3) => options.gets = true,
+                // `IFEQ` and `IFDEQ`; then `IFNE` and `IFDNE`.
+                (b'i', b'e', length) => {
                     options.condition = SetCondition::Compared;
-                    options.expected = Some(value()).filter(|_| name == b"ifeq");
+                    options.expected = Some(value()).filter(|_| length == 4);
                 }
-                b"ifne" | b"ifdne" => (options.if_different, _) = (true, value()),
-                b"fields" => {
+                (b'i', _, _) => (options.if_different, _) = (true, value()),
+                (b'f', _, _) => {
                     let count = parse_integer(value()).unwrap_or(0).unsigned_abs() as usize;
                     let length = count.saturating_mul(words_per_field).min(words.len());
                     (options.fields, words) = words.split_at(length);

@@ -1,6 +1,6 @@
 //! What a reply says.
 
-use crate::audit::history::Answer;
+use crate::audit::history::{Answer, Transcript};
 use crate::resp::Token;
 
 #[derive(Clone, Copy)]
@@ -59,24 +59,25 @@ impl<'a> Reply<'a> {
         std::iter::from_fn(move || Some(Self { first: Some(Token::take(&mut rest)?), rest: &[] }))
     }
 
-    /// Each value in it, however they are nested.
+    /// Adds the command, and each value in this reply however they are nested.
     #[inline]
-    pub fn answers(&self) -> impl Iterator<Item = Answer<'a>> + use<'a> {
-        let (mut first, mut rest) = (self.first, self.rest);
-        let tokens = std::iter::from_fn(move || first.take().or_else(|| Token::take(&mut rest)));
-        tokens.filter_map(|token| {
-            Some(match token {
-                Token::Status(text) | Token::Error(text) | Token::BigNumber(text) => {
-                    Answer::Status(text)
-                }
-                Token::Bulk(text) | Token::Verbatim { text, .. } => Answer::Text(text),
-                Token::Integer(number) => Answer::Integer(number),
-                Token::Double(number) => Answer::Fraction(number),
-                Token::Boolean(truth) => Answer::Status(if truth { b"true" } else { b"false" }),
-                Token::Nil | Token::Null => Answer::Nil,
-                Token::Array(0) | Token::Set(0) | Token::Map(0) => Answer::Empty,
-                Token::Array(_) | Token::Set(_) | Token::Map(_) => return None,
-            })
-        })
+    pub fn transcribe(&self, words: &[&[u8]], transcript: &mut Transcript) {
+        let mut rest = self.rest;
+        let more = std::iter::from_fn(move || Token::take(&mut rest)).filter_map(answer);
+        transcript.add(words, self.first.and_then(answer), (!self.rest.is_empty()).then_some(more));
     }
+}
+
+#[inline]
+fn answer(token: Token<'_>) -> Option<Answer<'_>> {
+    Some(match token {
+        Token::Status(text) | Token::Error(text) | Token::BigNumber(text) => Answer::Status(text),
+        Token::Bulk(text) | Token::Verbatim { text, .. } => Answer::Text(text),
+        Token::Integer(number) => Answer::Integer(number),
+        Token::Double(number) => Answer::Fraction(number),
+        Token::Boolean(truth) => Answer::Status(if truth { b"true" } else { b"false" }),
+        Token::Nil | Token::Null => Answer::Nil,
+        Token::Array(0) | Token::Set(0) | Token::Map(0) => Answer::Empty,
+        Token::Array(_) | Token::Set(_) | Token::Map(_) => return None,
+    })
 }

@@ -1,6 +1,7 @@
 //! One atomic step: a command, a script or a transaction.
 
 use bstr::ByteSlice;
+use foldhash::HashSet;
 
 use super::access::{KeyAccess, Value};
 use super::builder::StepBuilder;
@@ -54,8 +55,8 @@ impl<'a> Step<'a> {
     }
 
     /// The keys that it wrote to, if it had too many for them to be followed.
-    pub fn overflow(&self) -> &'a [KeyId] {
-        self.parts.overflow.as_deref().unwrap_or_default()
+    pub fn overflow(&self) -> Option<&'a HashSet<KeyId>> {
+        self.parts.overflow.as_ref()
     }
 
     #[inline]

@@ -34,6 +34,12 @@ impl KeyId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TokenId(NonZeroU64);
 
+impl TokenId {
+    pub fn bucket(self, count: usize) -> usize {
+        (self.0.get() >> 1) as usize % count
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PatternId(pub u32);
 
@@ -48,6 +54,10 @@ impl Connection {
     pub fn new(yard: YardId, node: usize, client_id: u64) -> Self {
         let (node, client) = (u64::from(node as u8), u64::from(client_id as u32));
         Self(u64::from(yard.0) << Self::YARD_SHIFT | node << Self::NODE_SHIFT | client)
+    }
+
+    pub fn bucket(self, count: usize) -> usize {
+        self.0 as usize % count
     }
 
     pub fn yard(self) -> YardId {

@@ -4,6 +4,8 @@ use crate::audit::text::{clip, printable, whole_characters, word};
 
 const WORD_BYTES_MAX: usize = 120;
 const WORDS_MAX: usize = 12;
+/// Its words, its answers (the last of which may pass their limit), and the marks among them.
+const COMMAND_BYTES_MAX: usize = (WORDS_MAX + 3) * (2 + WORD_BYTES_MAX) + 4;
 /// A script's later calls are left out once its earlier ones fill this.
 const CALLS_BYTES_MAX: usize = 768;
 
@@ -32,60 +34,99 @@ pub enum Answer<'a> {
 
 /// A step's calls, if it has any, and then its own command.
 #[derive(Default)]
-pub struct Transcript(Vec<u8>);
+pub struct Transcript {
+    /// Longer than what is written, so that room is made once for a command and not for each word.
+    bytes: Vec<u8>,
+    length: usize,
+}
+
+/// The room that is left.
+struct Writer<'a>(&'a mut [u8]);
 
 impl Transcript {
     pub fn bytes(&self) -> &[u8] {
-        &self.0
+        &self.bytes[..self.length]
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.length = 0;
     }
 
     pub fn has_room_for_a_call(&self) -> bool {
-        self.0.len() < CALLS_BYTES_MAX
+        self.length < CALLS_BYTES_MAX
     }
 
-    #[inline]
-    pub fn add<'a>(&mut self, words: &[&[u8]], answers: impl Iterator<Item = Answer<'a>>) {
-        words.iter().take(WORDS_MAX).for_each(|word| self.add_word(word));
+    #[inline(never)]
+    pub fn add<'a>(
+        &mut self,
+        words: &[&[u8]],
+        first: Option<Answer<'_>>,
+        more: Option<impl Iterator<Item = Answer<'a>>>,
+    ) {
+        if self.bytes.len() < self.length + COMMAND_BYTES_MAX {
+            self.bytes.resize(self.length + COMMAND_BYTES_MAX, 0);
+        }
+        let size = self.bytes.len();
+        let mut out = Writer(&mut self.bytes[self.length..]);
+        words[..words.len().min(WORDS_MAX)].iter().for_each(|word| out.word(word));
         if words.len() > WORDS_MAX {
-            self.0.push(MORE);
+            out.put(&[MORE]);
         }
-        self.0.push(ANSWER);
-        let end = self.0.len() + WORD_BYTES_MAX;
-        for answer in answers {
-            if self.0.len() >= end {
-                self.0.push(MORE);
-                break;
-            }
-            match answer {
-                Answer::Status(text) => {
-                    self.0.push(STATUS);
-                    self.add_word(text);
-                }
-                Answer::Text(text) => self.add_word(text),
-                Answer::Integer(number) => self.add_number(INTEGER, number.to_le_bytes()),
-                Answer::Fraction(number) => self.add_number(FRACTION, number.to_le_bytes()),
-                Answer::Nil => self.0.push(NIL),
-                Answer::Empty => self.0.push(EMPTY),
-            }
-        }
-        self.0.push(COMMAND_END);
+        out.put(&[ANSWER]);
+        first.into_iter().for_each(|answer| out.answer(answer));
+        more.into_iter().for_each(|answers| out.answers(answers));
+        out.put(&[COMMAND_END]);
+        self.length = size - out.0.len();
+    }
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn take(&mut self, length: usize) -> &mut [u8] {
+        let (place, rest) = std::mem::take(&mut self.0).split_at_mut(length);
+        self.0 = rest;
+        place
     }
 
-    #[inline]
-    fn add_word(&mut self, word: &[u8]) {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.take(bytes.len()).copy_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    fn word(&mut self, word: &[u8]) {
         let word = clip(word, WORD_BYTES_MAX);
-        self.0.push(word.len() as u8);
-        self.0.extend_from_slice(word);
+        let place = self.take(1 + word.len());
+        place[0] = word.len() as u8;
+        place[1..].copy_from_slice(word);
     }
 
-    #[inline]
-    fn add_number(&mut self, tag: u8, bytes: [u8; 8]) {
-        self.0.push(tag);
-        self.0.extend_from_slice(&bytes);
+    #[inline(always)]
+    fn answer(&mut self, answer: Answer<'_>) {
+        let (tag, number) = match answer {
+            Answer::Text(text) => return self.word(text),
+            Answer::Status(text) => {
+                self.put(&[STATUS]);
+                return self.word(text);
+            }
+            Answer::Nil => return self.put(&[NIL]),
+            Answer::Empty => return self.put(&[EMPTY]),
+            Answer::Integer(number) => (INTEGER, number.to_le_bytes()),
+            Answer::Fraction(number) => (FRACTION, number.to_le_bytes()),
+        };
+        self.put(&[tag]);
+        self.put(&number);
+    }
+
+    #[cold]
+    fn answers<'a>(&mut self, answers: impl Iterator<Item = Answer<'a>>) {
+        let room = self.0.len();
+        for answer in answers {
+            if room - self.0.len() >= WORD_BYTES_MAX {
+                return self.put(&[MORE]);
+            }
+            self.answer(answer);
+        }
     }
 }
 

@@ -113,15 +113,20 @@ pub fn is_derived(name: &[u8], other: &[u8]) -> bool {
     let apart = |byte: Option<&u8>| byte.is_none_or(|byte| !is_word_byte(*byte));
     let is_helper_at = |at: usize| {
         let (before, after) = (&name[..at], &name[at + other.len()..]);
-        apart(before.last())
-            && apart(after.first())
-            && !is_only_lock_word(&[before, after].concat())
+        apart(before.last()) && apart(after.first()) && !is_only_lock_word(before, after)
     };
-    name.len() > other.len() && !other.is_empty() && name.find_iter(other).any(is_helper_at)
+    name.len() > other.len()
+        && !other.is_empty()
+        && memchr::memmem::rfind(name, other).is_some_and(is_helper_at)
 }
 
-fn is_only_lock_word(added: &[u8]) -> bool {
-    split_words(added).count() == 1 && has_word_of(words::PLAIN_LOCK, added)
+fn is_only_lock_word(before: &[u8], after: &[u8]) -> bool {
+    /// `redlock`, with a separator and braces.
+    const BYTES_MAX: usize = 11;
+    before.len() + after.len() <= BYTES_MAX && {
+        let added = [before, after].concat();
+        split_words(&added).count() == 1 && has_word_of(words::PLAIN_LOCK, &added)
+    }
 }
 
 #[cfg(test)]

@@ -4,34 +4,42 @@ use super::name::{is_word_byte, mentions_lock};
 
 /// The ids in a key or, if it has none, its last word. Each is a hash, and 0 is an empty place.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Subject([u32; 4]);
+pub struct Subject {
+    ids: [u32; 4],
+    /// One bit for each id, so that most pairs are told apart at once.
+    bits: u64,
+}
 
 impl Subject {
     /// Of a key and, for data, the field of it that is touched.
     pub fn of(key: &[u8], field: &[u8]) -> Self {
-        let (mut subject, mut count, mut last_word) = (Self::default(), 0, &[][..]);
+        let (mut subject, mut count) = (Self::default(), 0);
         for word in words(key).chain(words(field)) {
             if let Some(id) = id_in(word) {
-                subject.0[count % subject.0.len()] = hash(id);
+                subject.ids[count % subject.ids.len()] = hash(id);
                 count += 1;
-            } else if count == 0 && !mentions_lock(word) {
-                last_word = word;
             }
         }
-        if count == 0 && !last_word.is_empty() {
-            subject.0[0] = hash(last_word);
+        if count == 0 {
+            let last_word = words(key).chain(words(field)).rfind(|word| !mentions_lock(word));
+            subject.ids[0] = last_word.map_or(0, hash);
         }
+        subject.bits =
+            subject.ids.iter().filter(|id| **id != 0).fold(0, |bits, id| bits | 1 << (id >> 26));
         subject
     }
 
     /// How many ids the two have in common.
     #[inline]
     pub fn shared(&self, other: &Self) -> usize {
-        self.0.iter().filter(|id| **id != 0 && other.0.contains(id)).count()
+        if self.bits & other.bits == 0 {
+            return 0;
+        }
+        self.ids.iter().filter(|id| **id != 0 && other.ids.contains(id)).count()
     }
 }
 
-pub fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn words(name: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     name.split(|byte| !is_word_byte(*byte)).filter(|word| !word.is_empty())
 }
 

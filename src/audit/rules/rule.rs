@@ -46,7 +46,7 @@ pub trait Check: Send {
 }
 
 pub struct Context<'a> {
-    pub(super) rule: RuleName,
+    pub(super) rule: &'a RuleName,
     pub(super) patterns: &'a mut Patterns,
     pub(super) detections: &'a mut Vec<(RuleName, Detection)>,
     /// False while a report asks what would be found if the run ended now.
@@ -55,7 +55,7 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     pub fn report(&mut self, detection: Detection) {
-        self.detections.push((self.rule, detection));
+        self.detections.push((*self.rule, detection));
     }
 
     /// Cites the hold's take too. A rule counts each hold once.

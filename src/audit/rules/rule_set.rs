@@ -32,9 +32,10 @@ pub fn parse_rule(word: &[u8]) -> Result<&'static str, String> {
 }
 
 pub struct RuleSet {
-    checks: Vec<(RuleName, Box<dyn Check>)>,
+    /// In the order of `RULES`.
+    checks: Vec<Box<dyn Check>>,
     /// For each kind of event, the places in `checks` of those that want it.
-    listeners: [Vec<u8>; EVENT_KINDS],
+    listeners: [Vec<usize>; EVENT_KINDS],
     is_final: bool,
     /// What they have reported, until it is taken.
     pub detections: Vec<(RuleName, Detection)>,
@@ -44,9 +45,9 @@ impl Default for RuleSet {
     fn default() -> Self {
         let listeners = std::array::from_fn(|kind| {
             let wanting = RULES.iter().filter(|(_, rule)| rule.events.bits() >> kind & 1 == 1);
-            wanting.map(|(name, _)| name.rank).collect()
+            wanting.map(|(name, _)| name.rank.into()).collect()
         });
-        let checks = RULES.iter().map(|(name, rule)| (*name, (rule.new)())).collect();
+        let checks = RULES.iter().map(|(_, rule)| (rule.new)()).collect();
         Self { checks, listeners, is_final: true, detections: Vec::new() }
     }
 }
@@ -58,19 +59,18 @@ impl RuleSet {
     }
 
     pub fn cited(&self, events: &mut Vec<EventId>) {
-        self.checks.iter().for_each(|(_, check)| check.cited(events));
+        self.checks.iter().for_each(|check| check.cited(events));
     }
 }
 
 impl EventSink for RuleSet {
     fn receive(&mut self, event: &Event<'_>, patterns: &mut Patterns) {
-        let Self { checks, listeners, is_final, detections } = self;
-        for index in &listeners[event.what.kind().bits().trailing_zeros() as usize] {
-            let (rule, check) = &mut checks[usize::from(*index)];
-            check.check(
-                event,
-                &mut Context { rule: *rule, patterns, detections, is_final: *is_final },
-            );
+        let (rules, is_final) = (&RULES[..], self.is_final);
+        let mut cx =
+            Context { rule: &rules[0].0, patterns, detections: &mut self.detections, is_final };
+        for index in &self.listeners[event.what.kind().bits().trailing_zeros() as usize] {
+            cx.rule = &rules[*index].0;
+            self.checks[*index].check(event, &mut cx);
         }
     }
 }

@@ -10,8 +10,8 @@ use super::open::OpenHolds;
 use super::surroundings::Surroundings;
 use crate::audit::decode::{KeyAccess, SetCondition, Step, Write};
 use crate::audit::event::{
-    DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent, KeyId, Link, OpenHold,
-    PatternId, TokenId, What,
+    Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent, KeyId,
+    Link, OpenHold, PatternId, TokenId, What,
 };
 use crate::audit::history::{Record, RecordKind};
 use crate::audit::recognize::{Evidence, Purpose, Subject};
@@ -37,7 +37,12 @@ struct DataKey {
 pub struct Data {
     keys: HashMap<KeyId, DataKey>,
     older_keys: HashMap<KeyId, DataKey>,
+    /// A write mostly follows its read with no lock taken or released between.
+    last_cover: Option<(CoverQuestion, Cover)>,
 }
+
+/// The key, its field, the connection, and how often the open holds had changed.
+type CoverQuestion = (KeyId, Option<TokenId>, Connection, u64);
 
 /// One step on one key, and the yard's locks at that moment.
 pub struct DataStep<'a> {
@@ -51,7 +56,7 @@ pub struct DataStep<'a> {
 }
 
 /// The holds that may be those of the client that touches some data.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Cover {
     /// The one most likely to be there for this data.
     best: Option<HeldLock>,
@@ -82,13 +87,13 @@ impl Data {
     /// Gives the id of the step's record, if it has one.
     pub fn follow(&mut self, cx: &mut Context<'_>, mut data: DataStep<'_>) -> Option<EventId> {
         let (step, access, what) = (data.step, data.access, data.data_use(cx)?);
-        if what == DataUse::CheckedWrite && data.open.all().is_empty() {
+        if what == DataUse::CheckedWrite {
             // No earlier read can be what a later write rests on.
             self.forget(access.key);
             return None;
         }
         let name = step.name(access);
-        let cover = data.cover(cx);
+        let cover = self.cover(cx, &mut data);
         if data.open.is_incomplete() && cover.best.is_none_or(|best| best.link < Link::SameId) {
             cx.not_followed.data_steps += 1;
             self.forget(access.key);
@@ -109,8 +114,11 @@ impl Data {
         if !is_read {
             key.write(cx, &data, &this, &cover);
         }
-        if key.accesses.len() == ACCESSES_MAX {
-            key.accesses.remove(0);
+        match key.accesses.len() {
+            ACCESSES_MAX => _ = key.accesses.remove(0),
+            length => {
+                key.accesses.reserve_exact(if length < 2 { 0 } else { ACCESSES_MAX - length })
+            }
         }
         key.accesses.push(this);
         let (kind, intent) = match is_read {
@@ -131,6 +139,15 @@ impl Data {
         };
         cx.history.add(record, step.texts(name, &[]));
         Some(this.event)
+    }
+
+    fn cover(&mut self, cx: &mut Context<'_>, data: &mut DataStep<'_>) -> Cover {
+        let question =
+            (data.access.key, data.access.field_id(), data.step.connection, data.open.changes);
+        match self.last_cover {
+            Some((last, cover)) if last == question && !cover.is_declared => cover,
+            _ => self.last_cover.insert((question, data.cover(cx))).1,
+        }
     }
 
     fn key(&mut self, id: KeyId, open: &OpenHolds, cx: &mut Context<'_>) -> &mut DataKey {
@@ -160,10 +177,15 @@ impl DataKey {
             other.field.zip(write.field).is_none_or(|(one, other)| one == other)
                 && write.at_ms - other.at_ms <= READ_AGE_MS_MAX
         };
-        let earlier: SmallVec<[DataAccess; ACCESSES_MAX]> =
-            self.accesses.iter().filter(is_same_data).copied().collect();
-        let read =
-            earlier.last().filter(|last| last.is_read() && write.what != DataUse::CheckedWrite);
+        let filtered: Vec<_>;
+        let earlier = match self.accesses.iter().all(|other| is_same_data(&other)) {
+            true => &self.accesses[..],
+            false => {
+                filtered = self.accesses.iter().filter(is_same_data).copied().collect();
+                &filtered
+            }
+        };
+        let read = earlier.last().filter(|last| last.is_read());
         if data.locks.is_empty() && !earlier.iter().any(DataAccess::is_read) {
             return;
         }
@@ -197,7 +219,7 @@ impl DataKey {
             pattern,
             what: What::Written(DataWrite {
                 write,
-                earlier: &earlier,
+                earlier,
                 read,
                 covered_by,
                 has_other_lock: cover.oldest.zip(covered_by).is_some_and(|(a, b)| a.hold != b.hold),
@@ -218,13 +240,15 @@ impl DataStep<'_> {
         if !access.data_changed {
             return access.data_read.then_some(DataUse::Read { found: !access.missed });
         }
-        let is_argument = |value: Option<TokenId>| {
-            step.arguments().iter().any(|argument| Some(cx.hasher.token(argument)) == value)
-        };
+        let arguments = step.arguments();
+        let was_given_the_old =
+            || arguments.iter().any(|old| Some(cx.hasher.token(old)) == access.seen);
         // A script may read the old value only to answer it, and store what the client worked out.
         let checks_in_script = step.script.is_some()
             && access.data_read
-            && (!is_argument(access.stored_id()) || is_argument(access.seen));
+            && (access.stored_id().is_none()
+                || !arguments.contains(&step.stored(access))
+                || was_given_the_old());
         Some(match access.write {
             _ if self.is_watched || checks_in_script => DataUse::CheckedWrite,
             Write::Set(SetCondition::Absent | SetCondition::Compared) | Write::Delete => {

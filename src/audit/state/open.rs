@@ -12,6 +12,8 @@ const OPEN_HOLDS_MAX: usize = 128;
 /// A client that holds more at once is taking a batch, and no order is read into the rest.
 const OUTER_HOLDS_MAX: usize = 4;
 
+const BUCKETS: usize = 8 * OPEN_HOLDS_MAX;
+
 pub type OuterHolds = SmallVec<[OuterHold; OUTER_HOLDS_MAX]>;
 
 #[derive(Default)]
@@ -22,6 +24,10 @@ pub struct OpenHolds {
     subjects: Vec<Option<Subject>>,
     /// Locks that were let go and are still held.
     unlisted: HashSet<EventId>,
+    /// How many of them have a token or a connection in each bucket, so that most need no search.
+    counts: Vec<u16>,
+    /// How often they have changed.
+    pub changes: u64,
 }
 
 impl OpenHolds {
@@ -45,17 +51,32 @@ impl OpenHolds {
         }
         // Under Redlock a hold is won some events after it began.
         let place = self.holds.iter().rposition(|open| open.id < hold.id).map_or(0, |at| at + 1);
+        self.count(&hold, 1);
         self.holds.insert(place, hold);
         self.subjects.insert(place, None);
         lock.listed.push(hold.id);
+    }
+
+    #[inline]
+    fn count(&mut self, hold: &OpenHold, by: i16) {
+        self.counts.resize(BUCKETS, 0);
+        for bucket in
+            [Some(hold.connection.bucket(BUCKETS)), hold.token.map(|token| token.bucket(BUCKETS))]
+        {
+            bucket
+                .into_iter()
+                .for_each(|at| self.counts[at] = self.counts[at].wrapping_add_signed(by));
+        }
+        self.changes += 1;
     }
 
     /// A key that is never released is meant to expire, and guards nothing.
     #[cold]
     fn let_go_of_older_half(&mut self, patterns: &Patterns) {
         self.subjects.drain(..OPEN_HOLDS_MAX / 2);
-        let older = self.holds.drain(..OPEN_HOLDS_MAX / 2);
-        let released = older.filter(|hold| patterns[hold.pattern].has(Evidence::RELEASED));
+        let older: Vec<_> = self.holds.drain(..OPEN_HOLDS_MAX / 2).collect();
+        older.iter().for_each(|hold| self.count(hold, -1));
+        let released = older.iter().filter(|hold| patterns[hold.pattern].has(Evidence::RELEASED));
         self.unlisted.extend(released.map(|hold| hold.id));
     }
 
@@ -76,7 +97,8 @@ impl OpenHolds {
     fn remove(&mut self, id: EventId) {
         match self.holds.binary_search_by_key(&id, |hold| hold.id) {
             Ok(index) => {
-                self.holds.remove(index);
+                let hold = self.holds.remove(index);
+                self.count(&hold, -1);
                 self.subjects.remove(index);
             }
             Err(_) => _ = self.unlisted.remove(&id),
@@ -100,6 +122,12 @@ impl OpenHolds {
     ) -> OuterHolds {
         let has_own_connection = !patterns[lock.pattern].has(Evidence::SHARED_CONNECTIONS);
         let mut outer = OuterHolds::new();
+        let is_used = |bucket: usize| self.counts.get(bucket).is_some_and(|count| *count > 0);
+        let may_hold = token.is_some_and(|token| is_used(token.bucket(BUCKETS)))
+            || (has_own_connection && is_used(connection.bucket(BUCKETS)));
+        if !may_hold {
+            return outer;
+        }
         for hold in self.holds.iter().rev() {
             let actor = match hold.form {
                 Form::Hash if token.is_some() && hold.token == token => Actor::Thread,

@@ -150,7 +150,7 @@ impl YardState {
         if stores {
             client.forget_misses();
         }
-        for key in step.overflow() {
+        for key in step.overflow().into_iter().flatten() {
             self.data.forget(*key);
             let holds = self.locks.get_mut(key).map_or(0, |lock| lock.holds.drain(..).count());
             cx.not_followed.holders += holds as u64;
@@ -220,16 +220,18 @@ impl YardState {
     ) -> EarlierReads {
         let (name, id) = (key.step.name(key.access), key.access.key);
         let own_miss = client.miss(id).filter(|read| *read >= self.flushed_before);
-        let may_be_lock = may_name_lock(name) || cx.patterns.declaration_of(name).is_some();
-        let last_read = self.data.last_read(id).filter(|_| may_be_lock);
-        let last_read =
-            last_read.filter(|read| self.now_ms() - read.at_ms <= POOLED_READ_AGE_MS_MAX);
-        let read = |found| last_read.filter(|read| read.what == DataUse::Read { found });
-        EarlierReads {
-            may_be_lock,
-            miss: own_miss.or(read(false).map(|read| read.event)),
-            hit: read(true).map(|read| read.event),
-        }
+        let last_read = self
+            .data
+            .last_read(id)
+            .filter(|read| self.now_ms() - read.at_ms <= POOLED_READ_AGE_MS_MAX);
+        let read = |found| {
+            last_read.filter(|read| read.what == DataUse::Read { found }).map(|read| read.event)
+        };
+        let (miss, hit) = (own_miss.or(read(false)), read(true).filter(|_| key.access.swapped));
+        let may_take = miss.or(hit).is_some() || key.access.write == Write::Count(1);
+        let may_be_lock =
+            may_take && (may_name_lock(name) || cx.patterns.declaration_of(name).is_some());
+        EarlierReads { may_be_lock, miss, hit }
     }
 
     /// The pattern of a key that is not followed yet, if this step is a reason to follow it.

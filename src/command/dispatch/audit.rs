@@ -35,12 +35,21 @@ impl CommandDetails for Details<'_, '_> {
 /// The command ran, and its reply starts here.
 #[inline]
 pub fn executed(call: &mut Call, reply_start: usize) {
+    if call.keys.met_overdue_key.take() {
+        end_overdue_leases(call);
+    }
     let is_fcall = call.row.flags.contains(Flags::FUNCTION_NAME);
     let function = is_fcall.then(|| call.node.functions.get(call.request[1])).flatten();
     let (keys, script, function) = (Some(&*call.keys), call.script, function.as_ref());
     let details = Details { row: call.row, args: call.request, keys, script, function };
     let (reply, moment) = (&call.reply.bytes()[reply_start..], (call.keys.db, call.keys.now.ms));
     tell(call.node, call.session, &details, moment, call.context, reply);
+}
+
+/// The auditor must hear that a lease has ended before it hears of the command that found it so.
+#[cold]
+fn end_overdue_leases(call: &mut Call) {
+    call.row.keys.of(call.request).for_each(|key| _ = call.keys.expire_if_due(key));
 }
 
 /// The command was answered with this error and did not run: by a fault rule, or a server that

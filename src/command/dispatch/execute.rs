@@ -10,7 +10,6 @@ use crate::store::Notification;
 const CARE_ABOUT_EXPIRY: Interest = Interest::WAITERS
     .union(Interest::NOTIFY)
     .union(Interest::TRACKING)
-    .union(Interest::AUDIT)
     .union(Interest::FIELD_LEASES);
 const BEFORE: Interest = CARE_ABOUT_EXPIRY.union(Interest::MONITORS);
 

@@ -24,7 +24,7 @@ pub struct EarlierReads {
     pub may_be_lock: bool,
     /// The read that found it free.
     pub miss: Option<EventId>,
-    /// The read that found a value there.
+    /// For a swap, the read that found a value there.
     pub hit: Option<EventId>,
 }
 
@@ -88,7 +88,7 @@ fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
             Some(TakeMethod::AfterRead(read))
         }
         EarlierReads { hit: Some(read), may_be_lock: true, .. }
-            if access.swapped && token_kind(value) == TokenKind::Timestamp =>
+            if token_kind(value) == TokenKind::Timestamp =>
         {
             Some(TakeMethod::Takeover(read))
         }

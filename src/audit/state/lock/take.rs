@@ -8,7 +8,7 @@ use super::transition::{Transition, emit};
 use crate::audit::decode::Write;
 use crate::audit::event::{
     Form, GrantState, Hold, HoldState, Intent, LossCause, NodeGrant, OpenHold, Refusals, Successor,
-    Take, TakeMethod, TokenId, TokenKind, What,
+    Take, TakeMethod, Text, TokenId, TokenKind, What,
 };
 use crate::audit::history::RecordKind;
 use crate::audit::recognize::{Evidence, Naming, repeats_key, token_kind};
@@ -138,7 +138,7 @@ impl Transition<'_, '_> {
             id: grant.granted,
             test: self.yard.test,
             token,
-            token_text: value.into(),
+            token_text: Text::from_slice(value),
             token_kind,
             form,
             state: HoldState::Holding,
