@@ -2,6 +2,9 @@
 
 use super::name::{is_word_byte, mentions_lock};
 
+const UUID_BYTES: usize = 36;
+const UUID_MIDDLE_PART_BYTES: usize = 4;
+
 /// The ids in a key or, if it has none, its last word. Each is a hash, and 0 is an empty place.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Subject {
@@ -14,8 +17,13 @@ impl Subject {
     /// Of a key and, for data, the field of it that is touched.
     pub fn of(key: &[u8], field: &[u8]) -> Self {
         let (mut subject, mut count) = (Self::default(), 0);
-        for word in words(key).chain(words(field)) {
-            if let Some(id) = id_in(word) {
+        // The ends of a UUID stand for it, or its five parts would crowd out the other ids.
+        let runs =
+            [key, field].map(|name| name.split(|byte| !is_word_byte(*byte) && *byte != b'-'));
+        for run in runs.into_iter().flatten() {
+            let is_kept =
+                |word: &&[u8]| run.len() < UUID_BYTES || word.len() != UUID_MIDDLE_PART_BYTES;
+            for id in words(run).filter(is_kept).filter_map(id_in) {
                 subject.ids[count % subject.ids.len()] = hash(id);
                 count += 1;
             }

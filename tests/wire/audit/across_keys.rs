@@ -122,3 +122,17 @@ fn a_guard_that_is_mistyped_is_refused_and_one_that_is_idle_draws_a_warning() {
     let story = Story::new(frozen().option("audit-guard", ["lock=stock"]));
     assert_eq!(story.report()["warnings"][0], "--audit-guard lock=stock matched no data.");
 }
+
+#[test]
+fn two_passes_under_random_keys_show_that_the_lock_keeps_no_one_out() {
+    for key in ["lock:van:81:ID", "lock:ID:van:81", "lock-van-81-ID"] {
+        let pass = |id| {
+            format!("a ENTER! {key} $C; d GET van:81; d SET van:81 {id}; a LEAVE! {key} $C;")
+                .replace("ID", id)
+        };
+        assert_advise(
+            "unguarded-write",
+            &[&format!("d SET van:81 0; {}{}", pass("$A"), pass("$B"))],
+        );
+    }
+}
