@@ -17,7 +17,8 @@ use crate::node::unsupported::UnsupportedCommands;
 struct Shared {
     engine: Mutex<Engine>,
     hasher: Hasher,
-    commands: AtomicU64,
+    /// Those that ended no step, and so were counted without the engine.
+    other_commands: AtomicU64,
     unsupported: Arc<UnsupportedCommands>,
     destinations: Vec<Destination>,
 }
@@ -37,7 +38,7 @@ impl Auditor {
         Ok(Self(Arc::new(Shared {
             hasher: engine.hasher(),
             engine: Mutex::new(engine),
-            commands: AtomicU64::new(0),
+            other_commands: AtomicU64::new(0),
             unsupported,
             destinations: destinations.collect::<Result<_, _>>()?,
         })))
@@ -61,7 +62,7 @@ impl Auditor {
 
     fn report(&self, ending: Ending) -> Report {
         let snapshot = self.0.engine.lock().snapshot(ending);
-        let commands = self.0.commands.load(Ordering::Relaxed);
+        let commands = snapshot.commands + self.0.other_commands.load(Ordering::Relaxed);
         let traffic = Traffic { commands, steps: snapshot.steps };
         Report::new(snapshot, traffic, &self.0.unsupported)
     }
@@ -76,7 +77,7 @@ impl Auditor {
     /// `YARD.AUDIT RESET`.
     pub fn forget_all(&self) {
         self.0.engine.lock().forget_all();
-        self.0.commands.store(0, Ordering::Relaxed);
+        self.0.other_commands.store(0, Ordering::Relaxed);
         self.0.unsupported.clear();
     }
 }
@@ -151,9 +152,14 @@ struct ConnectionAudit {
 impl CommandSink for ConnectionAudit {
     fn executed(&mut self, command: &Executed<'_>) {
         // A waiter's command is counted when it is answered.
-        if !command.in_script && !command.reply.is_empty() {
-            self.shared.commands.fetch_add(1, Ordering::Relaxed);
+        let mut uncounted = u64::from(!command.in_script && !command.reply.is_empty());
+        self.decoder.decode(command, |step| {
+            let mut engine = self.shared.engine.lock();
+            engine.commands += std::mem::take(&mut uncounted);
+            engine.step(&mut self.client, step);
+        });
+        if uncounted > 0 {
+            self.shared.other_commands.fetch_add(uncounted, Ordering::Relaxed);
         }
-        self.decoder.decode(command, |step| self.shared.engine.lock().step(&mut self.client, step));
     }
 }

@@ -44,6 +44,8 @@ pub struct Engine {
     /// Oldest first.
     yards: IndexMap<YardId, Yard>,
     last_yard: YardId,
+    /// Those that ended a step.
+    pub commands: u64,
     fail_on: FailOn,
     declared: (Vec<Vec<u8>>, Vec<Guard>),
 }
@@ -132,11 +134,12 @@ impl Engine {
             },
             steps: 0,
         };
-        let (yards, last_yard) = Default::default();
+        let (yards, last_yard, commands) = Default::default();
         Ok(Self {
             run,
             yards,
             last_yard,
+            commands,
             fail_on: options.fail_on,
             declared: (options.keys.clone(), guards),
         })
@@ -254,7 +257,7 @@ impl Engine {
     pub fn forget_all(&mut self) {
         let run = &mut self.run;
         run.patterns = Patterns::new(&self.declared.0, &self.declared.1);
-        (run.rules, run.not_followed, run.steps) = Default::default();
+        (run.rules, run.not_followed, run.steps, self.commands) = Default::default();
         run.history.clear();
         run.findings.clear();
         for yard in self.yards.values_mut() {
@@ -287,6 +290,7 @@ impl Engine {
             history: run.history.clone(),
             clocks: self.yards.iter().map(|(id, yard)| (*id, yard.state.now_ms())).collect(),
             not_followed: run.not_followed,
+            commands: self.commands,
             steps: run.steps,
             fail_on: self.fail_on,
         }

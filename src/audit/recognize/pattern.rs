@@ -140,6 +140,7 @@ pub struct Pattern {
     /// For data, the locks under which it has been read or written back.
     pub guards: SmallVec<[PatternId; 2]>,
     takers: Connections,
+    last_taker: Connection,
     /// Those that deleted, unchecked, a lock that they had neither taken nor asked for.
     strangers: Connections,
 }
@@ -159,6 +160,7 @@ impl Pattern {
             overwrites: 0,
             guards: SmallVec::new(),
             takers: Connections::default(),
+            last_taker: Connection::default(),
             strangers: Connections::default(),
         }
     }
@@ -170,7 +172,9 @@ impl Pattern {
 
     #[inline]
     pub fn note_taker(&mut self, connection: Connection) {
-        if self.has(Evidence::POOLED) {
+        if self.has(Evidence::POOLED)
+            || std::mem::replace(&mut self.last_taker, connection) == connection
+        {
             return;
         }
         self.takers.add(connection);

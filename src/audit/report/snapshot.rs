@@ -16,6 +16,8 @@ pub struct Snapshot {
     /// The time in each yard that is open.
     pub clocks: HashMap<YardId, i64>,
     pub not_followed: NotFollowed,
+    /// Those that ended a step.
+    pub commands: u64,
     pub steps: u64,
     pub fail_on: FailOn,
 }

@@ -37,14 +37,15 @@ static NO_PAUSE: Cause = Cause {
 
 const ATTEMPTS: u32 = 10;
 const SPAN: Duration = Duration::from_millis(40);
-const CLIENTS_MAX: usize = 1024;
+const CLIENTS_MAX: usize = 256;
 
 /// A client's failed attempts since it last paused.
 struct Attempts {
     count: u32,
     events: [EventId; 2],
     since_ms: i64,
-    since: Instant,
+    /// Read at the second, since most clients get no further.
+    since: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -60,22 +61,19 @@ impl Check for BusyRetry {
             self.attempts.clear();
         }
         let client = (event.key, event.connection, token);
-        let first = || Attempts {
-            count: 0,
-            events: [event.id; 2],
-            since_ms: event.at_ms,
-            since: Instant::now(),
-        };
+        let first =
+            || Attempts { count: 0, events: [event.id; 2], since_ms: event.at_ms, since: None };
         let attempts = self.attempts.entry(client).or_insert_with(first);
         attempts.count += 1;
         if attempts.count == 2 {
-            attempts.events[1] = event.id;
+            (attempts.events[1], attempts.since) = (event.id, Some(Instant::now()));
         }
         if attempts.count == ATTEMPTS {
             let on_the_clock =
                 Duration::from_millis((event.at_ms - attempts.since_ms).unsigned_abs());
-            let span = if on_the_clock.is_zero() { attempts.since.elapsed() } else { on_the_clock };
-            if span <= SPAN {
+            let in_real_time =
+                attempts.since.filter(|_| on_the_clock.is_zero()).map(|since| since.elapsed());
+            if in_real_time.unwrap_or(on_the_clock) <= SPAN {
                 cx.report(Detection::new(&NO_PAUSE, event).citing(attempts.events));
             }
             self.attempts.remove(&client);

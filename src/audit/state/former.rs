@@ -1,12 +1,12 @@
 //! The tokens that lately released a lock or were refused one, so that a stray release can be traced.
 
-use std::collections::VecDeque;
+use prefetch_index::prefetch_index;
 
 use crate::audit::event::{EventId, KeyId, PatternId, TokenHistory, TokenId};
 
 /// A release follows its refusal, and a second release the first, far sooner than this.
 const TOKENS_MAX: usize = 1024;
-const BUCKETS: usize = 8 * TOKENS_MAX;
+const BUCKETS: usize = 4 * TOKENS_MAX;
 /// A token that serves a whole process comes round again within so many.
 const REUSE_DISTANCE_MAX: usize = 8;
 
@@ -20,35 +20,50 @@ pub struct FormerToken {
 
 #[derive(Default)]
 pub struct FormerTokens {
-    /// Oldest first.
-    tokens: VecDeque<FormerToken>,
-    /// How many of them have a key in each bucket, so that most other keys need no search.
-    counts: Vec<u16>,
+    /// A ring, once it is full.
+    tokens: Vec<FormerToken>,
+    added: usize,
+    /// For each bucket of keys, the low bits of `added` at its latest token. Most other keys then need no search.
+    stamps: Vec<u16>,
 }
 
 impl FormerTokens {
     #[inline]
     pub fn add(&mut self, former: FormerToken) {
-        if self.tokens.len() == TOKENS_MAX
-            && let Some(oldest) = self.tokens.pop_front()
-        {
-            self.counts[oldest.key.bucket(BUCKETS)] -= 1;
+        match self.tokens.get_mut(self.added % TOKENS_MAX) {
+            Some(oldest) => *oldest = former,
+            None => {
+                self.tokens.push(former);
+                self.stamps.resize(BUCKETS, 0);
+            }
         }
-        self.counts.resize(BUCKETS, 0);
-        self.counts[former.key.bucket(BUCKETS)] += 1;
-        self.tokens.push_back(former);
+        self.added += 1;
+        self.stamps[former.key.bucket(BUCKETS)] = self.added as u16;
+        prefetch_index(&self.tokens, (self.added + 2) % TOKENS_MAX);
+    }
+
+    fn latest_first(&self) -> impl Iterator<Item = &FormerToken> {
+        let (newer, older) = self.tokens.split_at((self.added % TOKENS_MAX).min(self.tokens.len()));
+        newer.iter().rev().chain(older.iter().rev())
+    }
+
+    /// Latest first.
+    #[inline]
+    fn on(&self, key: KeyId) -> impl Iterator<Item = &FormerToken> {
+        let age = |stamp: &u16| usize::from((self.added as u16).wrapping_sub(*stamp));
+        let skipped = self.stamps.get(key.bucket(BUCKETS)).map_or(TOKENS_MAX, age);
+        let searched = TOKENS_MAX.saturating_sub(skipped);
+        self.latest_first().skip(skipped).take(searched).filter(move |former| former.key == key)
     }
 
     /// The latest on this key whose token passes the test.
     #[inline]
     pub fn find(&self, key: KeyId, test: impl Fn(TokenId) -> bool) -> Option<FormerToken> {
-        self.counts.get(key.bucket(BUCKETS)).filter(|count| **count > 0)?;
-        self.tokens.iter().rfind(|former| former.key == key && test(former.token)).copied()
+        self.on(key).find(|former| test(former.token)).copied()
     }
 
     pub fn release_of(&self, key: KeyId, hold_id: EventId) -> Option<EventId> {
-        self.counts.get(key.bucket(BUCKETS)).filter(|count| **count > 0)?;
-        self.tokens.iter().rev().find_map(|former| match former.history {
+        self.on(key).find_map(|former| match former.history {
             TokenHistory::Released { hold, event, .. } if hold == hold_id => Some(event),
             _ => None,
         })
@@ -56,7 +71,8 @@ impl FormerTokens {
 
     #[inline]
     pub fn was_just_released(&self, token: TokenId) -> bool {
-        self.tokens.iter().rev().take(REUSE_DISTANCE_MAX).any(|former| {
+        (1..=REUSE_DISTANCE_MAX.min(self.added)).any(|back| {
+            let former = &self.tokens[(self.added - back) % TOKENS_MAX];
             former.token == token && matches!(former.history, TokenHistory::Released { .. })
         })
     }

@@ -95,14 +95,14 @@ impl OpenHolds {
 
     #[inline]
     fn remove(&mut self, id: EventId) {
-        match self.holds.binary_search_by_key(&id, |hold| hold.id) {
-            Ok(index) => {
-                let hold = self.holds.remove(index);
-                self.count(&hold, -1);
-                self.subjects.remove(index);
-            }
-            Err(_) => _ = self.unlisted.remove(&id),
-        }
+        // Most holds are brief, so the search begins with the latest.
+        let Some(index) = self.holds.iter().rposition(|hold| hold.id == id) else {
+            self.unlisted.remove(&id);
+            return;
+        };
+        let hold = self.holds.remove(index);
+        self.count(&hold, -1);
+        self.subjects.remove(index);
     }
 
     /// A hold that this connection took after that one, and still has.
