@@ -11,7 +11,7 @@ use super::history::History;
 use super::recognize::{Certainty, Guard, Patterns};
 use super::report::Snapshot;
 use super::rules::{RuleSet, parse_rule};
-use super::state::{ClientState, Context, NotFollowed, YardState};
+use super::state::{ClientState, NotFollowed, RunState, YardState};
 use super::text::printable;
 use crate::config::{AuditOptions, FailOn};
 
@@ -21,7 +21,7 @@ const HOLDERS_MAX: usize = 50_000;
 /// `CHECK` names so many complaints, and counts the rest.
 const COMPLAINTS_MAX: usize = 20;
 
-struct Yard {
+struct AuditedYard {
     state: YardState,
     test: TestFindings,
     /// What `YARD.NEW` or `YARD.RESET` called it, which holds outside `YARD.TEST`.
@@ -29,7 +29,7 @@ struct Yard {
 }
 
 /// What all yards write to.
-struct Run {
+struct AuditedRun {
     hasher: Hasher,
     patterns: Patterns,
     history: History,
@@ -40,9 +40,9 @@ struct Run {
 }
 
 pub struct Engine {
-    run: Run,
+    run: AuditedRun,
     /// Oldest first.
-    yards: IndexMap<YardId, Yard>,
+    yards: IndexMap<YardId, AuditedYard>,
     last_yard: YardId,
     /// Those that ended a step.
     pub commands: u64,
@@ -50,12 +50,16 @@ pub struct Engine {
     declared: (Vec<Vec<u8>>, Vec<Guard>),
 }
 
-impl Run {
+impl AuditedRun {
     /// Lets `work` change a yard's state, and files what the rules make of that.
     #[inline]
-    fn follow(&mut self, yard: &mut Yard, work: impl FnOnce(&mut YardState, &mut Context<'_>)) {
+    fn follow(
+        &mut self,
+        yard: &mut AuditedYard,
+        work: impl FnOnce(&mut YardState, &mut RunState<'_>),
+    ) {
         let Self { hasher, patterns, history, not_followed, rules, .. } = self;
-        let mut cx = Context { hasher: *hasher, patterns, history, not_followed, sink: rules };
+        let mut cx = RunState { hasher: *hasher, patterns, history, not_followed, sink: rules };
         work(&mut yard.state, &mut cx);
         if !self.rules.detections.is_empty() {
             self.file(yard);
@@ -63,7 +67,7 @@ impl Run {
     }
 
     #[cold]
-    fn file(&mut self, yard: &mut Yard) {
+    fn file(&mut self, yard: &mut AuditedYard) {
         for (rule, detection) in self.rules.detections.drain(..) {
             let test = (detection.test == yard.state.test()).then_some(&mut yard.test);
             self.findings.add(test, &self.history, rule, detection);
@@ -71,16 +75,17 @@ impl Run {
     }
 
     /// What would be found if nothing more were heard from this yard's holders.
-    fn provisional(&mut self, yard: &Yard, ending: Ending) -> Vec<(RuleName, Detection)> {
+    fn provisional(&mut self, yard: &AuditedYard, ending: Ending) -> Vec<(RuleName, Detection)> {
         let (Self { hasher, patterns, history, not_followed, .. }, mut rules) =
             (self, RuleSet::provisional());
-        let mut cx = Context { hasher: *hasher, patterns, history, not_followed, sink: &mut rules };
+        let mut cx =
+            RunState { hasher: *hasher, patterns, history, not_followed, sink: &mut rules };
         yard.state.settle_all(&mut cx, ending);
         rules.detections
     }
 
     /// The yard's test, as it would stand then.
-    fn provisional_test(&mut self, yard: &Yard, ending: Ending) -> TestFindings {
+    fn provisional_test(&mut self, yard: &AuditedYard, ending: Ending) -> TestFindings {
         let mut test = yard.test.clone();
         for (rule, detection) in self.provisional(yard, ending) {
             if detection.test == yard.state.test() {
@@ -91,7 +96,7 @@ impl Run {
     }
 
     /// A lock that the test left on purpose is expected now, while its expectations are known.
-    fn close_test(&mut self, yard: &mut Yard) -> TestFindings {
+    fn close_test(&mut self, yard: &mut AuditedYard) -> TestFindings {
         let mut expected = Vec::new();
         for (rule, detection) in self.provisional(yard, Ending::Run) {
             let key = self.history.get(detection.subject).map(|entry| entry.key());
@@ -121,7 +126,7 @@ impl Engine {
         let guards: Vec<_> =
             options.guards.iter().map(|text| Guard::parse(text)).collect::<Result<_, _>>()?;
         let baseline = options.baseline.as_deref().map(Baseline::read).transpose()?;
-        let run = Run {
+        let run = AuditedRun {
             hasher: Hasher::default(),
             patterns: Patterns::new(&options.keys, &guards),
             history: History::default(),
@@ -153,7 +158,7 @@ impl Engine {
         self.last_yard = self.last_yard.next();
         let state =
             YardState::new(self.last_yard, self.run.history.begin_test(name), independent_nodes);
-        let yard = Yard { state, test: TestFindings::default(), name: name.map(Vec::from) };
+        let yard = AuditedYard { state, test: TestFindings::default(), name: name.map(Vec::from) };
         self.yards.insert(self.last_yard, yard);
         self.last_yard
     }
@@ -168,7 +173,7 @@ impl Engine {
 
     /// Lets `work` change one yard's state, if the yard is still open.
     #[inline]
-    pub fn follow(&mut self, id: YardId, work: impl FnOnce(&mut YardState, &mut Context<'_>)) {
+    pub fn follow(&mut self, id: YardId, work: impl FnOnce(&mut YardState, &mut RunState<'_>)) {
         // Most runs have only the one.
         let yard = match self.yards.first_mut() {
             Some((first, yard)) if *first == id => Some(yard),

@@ -23,7 +23,7 @@ const RECENT_BYTES_MAX: usize = 16 * 1024;
 const FORGOTTEN: u64 = 0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum LoadedBy {
     Eval,
     /// `SCRIPT LOAD`, whose scripts stay until a flush.
     Load,
@@ -80,16 +80,16 @@ struct Index {
 #[derive(Debug)]
 struct Entry {
     script: Arc<Script>,
-    origin: Origin,
+    origin: LoadedBy,
     last_use: AtomicU64,
     cache_id: AtomicU64,
 }
 
 impl Cache {
-    pub fn load(&self, source: &[u8], origin: Origin) -> Result<Found, Vec<u8>> {
+    pub fn load(&self, source: &[u8], origin: LoadedBy) -> Result<Found, Vec<u8>> {
         let known = self.index.read().by_source.get(source).map(Found::new);
         let script = match known {
-            Some(found) if origin == Origin::Load && found.0.origin == Origin::Eval => {
+            Some(found) if origin == LoadedBy::Load && found.0.origin == LoadedBy::Eval => {
                 Arc::clone(&found)
             }
             Some(found) => {
@@ -147,7 +147,7 @@ impl Cache {
 
     #[inline]
     fn touch(&self, entry: &Entry) {
-        if entry.origin == Origin::Eval {
+        if entry.origin == LoadedBy::Eval {
             // A count lost to a race only blurs the order of eviction.
             let now = self.uses.load(Relaxed) + 1;
             self.uses.store(now, Relaxed);
@@ -159,11 +159,11 @@ impl Cache {
 impl Index {
     fn insert(&mut self, entry: Arc<Entry>) {
         match self.by_sha.get(&entry.script.sha).cloned() {
-            Some(known) if known.origin == Origin::Load => return,
+            Some(known) if known.origin == LoadedBy::Load => return,
             Some(known) => self.evict(&known),
             None => {}
         }
-        if entry.origin == Origin::Eval {
+        if entry.origin == LoadedBy::Eval {
             if self.evictable.len() == EVAL_SCRIPTS_MAX {
                 let oldest = self.evictable.iter().min_by_key(|e| e.last_use.load(Relaxed));
                 self.evict(&Arc::clone(oldest.expect("the limit is not zero")));

@@ -27,7 +27,7 @@ mod tests;
 mod text;
 mod vm;
 
-pub use cache::{Cache, Found, Origin};
+pub use cache::{Cache, Found, LoadedBy};
 pub use compiled::Script;
 pub use engine::run;
 pub use function::{Collision, Declaration, Function, Functions, Library, Policy};

@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::cache::{Cache, Origin};
+use super::cache::{Cache, LoadedBy};
 use super::engine::run;
 use super::fuzz::fuzz_libraries;
 use super::host::{Host, Invocation};
@@ -38,7 +38,7 @@ impl Host for Echo {
 }
 
 fn eval_on(host: &mut Echo, source: &str) -> String {
-    let script = Cache::default().load(source.as_bytes(), Origin::Eval).unwrap();
+    let script = Cache::default().load(source.as_bytes(), LoadedBy::Eval).unwrap();
     let invocation =
         Invocation { keys: &[b"k"], argv: &[b"v"], memory_bytes_max: 16 << 20, use_plan: false };
     let reply = Reply::encode(Protocol::Resp2, |reply| _ = run(&script, invocation, host, reply));

@@ -6,22 +6,22 @@ use super::builder::StepBuilder;
 use super::operation::Operation::{self, *};
 use super::operation::{Expiry, SetCondition};
 use super::options::{self, Options};
-use super::reply::Reply;
+use super::reply::SeenReply;
 use crate::audit::event;
 use crate::audit::recognize::is_owner_field;
 use crate::node::audit::Executed;
 use crate::node::key_effect::{KeyEffect, TimeUnit};
 use crate::resp::parse_integer;
 
-pub struct Command<'a> {
+pub struct CommandDecoder<'a> {
     pub executed: &'a Executed<'a>,
-    pub reply: Reply<'a>,
+    pub reply: SeenReply<'a>,
     pub step: &'a mut StepBuilder,
     /// The fields of hashes are followed as keys only once some client has claimed one.
     pub follows_fields: &'a AtomicBool,
 }
 
-impl<'a> Command<'a> {
+impl<'a> CommandDecoder<'a> {
     /// `None` where the arguments are not as the effect says, and nothing more is noted.
     #[inline]
     pub fn decode(&mut self) -> Option<()> {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::builder::StepBuilder;
-use super::command::Command;
+use super::command::CommandDecoder;
 use super::operation::{Expiry, Operation};
 use super::options;
-use super::reply::Reply;
-use super::step::{Script, Step, StepKind};
+use super::reply::SeenReply;
+use super::step::{ScriptCall, Step, StepKind};
 use crate::audit::event::{Connection, Hasher, YardId};
 use crate::node::audit::Executed;
 use crate::node::key_effect::KeyEffect;
@@ -28,7 +28,7 @@ impl Decoder {
     /// Calls `ended` if the command is a step, or the end of one.
     #[inline]
     pub fn decode(&mut self, command: &Executed<'_>, ended: impl FnOnce(&Step<'_>)) {
-        let reply = Reply::new(command.reply);
+        let reply = SeenReply::new(command.reply);
         let Some(kind) = self.gather(command, reply) else { return };
         let is_script = command.effect == KeyEffect::Script;
         let is_part = command.in_script || (command.in_transaction && !is_script);
@@ -43,7 +43,7 @@ impl Decoder {
             client_name: command.client_name,
             client_address: command.client_address,
             now_ms: command.now_ms,
-            script: is_script.then(|| Script::new(command.args, command.details)),
+            script: is_script.then(|| ScriptCall::new(command.args, command.details)),
             in_transaction: command.in_transaction || command.effect == KeyEffect::Exec,
             answered_nil: reply.is_nil(),
             blocks: reply.waits(),
@@ -57,7 +57,7 @@ impl Decoder {
 
     /// Adds the command to the step, and says what has ended, if anything has.
     #[inline]
-    fn gather<'a>(&mut self, command: &Executed<'a>, reply: Reply<'_>) -> Option<StepKind<'a>> {
+    fn gather<'a>(&mut self, command: &Executed<'a>, reply: SeenReply<'_>) -> Option<StepKind<'a>> {
         let succeeded = reply.error().is_none();
         match command.effect {
             KeyEffect::None => None,
@@ -90,10 +90,10 @@ impl Decoder {
     fn gather_keys(
         &mut self,
         command: &Executed<'_>,
-        reply: Reply<'_>,
+        reply: SeenReply<'_>,
     ) -> Option<StepKind<'static>> {
         let (step, follows_fields) = (&mut self.step, &*self.follows_fields);
-        Command { executed: command, reply, step, follows_fields }.decode();
+        CommandDecoder { executed: command, reply, step, follows_fields }.decode();
         if command.in_script || command.in_transaction {
             if !self.step.is_empty() && self.step.transcript.has_room_for_a_call() {
                 reply.transcribe(command.args, &mut self.step.transcript);
@@ -110,7 +110,7 @@ impl Decoder {
 
     /// A script that was refused before it ran may have been an attempt on its first key.
     #[inline]
-    fn note_failed_script(&mut self, command: &Executed<'_>, reply: Reply<'_>) {
+    fn note_failed_script(&mut self, command: &Executed<'_>, reply: SeenReply<'_>) {
         if let (Some(error), [_, _, count, key, ..]) = (reply.error(), command.args)
             && self.step.is_empty()
             && *count != b"0"

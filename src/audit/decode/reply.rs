@@ -4,13 +4,13 @@ use crate::audit::history::{Answer, Transcript};
 use crate::resp::Token;
 
 #[derive(Clone, Copy)]
-pub struct Reply<'a> {
+pub struct SeenReply<'a> {
     /// `None` while the client waits.
     first: Option<Token<'a>>,
     rest: &'a [u8],
 }
 
-impl<'a> Reply<'a> {
+impl<'a> SeenReply<'a> {
     #[inline]
     pub fn new(mut bytes: &'a [u8]) -> Self {
         Self { first: Token::take(&mut bytes), rest: bytes }

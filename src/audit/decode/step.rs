@@ -40,7 +40,7 @@ pub struct Step<'a> {
     pub(super) client_address: &'a str,
     /// On its node's clock.
     pub now_ms: i64,
-    pub script: Option<Script<'a>>,
+    pub script: Option<ScriptCall<'a>>,
     /// It is a transaction, or a script inside one.
     pub in_transaction: bool,
     pub answered_nil: bool,
@@ -121,12 +121,12 @@ impl<'a> Step<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Script<'a> {
+pub struct ScriptCall<'a> {
     pub arguments: &'a [&'a [u8]],
     details: &'a dyn CommandDetails,
 }
 
-impl<'a> Script<'a> {
+impl<'a> ScriptCall<'a> {
     /// `args` are `name script numkeys key... argument...`.
     #[inline]
     pub(super) fn new(args: &'a [&'a [u8]], details: &'a dyn CommandDetails) -> Self {

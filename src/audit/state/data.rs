@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::context::Context;
 use super::former::FormerTokens;
 use super::key::LockKey;
 use super::open::OpenHolds;
+use super::run::RunState;
 use super::surroundings::Surroundings;
 use crate::audit::decode::{KeyAccess, SetCondition, Step, Write};
 use crate::audit::event::{
@@ -85,7 +85,7 @@ impl Data {
     }
 
     /// Gives the id of the step's record, if it has one.
-    pub fn follow(&mut self, cx: &mut Context<'_>, mut data: DataStep<'_>) -> Option<EventId> {
+    pub fn follow(&mut self, cx: &mut RunState<'_>, mut data: DataStep<'_>) -> Option<EventId> {
         let (step, access, what) = (data.step, data.access, data.data_use(cx)?);
         if what == DataUse::CheckedWrite {
             // No earlier read can be what a later write rests on.
@@ -141,7 +141,7 @@ impl Data {
         Some(this.event)
     }
 
-    fn cover(&mut self, cx: &mut Context<'_>, data: &mut DataStep<'_>) -> Cover {
+    fn cover(&mut self, cx: &mut RunState<'_>, data: &mut DataStep<'_>) -> Cover {
         let question =
             (data.access.key, data.access.field_id(), data.step.connection, data.open.changes);
         match self.last_cover {
@@ -150,7 +150,7 @@ impl Data {
         }
     }
 
-    fn key(&mut self, id: KeyId, open: &OpenHolds, cx: &mut Context<'_>) -> &mut DataKey {
+    fn key(&mut self, id: KeyId, open: &OpenHolds, cx: &mut RunState<'_>) -> &mut DataKey {
         if self.keys.len() >= KEYS_MAX {
             std::mem::swap(&mut self.keys, &mut self.older_keys);
             let last_accesses = self.keys.values().filter_map(|key| key.accesses.last());
@@ -165,7 +165,7 @@ impl Data {
 impl DataKey {
     fn write(
         &mut self,
-        cx: &mut Context<'_>,
+        cx: &mut RunState<'_>,
         data: &DataStep<'_>,
         write: &DataAccess,
         cover: &Cover,
@@ -235,7 +235,7 @@ impl DataKey {
 }
 
 impl DataStep<'_> {
-    fn data_use(&self, cx: &Context<'_>) -> Option<DataUse> {
+    fn data_use(&self, cx: &RunState<'_>) -> Option<DataUse> {
         let (step, access) = (self.step, self.access);
         if !access.data_changed {
             return access.data_read.then_some(DataUse::Read { found: !access.missed });
@@ -259,7 +259,7 @@ impl DataStep<'_> {
         })
     }
 
-    fn cover(&mut self, cx: &mut Context<'_>) -> Cover {
+    fn cover(&mut self, cx: &mut RunState<'_>) -> Cover {
         let name = self.step.name(self.access);
         let mut declared = cx.patterns.guards.iter_mut().filter_map(|guard| {
             let lock = guard.lock_for(name)?;

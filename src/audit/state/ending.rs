@@ -1,7 +1,7 @@
 //! When holders stop being followed: at the end of a test or the run, or for lack of room.
 
-use super::context::Context;
 use super::key::LockKey;
+use super::run::RunState;
 use super::settle::settle;
 use super::surroundings::Surroundings;
 use super::yard::YardState;
@@ -18,7 +18,7 @@ pub type Rank = (bool, EventId);
 impl YardState {
     /// Tells the rules what each hold would amount to, and changes nothing. A lock that an earlier
     /// test took has outlived that test, whatever `ending` says.
-    pub fn settle_all(&self, cx: &mut Context<'_>, ending: Ending) {
+    pub fn settle_all(&self, cx: &mut RunState<'_>, ending: Ending) {
         let is_of_interest =
             |lock: &&LockKey| cx.patterns.certainty(lock.pattern) > Certainty::Nothing;
         let locks = self.locks.values().map(Box::as_ref).filter(is_of_interest);
@@ -35,7 +35,7 @@ impl YardState {
     }
 
     /// A lock that is still held has leaked.
-    pub fn close(&mut self, cx: &mut Context<'_>) {
+    pub fn close(&mut self, cx: &mut RunState<'_>) {
         let mut holds: Vec<_> = self
             .locks
             .values()
@@ -56,12 +56,12 @@ impl YardState {
     }
 
     /// Keys, holders and the clock stay as they are.
-    pub fn begin_test(&mut self, cx: &mut Context<'_>, test: TestId) {
+    pub fn begin_test(&mut self, cx: &mut RunState<'_>, test: TestId) {
         self.end_test(cx);
         self.surroundings.test = test;
     }
 
-    fn end_test(&mut self, cx: &mut Context<'_>) {
+    fn end_test(&mut self, cx: &mut RunState<'_>) {
         self.data.clear();
         self.flushed_before = cx.history.next_id();
         let server = Connection::new(self.surroundings.yard, 0, 0);
@@ -70,7 +70,7 @@ impl YardState {
 
     /// The end of a test, in one database or in all. Redlock's nodes are flushed one by one, so
     /// the first of them ends it for all.
-    pub fn flush(&mut self, cx: &mut Context<'_>, db: Option<usize>) {
+    pub fn flush(&mut self, cx: &mut RunState<'_>, db: Option<usize>) {
         let test_ran = cx.history.next_id() > self.flushed_before;
         for mut lock in self.take_locks(|lock| db.is_none_or(|db| db == lock.db)) {
             flush_lock(cx, &self.surroundings, &mut lock, test_ran);
@@ -101,7 +101,7 @@ impl YardState {
         self.locks.values().map(|lock| (rank(lock, patterns), lock.holds.len().max(1)))
     }
 
-    pub fn forget_up_to(&mut self, cx: &mut Context<'_>, last: Rank) {
+    pub fn forget_up_to(&mut self, cx: &mut RunState<'_>, last: Rank) {
         for mut lock in self.take_locks(|lock| rank(lock, cx.patterns) <= last) {
             let is_lock = cx.patterns[lock.pattern].is_lock();
             for hold in std::mem::take(&mut lock.holds) {
@@ -118,7 +118,7 @@ fn rank(lock: &LockKey, patterns: &Patterns) -> Rank {
     (patterns[lock.pattern].is_lock(), lock.last_event)
 }
 
-fn flush_lock(cx: &mut Context<'_>, yard: &Surroundings, lock: &mut LockKey, test_ran: bool) {
+fn flush_lock(cx: &mut RunState<'_>, yard: &Surroundings, lock: &mut LockKey, test_ran: bool) {
     lock.last_hold = None;
     for mut hold in std::mem::take(&mut lock.holds) {
         if hold.loss().is_some_and(|loss| loss.cause == LossCause::Flushed) {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::context::Context;
 use super::key::{ContendedHold, LockKey};
+use super::run::RunState;
 use super::yard::YardState;
 use crate::audit::event::{Connection, EventId, Hold, KeyId, Loss, LossCause};
 use crate::audit::history::{FaultRecord, Record, RecordKind, Texts};
@@ -67,7 +67,7 @@ impl InjectedFault<'_> {
 }
 
 impl YardState {
-    pub fn expired(&mut self, cx: &mut Context<'_>, expired: &Expired<'_>) {
+    pub fn expired(&mut self, cx: &mut RunState<'_>, expired: &Expired<'_>) {
         let key = cx.hasher.key(expired.db, expired.key);
         match expired.field.filter(|field| !is_owner_field(field)) {
             Some(field) => self.end_leases(cx, key.field(cx.hasher.token(field)), expired),
@@ -82,7 +82,7 @@ impl YardState {
         }
     }
 
-    fn end_leases(&mut self, cx: &mut Context<'_>, key: KeyId, expired: &Expired<'_>) {
+    fn end_leases(&mut self, cx: &mut RunState<'_>, key: KeyId, expired: &Expired<'_>) {
         let Some(mut lock) = self.locks.remove(&key) else { return };
         let (yard, node) = (&mut self.surroundings, expired.node);
         let node_fault = yard.nodes.get(node).and_then(|node| node.fault.clone());
@@ -120,7 +120,7 @@ impl YardState {
     }
 
     /// `now_ms` is the time on node 0.
-    pub fn inject(&mut self, cx: &mut Context<'_>, now_ms: i64, injected: InjectedFault<'_>) {
+    pub fn inject(&mut self, cx: &mut RunState<'_>, now_ms: i64, injected: InjectedFault<'_>) {
         let keys = self.keys_hit(cx, &injected);
         let yard = &mut self.surroundings;
         let at_ms = yard.yard_time(0, now_ms);
@@ -171,7 +171,7 @@ impl YardState {
 
     /// As they are in database 0: the one field that a fault names, or else its keys, with their
     /// fields that are locks.
-    fn keys_hit(&self, cx: &Context<'_>, injected: &InjectedFault<'_>) -> Vec<KeyId> {
+    fn keys_hit(&self, cx: &RunState<'_>, injected: &InjectedFault<'_>) -> Vec<KeyId> {
         if let InjectedFault::LeaseEnded { key, field: Some(field) } = injected
             && !is_owner_field(field)
         {
@@ -197,7 +197,7 @@ impl YardState {
     }
 
     /// The node forgets the locks that it granted from event `since` on.
-    fn lose_writes(&mut self, cx: &mut Context<'_>, node: usize, since: EventId, what: &Arc<str>) {
+    fn lose_writes(&mut self, cx: &mut RunState<'_>, node: usize, since: EventId, what: &Arc<str>) {
         self.data.clear();
         for mut lock in self.take_locks(|_| true) {
             let yard = &self.surroundings;
@@ -219,7 +219,7 @@ impl YardState {
 
 /// The server takes one node from a hold, and records it. Says whether that was the end of the hold.
 fn lose(
-    cx: &mut Context<'_>,
+    cx: &mut RunState<'_>,
     lock: &mut LockKey,
     index: usize,
     (server, quorum): (Connection, usize),

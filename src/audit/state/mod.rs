@@ -4,7 +4,6 @@
 //! holders, or else to `data`. `faults` and `ending` are what happens with no client's doing.
 
 mod client;
-mod context;
 mod data;
 mod ending;
 mod faults;
@@ -12,11 +11,12 @@ mod former;
 mod key;
 mod lock;
 mod open;
+mod run;
 mod settle;
 mod surroundings;
 mod yard;
 
 pub use client::ClientState;
-pub use context::{Context, EventSink, NotFollowed};
 pub use faults::InjectedFault;
+pub use run::{EventSink, NotFollowed, RunState};
 pub use yard::YardState;

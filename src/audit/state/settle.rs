@@ -1,14 +1,14 @@
 //! What a hold amounts to if nothing more is heard of it.
 
-use super::context::Context;
 use super::key::LockKey;
 use super::lock::late_return;
+use super::run::RunState;
 use super::surroundings::Surroundings;
 use crate::audit::event::{Abandonment, Ending, EventId, Form, Hold, LateReturn, Loss, What};
 use crate::audit::recognize::{Evidence, Pattern};
 
 pub fn settle(
-    cx: &mut Context<'_>,
+    cx: &mut RunState<'_>,
     yard: &Surroundings,
     lock: &LockKey,
     hold: &Hold,

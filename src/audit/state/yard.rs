@@ -3,12 +3,12 @@
 use foldhash::HashMap;
 
 use super::client::ClientState;
-use super::context::Context;
 use super::data::{Data, DataStep};
 use super::former::FormerTokens;
 use super::key::LockKey;
 use super::lock::{EarlierReads, KeyStep, Transition, take_method};
 use super::open::OpenHolds;
+use super::run::RunState;
 use super::settle;
 use super::surroundings::Surroundings;
 use crate::audit::decode::{Failure, KeyAccess, Step, StepKind, Write};
@@ -70,7 +70,7 @@ impl YardState {
 
     /// Any step but a flush.
     #[inline]
-    pub fn follow(&mut self, cx: &mut Context<'_>, client: &mut ClientState, step: &Step<'_>) {
+    pub fn follow(&mut self, cx: &mut RunState<'_>, client: &mut ClientState, step: &Step<'_>) {
         self.surroundings.now_ms = self.surroundings.yard_time(step.connection.node(), step.now_ms);
         match step.kind {
             StepKind::Keys => self.follow_keys(cx, client, step),
@@ -107,7 +107,7 @@ impl YardState {
     }
 
     #[cold]
-    fn follow_wait(&self, cx: &mut Context<'_>, step: &Step<'_>, name: &[u8], wait: Wait<'_>) {
+    fn follow_wait(&self, cx: &mut RunState<'_>, step: &Step<'_>, name: &[u8], wait: Wait<'_>) {
         let record = Record {
             id: cx.history.next_id(),
             at_ms: self.now_ms(),
@@ -128,7 +128,7 @@ impl YardState {
     }
 
     #[inline]
-    fn follow_keys(&mut self, cx: &mut Context<'_>, client: &mut ClientState, step: &Step<'_>) {
+    fn follow_keys(&mut self, cx: &mut RunState<'_>, client: &mut ClientState, step: &Step<'_>) {
         let mut stores = false;
         for access in step.accesses() {
             let key = KeyStep {
@@ -162,7 +162,7 @@ impl YardState {
     #[inline]
     fn follow_key(
         &mut self,
-        cx: &mut Context<'_>,
+        cx: &mut RunState<'_>,
         client: &ClientState,
         key: &KeyStep<'_>,
     ) -> Option<EventId> {
@@ -196,7 +196,7 @@ impl YardState {
 
     /// To delete a hash, or give it a lease, is to do so to each field of it.
     #[cold]
-    fn pass_on_to_fields(&mut self, cx: &mut Context<'_>, key: &KeyStep<'_>) {
+    fn pass_on_to_fields(&mut self, cx: &mut RunState<'_>, key: &KeyStep<'_>) {
         let KeyStep { step, access, .. } = *key;
         let fields = self.fields.get(&access.key);
         let fields = fields.filter(|_| matches!(access.write, Write::Delete | Write::Renew));
@@ -214,7 +214,7 @@ impl YardState {
 
     fn earlier_reads(
         &self,
-        cx: &Context<'_>,
+        cx: &RunState<'_>,
         client: &ClientState,
         key: &KeyStep<'_>,
     ) -> EarlierReads {
@@ -238,7 +238,7 @@ impl YardState {
     #[inline]
     fn pattern_to_follow(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut RunState<'_>,
         key: &KeyStep<'_>,
         method: Option<TakeMethod>,
     ) -> Option<PatternId> {
@@ -289,7 +289,7 @@ impl YardState {
     #[inline]
     fn pattern_of_former_token(
         &self,
-        cx: &Context<'_>,
+        cx: &RunState<'_>,
         step: &Step<'_>,
         access: &KeyAccess,
     ) -> Option<PatternId> {
@@ -331,14 +331,14 @@ impl YardState {
     }
 
     /// Brings the rest up to date with a change to this key's holds.
-    fn tidy(&mut self, cx: &mut Context<'_>, key: KeyId) {
+    fn tidy(&mut self, cx: &mut RunState<'_>, key: KeyId) {
         if let Some(lock) = self.locks.remove(&key) {
             self.put_back(cx, lock);
         }
     }
 
     #[inline]
-    pub(super) fn put_back(&mut self, cx: &mut Context<'_>, mut lock: Box<LockKey>) {
+    pub(super) fn put_back(&mut self, cx: &mut RunState<'_>, mut lock: Box<LockKey>) {
         if lock.holds.len() > LOST_HOLDS_MAX {
             self.forget_oldest_loss(cx, &mut lock);
         }
@@ -361,7 +361,7 @@ impl YardState {
     }
 
     #[cold]
-    fn forget_oldest_loss(&self, cx: &mut Context<'_>, lock: &mut LockKey) {
+    fn forget_oldest_loss(&self, cx: &mut RunState<'_>, lock: &mut LockKey) {
         let mut lost = (0..lock.holds.len()).filter(|index| lock.holds[*index].loss().is_some());
         if let (Some(oldest), Some(_)) = (lost.next(), lost.nth(LOST_HOLDS_MAX - 1)) {
             let hold = lock.holds.remove(oldest);

@@ -15,7 +15,7 @@ use crate::node::interest::Interest;
 use crate::node::running::{RunningFunction, SlowScript};
 use crate::node::topology::{ListenerRole, Topology};
 use crate::resp::{OwnedArgs, Reply};
-use crate::script::{self, Found, Host, Origin};
+use crate::script::{self, Found, Host, LoadedBy};
 use crate::store::{Keyspace, slot_of};
 
 /// How often a long script makes sure that another thread serves the other clients.
@@ -29,7 +29,7 @@ pub fn find_script(node: &Node, row: &Row, arg: &[u8]) -> Result<Found, Error> {
     if row.flags.contains(Flags::SCRIPT_SHA) {
         node.scripts.get(arg).ok_or(NO_SCRIPT)
     } else {
-        Ok(node.scripts.load(arg, Origin::Eval)?)
+        Ok(node.scripts.load(arg, LoadedBy::Eval)?)
     }
 }
 

@@ -61,10 +61,10 @@ fn stays_within_keys(site: &CallSite, argv: &[&[u8]]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::script::{Cache, Origin};
+    use crate::script::{Cache, LoadedBy};
 
     fn holds_only_its_own(source: &str, argument: &str) -> bool {
-        let script = Cache::default().load(source.as_bytes(), Origin::Eval).unwrap();
+        let script = Cache::default().load(source.as_bytes(), LoadedBy::Eval).unwrap();
         let request = ["EVAL", source, "2", "a", "b", argument].map(str::as_bytes);
         let held = shards(&script, &request);
         assert!([ShardSet::ALL, ShardSet::of([&b"a"[..], b"b"])].contains(&held));
@@ -107,14 +107,14 @@ mod tests {
 
     #[test]
     fn a_script_with_no_keys_holds_every_shard() {
-        let script = Cache::default().load(b"while true do end", Origin::Eval).unwrap();
+        let script = Cache::default().load(b"while true do end", LoadedBy::Eval).unwrap();
         assert_eq!(shards(&script, &["EVAL", "", "0"].map(str::as_bytes)), ShardSet::ALL);
     }
 
     #[test]
     fn a_command_named_in_argv_is_judged_at_each_run() {
         let script =
-            Cache::default().load(b"redis.call(ARGV[1], KEYS[1], 'x')", Origin::Eval).unwrap();
+            Cache::default().load(b"redis.call(ARGV[1], KEYS[1], 'x')", LoadedBy::Eval).unwrap();
         let own = ShardSet::of([&b"a"[..]]);
         for (name, expected) in [("PUBLISH", own), ("del", ShardSet::ALL), ("set", own)] {
             assert_eq!(shards(&script, &["EVAL", "", "1", "a", name].map(str::as_bytes)), expected);

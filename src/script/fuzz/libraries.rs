@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::resp::{Protocol, Reply};
-use crate::script::cache::{Cache, Origin};
+use crate::script::cache::{Cache, LoadedBy};
 use crate::script::engine::run;
 use crate::script::host::{Host, Invocation};
 
@@ -57,7 +57,7 @@ impl Host for KillingHost {
 /// with the data or subject after it.
 pub fn fuzz_libraries(data: &[u8]) {
     let (format, rest) = data.split_once_str("\n").unwrap_or((data, b""));
-    let script = Cache::default().load(DRIVER.as_bytes(), Origin::Load).expect("it compiles");
+    let script = Cache::default().load(DRIVER.as_bytes(), LoadedBy::Load).expect("it compiles");
     let argv = &[data, format, rest];
     let invocation = Invocation { keys: &[], argv, memory_bytes_max: 64 << 20, use_plan: false };
     let mut reply = Reply::new(Protocol::Resp2);

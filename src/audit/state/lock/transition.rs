@@ -9,17 +9,17 @@ use crate::audit::event::{
 };
 use crate::audit::history::{Record, RecordKind};
 use crate::audit::recognize::{Evidence, Pattern};
-use crate::audit::state::context::Context;
 use crate::audit::state::former::{FormerToken, FormerTokens};
 use crate::audit::state::key::LockKey;
 use crate::audit::state::open::OpenHolds;
+use crate::audit::state::run::RunState;
 use crate::audit::state::surroundings::Surroundings;
 
 /// A shorter part of a value could be in another by chance.
 const TOKEN_PART_BYTES_MIN: usize = 16;
 
 pub struct Transition<'a, 'c> {
-    pub(super) cx: &'a mut Context<'c>,
+    pub(super) cx: &'a mut RunState<'c>,
     pub(super) yard: &'a Surroundings,
     pub(super) open: &'a mut OpenHolds,
     pub(super) former: &'a mut FormerTokens,
@@ -46,7 +46,7 @@ pub(super) use emit;
 impl<'a, 'c> Transition<'a, 'c> {
     #[inline]
     pub fn new(
-        cx: &'a mut Context<'c>,
+        cx: &'a mut RunState<'c>,
         (yard, open, former): (&'a Surroundings, &'a mut OpenHolds, &'a mut FormerTokens),
         lock: &'a mut LockKey,
         &KeyStep { step, access, watched_since, is_watching }: &KeyStep<'a>,

@@ -4,7 +4,7 @@ use super::shared::{RUN, kill, run_lua, split_keys};
 use crate::command::dispatch::script_host::{NO_SCRIPT, find_script};
 use crate::command::handlers::prelude::*;
 use crate::node::running::Kind;
-use crate::script::{self, Origin, Path};
+use crate::script::{self, LoadedBy, Path};
 
 const BY_TEXT: Flags = RUN.union(Flags::SCRIPT_TEXT);
 const BY_SHA: Flags = RUN.union(Flags::SCRIPT_SHA);
@@ -68,7 +68,7 @@ fn eval(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 }
 
 fn load(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    call.reply.bulk(call.node.scripts.load(args[2], Origin::Load)?.sha());
+    call.reply.bulk(call.node.scripts.load(args[2], LoadedBy::Load)?.sha());
     Ok(())
 }
 

@@ -16,7 +16,7 @@ pub struct NotFollowed {
     pub data_steps: u64,
 }
 
-pub struct Context<'a> {
+pub struct RunState<'a> {
     pub hasher: Hasher,
     pub patterns: &'a mut Patterns,
     pub history: &'a mut History,
@@ -24,7 +24,7 @@ pub struct Context<'a> {
     pub sink: &'a mut dyn EventSink,
 }
 
-impl Context<'_> {
+impl RunState<'_> {
     #[inline]
     pub fn emit(&mut self, event: &Event<'_>) {
         self.sink.receive(event, self.patterns);
