@@ -1,0 +1,1 @@
+create table award (customer int not null, points int not null);
