@@ -27,7 +27,11 @@ impl Config {
     }
 
     pub fn load_file(&mut self, path: &Path) -> Result<(), ConfigError> {
+        let tls_port = self.tls.port;
         Loader::default().load(self, path)?;
+        if self.tls.port != tls_port {
+            self.tls.port_in_file = self.tls.port;
+        }
         self.file = self.file.take().or_else(|| std::path::absolute(path).ok());
         Ok(())
     }

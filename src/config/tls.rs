@@ -9,6 +9,8 @@ pub struct TlsOptions {
     pub replaces_tcp: bool,
     /// 0 for none.
     pub port: u16,
+    /// What a config file set `port` to.
+    pub port_in_file: u16,
     pub certificate_file: Option<PathBuf>,
     pub key_file: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
@@ -40,6 +42,7 @@ impl Default for TlsOptions {
         Self {
             replaces_tcp: false,
             port: 0,
+            port_in_file: 0,
             certificate_file: None,
             key_file: None,
             ca_file: None,
@@ -58,5 +61,10 @@ impl Default for TlsOptions {
 impl TlsOptions {
     pub fn is_on(&self) -> bool {
         self.replaces_tcp || self.port != 0
+    }
+
+    /// A file written for a real Redis names certificates that a test's machine seldom has.
+    pub fn may_stay_off(&self) -> bool {
+        !self.replaces_tcp && self.port == self.port_in_file
     }
 }

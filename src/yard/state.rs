@@ -246,7 +246,14 @@ pub struct Shared {
 impl Shared {
     pub fn new(mut config: Config) -> Result<Arc<Self>, StartError> {
         config.validate()?;
-        config.loaded_tls = tls::server_config(&config).map_err(StartError::Tls)?;
+        match tls::server_config(&config) {
+            Ok(loaded) => config.loaded_tls = loaded,
+            Err(reason) if config.tls.may_stay_off() => {
+                tracing::warn!("'tls-port' stays closed, so traffic is not encrypted: {reason}");
+                config.tls.port = 0;
+            }
+            Err(reason) => return Err(StartError::Tls(reason)),
+        }
         let parse = |words: &Vec<Vec<u8>>| {
             FaultRule::parse(&words.iter().map(Vec::as_slice).collect::<Vec<_>>(), config.nodes)
         };

@@ -1,7 +1,7 @@
 //! `lock` and `run` over TLS.
 
 use crate::certificates::Certificates;
-use crate::process::{BINARY, Finished, Server, lockyard};
+use crate::process::{BINARY, Finished, Process, Server, lockyard};
 
 fn server_options(files: &Certificates) -> Vec<String> {
     let directives = files.directives().map(|[name, path]| format!("--{name}={path}"));
@@ -46,4 +46,18 @@ fn run_gives_its_command_a_url_for_tls() {
     let mut run = lockyard(&["run", "--tls-auth-clients=no"]);
     run.args(server_options(&files)).args(["--", "sh", "-c", script, &BINARY]);
     Finished::of(run.env("SSL_CERT_FILE", files.path("ca.crt"))).assert_printed(0, &["true"]);
+}
+
+#[test]
+fn a_file_whose_certificates_are_elsewhere_opens_with_a_warning_and_a_flag_does_not() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("redis.conf");
+    let text = "tls-port 6380\ntls-cert-file absent.crt\ntls-key-file absent.key\n";
+    std::fs::write(&path, text).unwrap();
+    let file = path.to_str().unwrap();
+    let server = Server::ready(Process::start(&mut lockyard(&[file, "--port", "0"])));
+    server.client().expect_ok("SET job ada NX");
+    server.stop().assert_said(0, "'tls-port' stays closed");
+    let mut flagged = lockyard(&[file, "--port", "0", "--tls-port", "6381"]);
+    Finished::of(&mut flagged).assert_said(1, "absent.crt");
 }
