@@ -216,6 +216,8 @@ pub struct Abandonment<'a> {
     /// The end of its lease, if that has come.
     pub expiry: Option<EventId>,
     pub ending: Ending,
+    /// The latest look at the key, by anyone.
+    pub last_read: EventId,
 }
 
 impl Abandonment<'_> {

@@ -62,6 +62,15 @@ pub fn naming(name: &[u8]) -> Naming {
     }
 }
 
+/// Whether a name that may be a lock's is as likely a fact about one: `team:leader`, `lock_version`.
+pub fn is_loosely_named(name: &[u8]) -> bool {
+    let all = lowercase_words(name);
+    match &all[..] {
+        [.., lock, fact] if is_lock_word(lock) && is_data_word(fact) => !name.contains_str("lock:"),
+        _ => !all.iter().any(|word| is_lock_word(word)) && !name.contains_str("锁"),
+    }
+}
+
 pub fn sounds_like_data(name: &[u8]) -> bool {
     lowercase_words(name).iter().any(|word| is_data_word(word))
 }
@@ -89,7 +98,7 @@ pub fn may_name_lock(name: &[u8]) -> bool {
 /// Whether a field that is claimed is a lock by name: by its own, or as one of a table of locks.
 /// A field of `lock:7` is more likely a fact about that lock.
 pub fn names_lock_field(key: &[u8], field: &[u8]) -> bool {
-    naming(field) == Naming::Lock
+    (naming(field) == Naming::Lock && !is_loosely_named(field))
         || (has_word_of(&["locks", "mutexes", "leases"], key) && naming(field) == Naming::Silent)
 }
 

@@ -54,6 +54,8 @@ bitflags::bitflags! {
         const UNIQUENESS = 1 << 18;
         /// There was no room for its keys' own patterns.
         const LUMPED = 1 << 19;
+        /// Data is named so too: `leader`, `lock_version`, or any field of a hash.
+        const LOOSELY_NAMED = 1 << 36;
 
         // How they are used.
         const RELEASED = 1 << 20;
@@ -231,10 +233,16 @@ impl Pattern {
         let has_token = self.has(Evidence::RANDOM_TOKEN);
         let is_brief = self.evidence.contains(Evidence::SHORT_LEASE | Evidence::RELEASED);
         let is_lockout = Evidence::SIGN_IN | Evidence::CONSTANT_TOKEN | Evidence::LEASED;
+        let is_only_stored = self.has(Evidence::LOOSELY_NAMED)
+            && !self.has(Evidence::LEASED | Evidence::RELEASED)
+            && self.refusals == 0;
         let is_exclusive = self.has(Evidence::EXCLUSIVE)
-            && (has_token || is_brief || !self.evidence.contains(is_lockout));
+            && (has_token || is_brief || !(self.evidence.contains(is_lockout) || is_only_stored));
         let is_racy = self.has(Evidence::TAKEN_AFTER_READ)
-            && (has_token || (is_brief && !self.has(Evidence::SIGN_IN)));
+            && match self.has(Evidence::SIGN_IN | Evidence::LOOSELY_NAMED) {
+                true => has_token && self.has(Evidence::SHORT_LEASE),
+                false => has_token || is_brief,
+            };
         (is_exclusive || is_racy || self.has(Evidence::ASSIGNED | Evidence::TAKEN_OVER))
             && !self.has(Evidence::COUNTED)
     }
@@ -260,6 +268,13 @@ impl Pattern {
                 && !self.has(Evidence::SIGN_IN)
                 && (self.has(Evidence::RANDOM_TOKEN) || self.evidence.contains(is_claim))
         }
+    }
+
+    /// Whether the two differ only where one has an id, as `lock:sku:*` and `lock:sku:apple` do.
+    pub fn is_of_a_kind_with(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|one| one.shape.split(|byte| *byte == b':'));
+        ours.clone().count() == theirs.clone().count()
+            && ours.zip(theirs).all(|(a, b)| a == b || a == b"*" || b == b"*")
     }
 
     /// Whether it has been released, and never in this way.

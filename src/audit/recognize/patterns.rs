@@ -193,6 +193,9 @@ impl Patterns {
         let shapes = &mut self.groups[place].1;
         let mut shape = shapes.merged(&self.shape, naming, !is_full);
         let mut evidence = evidence_in_name(&shape);
+        let is_field = matches!(purpose, Purpose::Field { .. });
+        let is_loose = naming == Naming::Lock && (is_field || name::is_loosely_named(&shape));
+        evidence.set(Evidence::LOOSELY_NAMED, is_loose);
         if is_full && !shapes.ids.contains_key(&shape) {
             self.lumped_keys += u64::from(naming != Naming::NotLock && !is_data);
             evidence = Evidence::LUMPED;

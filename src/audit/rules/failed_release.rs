@@ -12,8 +12,9 @@ register!(Rule {
     manual: Manual {
         text: "A release bore a token that never held the lock or tried to, and the holder never \
                released it. The token was serialized one way to store it and another way to compare it, \
-               or the release came from another thread than the take. An expectation or allowance of \
-               `leaked-lock` covers this rule too.",
+               or the release came from another thread than the take. If the key is then only looked at, \
+               as by a test that a stranger cannot release it, it is advice. An expectation or allowance \
+               of `leaked-lock` covers this rule too.",
         wrong: "a> SET lock:7 '\"$A\"' NX PX 3000\na> DELEX lock:7 IFEQ $A\nwait 3000",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },
@@ -46,7 +47,9 @@ impl Check for FailedRelease {
         {
             let detection = Detection::new(&WRONG_TOKEN, event).citing([release]);
             let detection = detection.shown_by(ShownBy::Token).advice_if(Evidence::UNIQUENESS);
-            cx.report_on(hold, detection.proved(!abandoned.is_cut_short()));
+            let is_asserted =
+                (abandoned.last_read > release || hold.probed) && hold.refusals.count == 0;
+            cx.report_on(hold, detection.proved(!abandoned.is_cut_short() && !is_asserted));
         }
     }
 }

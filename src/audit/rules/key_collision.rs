@@ -46,6 +46,7 @@ impl Check for KeyCollision {
         let What::Collided { hold, overwrite } = event.what else { return };
         let detection = match overwrite {
             None => Detection::new(&WRONG_TYPE, event).proved(hold.is_some()),
+            Some(_) if hold.is_some_and(|hold| hold.token_kind == TokenKind::Payload) => return,
             Some(Overwrite {
                 event: write,
                 stored: stored @ (TokenKind::Payload | TokenKind::SmallNumber),

@@ -58,13 +58,10 @@ fn section(rule: &Rule) -> String {
     let wrong = run(manual.wrong);
     let drawn = all(&wrong).find(|finding| finding.rule.name == name);
     let drawn = drawn.unwrap_or_else(|| panic!("the wrong example of {name} drew only:\n{wrong}"));
-    let mut shown = format!(
-        "{}\n{}\nFix: {}",
-        drawn.headline(),
-        drawn.message,
-        drawn.fix.lines().next().unwrap()
-    );
+    let (fix, commands) = drawn.fix.split_once('\n').unwrap_or((&drawn.fix, ""));
+    let mut shown = format!("{}\n{}\nFix: {fix}", drawn.headline(), drawn.message);
     shown = textwrap::fill(&shown, textwrap::Options::new(110).break_words(false));
+    shown.extend(commands.lines().map(|command| format!("\n  {command}")));
     format!(
         "\n## {name}\n\n{}\n\n```text\n{}\n```\n\ndraws\n\n```text\n{shown}\n```\n\nThis is right:\n\n```text\n{}\n```\n",
         textwrap::fill(

@@ -29,9 +29,7 @@ const FIX: &str =
     "Check the unit: EX, EXPIRE and BLPOP take seconds, and PX and PEXPIRE milliseconds.";
 
 static SHORT: Cause = Cause {
-    message: |facts| {
-        format!("The lease is only {0} ms, as if {0} seconds were meant", facts.amounts[0])
-    },
+    message: |facts| format!("The lease is only {} ms, as if seconds were meant", facts.amounts[0]),
     fix: |_| FIX.into(),
 };
 

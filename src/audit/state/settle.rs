@@ -19,7 +19,8 @@ pub fn settle(
     if hold.means_to_leave || hold.peak < quorum {
         return;
     }
-    let abandoned = |expiry| What::Abandoned(Abandonment { hold, expiry, ending });
+    let abandoned =
+        |expiry| What::Abandoned(Abandonment { hold, expiry, ending, last_read: lock.last_read });
     let (id, at_ms, what) = match hold.loss().filter(|loss| loss.is_open_expiry()) {
         Some(loss) => match late_release(loss, pattern).filter(|_| hold.form != Form::Members) {
             Some((read, at_ms)) => {

@@ -141,15 +141,25 @@ impl Command {
 }
 
 /// Stops the build at a command that writes keys and does not say what the auditor sees of it.
-/// The compiler's message is the command's name.
 pub const fn writes_need_an_effect(mut commands: &'static [Command]) -> &'static [Command] {
     let all = commands;
     while let [command, rest @ ..] = commands {
         let writes_keys = command.flags.contains(Flags::WRITE) && command.keys.names_any();
-        assert!(!writes_keys || !matches!(command.effect, KeyEffect::None), "{}", command.name);
+        if writes_keys && matches!(command.effect, KeyEffect::None) {
+            ask_for_an_effect(command.name);
+        }
         commands = rest;
     }
     all
+}
+
+/// A constant's panic takes one string, and cannot format it.
+const fn ask_for_an_effect(name: &str) -> ! {
+    let mut message =
+        *b"                     writes keys: add `.effect(...)` to its row, from src/node/key_effect.rs";
+    message.split_at_mut(name.len()).0.copy_from_slice(name.as_bytes());
+    let Ok(message) = str::from_utf8(&message) else { unreachable!() };
+    panic!("{}", message)
 }
 
 /// A command in its place in the table.

@@ -117,7 +117,7 @@ impl Transition<'_, '_> {
             let (is_own, hold) =
                 (self.presents(self.lock.holds[index].token), &mut self.lock.holds[index]);
             if !hold.shared && !is_own {
-                hold.failed_release = Some(self.record.id);
+                (hold.failed_release, hold.probed) = (Some(self.record.id), false);
             }
         }
     }

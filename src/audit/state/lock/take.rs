@@ -5,7 +5,7 @@ use std::cell::Cell;
 use smallvec::SmallVec;
 
 use super::transition::{Transition, emit};
-use crate::audit::decode::Write;
+use crate::audit::decode::{KeyAccess, Write};
 use crate::audit::event::{
     Form, GrantState, Hold, HoldState, Intent, LossCause, NodeGrant, OpenHold, Refusals, Successor,
     Take, TakeMethod, Text, TokenId, TokenKind, What,
@@ -228,7 +228,12 @@ impl Transition<'_, '_> {
         if shared || !(has_random_token || pattern.naming == Naming::Lock || pattern.is_lock()) {
             return OuterHolds::new();
         }
-        let outer = self.open.outer(self.lock, open.connection, token, self.cx.patterns);
+        let mut outer = self.open.outer(self.lock, open.connection, token, self.cx.patterns);
+        // Locks that one step takes together are in no order.
+        let takes = |other: &&KeyAccess| matches!(other.write, Write::Set(_) | Write::Join { .. });
+        outer.retain(|outer| {
+            !self.step.accesses().iter().filter(takes).any(|other| other.key == outer.hold.key)
+        });
         self.open.add(self.lock, open, self.cx.patterns);
         outer
     }
@@ -244,6 +249,7 @@ impl Transition<'_, '_> {
             (hold.token_kind == TokenKind::Random, hold.lease_ms(self.node));
         hold.won_by_retry = last.refusals.by.has(connection)
             && !is_content
+            && (is_random || hold.form != Form::Field)
             && lease_ms.is_none_or(|lease_ms| lease_ms <= RETRIED_LEASE_MS_MAX)
             && (last.taker != connection || is_random || last.refusals.count >= POLLS_MIN);
         if hold.won_by_retry && is_random && lease_ms.is_some() {
