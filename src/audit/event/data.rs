@@ -68,6 +68,8 @@ pub struct DataWrite<'a> {
     pub covered_by: Option<HeldLock>,
     /// The client may hold a second lock over both.
     pub has_other_lock: bool,
+    /// The take of the oldest hold that may be the client's.
+    pub oldest_hold: Option<EventId>,
     /// The release of the hold under which that read was made, if it is known.
     pub release_of_read_lock: Option<EventId>,
     /// `--audit-guard` names a lock for it.

@@ -14,9 +14,10 @@ register!(Rule {
     new: || Box::<Deadlock>::default(),
     manual: Manual {
         text: "Holders waited for each other's locks, so none could go on until one gave up or a lease \
-               ended. A client is waiting if the server keeps it waiting, if it is subscribed to a \
-               channel named after the lock, or if it asks again after the others have asked. One \
-               refusal is not a wait.",
+               ended. A client is waiting if the server keeps it waiting, or if it asks again: after \
+               the others have asked, or after subscribing to a channel named after the lock. One \
+               refusal is not a wait. As with `lock-order`, it is advice where only a connection, or a \
+               token that is used again, shows that one client held one lock and asked for another.",
         wrong: "a> SET lock:wallet:1 $A NX PX 3000\nb> SET lock:item:2 $B NX PX 3000\n\
                 a> SET lock:item:2 $A NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\nwait 1000\n\
                 a> SET lock:item:2 $A NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\n\
@@ -55,8 +56,10 @@ struct Waiter {
     connection: Connection,
     first_refusal: EventId,
     last_refusal: EventId,
-    /// The event since which it sleeps until it is woken.
-    parked: Option<EventId>,
+    /// Someone, perhaps this client, has subscribed to the lock's channel since its first refusal.
+    may_be_subscribed: bool,
+    /// It sleeps until it is woken.
+    is_parked: bool,
     is_reported: bool,
 }
 
@@ -76,7 +79,7 @@ impl Check for Deadlock {
                 for waiter in
                     self.waiters.iter_mut().filter(|one| channel.contains_str(&one.wanted))
                 {
-                    waiter.parked.get_or_insert(event.id);
+                    waiter.may_be_subscribed = true;
                 }
             }
             What::Waited(Wait::Unsubscribed { channel }) => {
@@ -119,14 +122,15 @@ impl Deadlock {
                 connection: event.connection,
                 first_refusal: event.id,
                 last_refusal: event.id,
-                parked: None,
+                may_be_subscribed: false,
+                is_parked: false,
                 is_reported: false,
             });
             self.waiters.len() - 1
         });
         let waiter = &mut self.waiters[index];
         waiter.last_refusal = event.id;
-        waiter.parked = waiter.parked.or(refusal.blocks.then_some(event.id));
+        waiter.is_parked |= refusal.blocks || waiter.may_be_subscribed;
         index
     }
 
@@ -134,7 +138,7 @@ impl Deadlock {
         let Some(ring) = self.ring_from(start) else { return };
         let members = || ring.iter().map(|(index, _)| &self.waiters[*index]);
         let formed = members().map(|waiter| waiter.first_refusal).max().unwrap_or_default();
-        let still_waits = |waiter: &Waiter| waiter.parked.is_some() || waiter.last_refusal > formed;
+        let still_waits = |waiter: &Waiter| waiter.is_parked || waiter.last_refusal > formed;
         if !members().all(still_waits) || members().all(|waiter| waiter.is_reported) {
             return;
         }
@@ -148,12 +152,17 @@ impl Deadlock {
                 .with_other(held.hold.id, held.hold.pattern)
                 .with_other(waiter.first_refusal, waiter.pattern);
         }
+        // A hold whose token was overwritten stays on the server after its client has moved on.
+        let detection = detection.unless(Evidence::COLLIDED);
         cx.report(match ring.iter().map(|(_, held)| held.actor).min() {
             Some(Actor::Thread) => detection.shown_by(ShownBy::Token),
             Some(Actor::Token) => {
                 detection.shown_by(ShownBy::Token).advice_if(Evidence::TOKEN_REUSED)
             }
-            _ => detection.shown_by(ShownBy::Connection).unless(Evidence::SHARED_CONNECTIONS),
+            _ => detection
+                .shown_by(ShownBy::Connection)
+                .unless(Evidence::SHARED_CONNECTIONS)
+                .proved(false),
         });
     }
 

@@ -1,7 +1,7 @@
 //! A holder that works on after it has been told that the lock is gone.
 
 use super::prelude::*;
-use super::work::Work;
+use super::work::{Work, is_under_another_lock};
 
 register!(Rule {
     name: "ignored-loss",
@@ -17,7 +17,8 @@ register!(Rule {
         text: "A holder's renewal or check was answered that the lock is no longer its own, and it then \
                wrote what holders write under that lock. The answer must come on the connection that \
                took the lock and does the work, since a watchdog's tells the worker nothing. It is a \
-               finding if the same holder then sends its release, and otherwise advice.",
+               finding if the same holder then sends its release, and the write cannot be a later \
+               holder's, through a pool. Otherwise it is advice.",
         wrong: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 4000\n\
                 a> SET lock:job:7 $A IFEQ $A PX 3000\na> SET job:7 whole\na> DELEX lock:job:7 IFEQ $A",
         right: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 2000\n\
@@ -47,7 +48,17 @@ struct Told {
     /// The loss, and the step that was told of it.
     events: [EventId; 2],
     at_ms: i64,
-    write: Option<EventId>,
+    /// The latest hold of the lock after its own.
+    successor: Option<EventId>,
+    work: Option<Done>,
+}
+
+#[derive(Clone, Copy)]
+struct Done {
+    write: EventId,
+    key: KeyId,
+    /// The hold whose work it could be instead.
+    holder: Option<EventId>,
 }
 
 #[derive(Default)]
@@ -59,9 +70,13 @@ struct IgnoredLoss {
 impl Check for IgnoredLoss {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
         match &event.what {
-            What::Taken(_) => self
-                .told
-                .retain(|told| (told.key, told.connection) != (event.key, event.connection)),
+            What::Taken(Take { hold, .. }) => {
+                self.told
+                    .retain(|told| (told.key, told.connection) != (event.key, event.connection));
+                for told in self.told.iter_mut().filter(|told| told.key == event.key) {
+                    told.successor = Some(hold.id);
+                }
+            }
             What::Returned(late) if late.intent == Intent::Release => {
                 self.report_release(event, late, cx)
             }
@@ -95,7 +110,8 @@ impl IgnoredLoss {
             connection: event.connection,
             events: [late.loss.event, event.id],
             at_ms: event.at_ms,
-            write: None,
+            successor: late.loss.successor.map(|successor| successor.hold),
+            work: None,
         });
     }
 
@@ -104,13 +120,15 @@ impl IgnoredLoss {
         let has_a_lock = write.lock.is_some_and(|lock| lock.taker == write.connection);
         for told in &mut self.told {
             if told.connection == write.connection
-                && told.write.is_none()
+                && told.work.is_none()
                 && !has_a_lock
+                && !is_under_another_lock(data, told.key)
                 && write.what != DataUse::CheckedWrite
                 && event.at_ms - told.at_ms <= ANSWER_AGE_MS_MAX
                 && self.work.is_under(told.pattern, event.pattern)
             {
-                told.write = Some(event.id);
+                let holder = write.lock.map(|lock| lock.hold).or(told.successor);
+                told.work = Some(Done { write: event.id, key: event.key, holder });
                 let detection =
                     Detection::new(&WORKED_ON, event).about(told.events[1], told.pattern);
                 let detection = detection.citing([told.hold, told.events[0]]);
@@ -124,15 +142,18 @@ impl IgnoredLoss {
             return;
         };
         let told = self.told.remove(index);
-        if let Some(write) = told.write.filter(|_| told.connection == event.connection) {
+        if let Some(Done { write, key, holder }) =
+            told.work.filter(|_| told.connection == event.connection)
+        {
             let detection = Detection { other: Some(write), ..Detection::new(&WORKED_ON, event) }
                 .citing(told.events)
                 .citing([write])
                 .induced_on(late.hold)
                 .shown_by(ShownBy::Connection)
                 .unless(Evidence::SHARED_CONNECTIONS);
+            let is_its_own = holder.is_none_or(|hold| self.work.was_done_by_taker_of(hold, key));
             // A re-entrant lock is mostly renewed by a watchdog.
-            cx.report_on(late.hold, detection.proved(late.hold.form != Form::Hash));
+            cx.report_on(late.hold, detection.proved(is_its_own && late.hold.form != Form::Hash));
         }
     }
 }

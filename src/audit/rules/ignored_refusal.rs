@@ -1,7 +1,7 @@
 //! A client that does the guarded work though it did not get the lock.
 
 use super::prelude::*;
-use super::work::Work;
+use super::work::{Work, is_under_another_lock};
 
 register!(Rule {
     name: "ignored-refusal",
@@ -17,8 +17,9 @@ register!(Rule {
     manual: Manual {
         text: "A client was refused the lock, or its attempt was answered with an error, and it then \
                wrote what holders write under that lock. It is a finding if one unshared connection \
-               was refused, did the work, and then sent that token's release. Where only the connection \
-               or only the token ties the work to the refused client, it is advice.",
+               was refused, did the work, and then sent that token's release, while the holder did the \
+               same work on a connection of its own. With less to tie the work to the refused client, \
+               it is advice.",
         wrong: "a> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
                 b> SET lock:stock:7 $B NX PX 3000\nb> GET stock:7\nb> SET stock:7 8\n\
                 b> DELEX lock:stock:7 IFEQ $B\na> DELEX lock:stock:7 IFEQ $A",
@@ -61,9 +62,8 @@ struct Refused {
     pattern: PatternId,
     connection: Connection,
     token: Option<TokenId>,
+    /// The latest hold of the lock, and the connection that took it.
     holder: Option<(EventId, Connection)>,
-    /// The holder has done the work on its own connection.
-    holder_has_worked: bool,
     work: Option<Done>,
 }
 
@@ -72,7 +72,9 @@ struct Done {
     read: Option<EventId>,
     write: EventId,
     is_on_its_connection: bool,
-    was_under_a_hold: bool,
+    key: KeyId,
+    /// The hold whose work it could be instead.
+    holder: Option<EventId>,
 }
 
 #[derive(Default)]
@@ -85,7 +87,12 @@ struct IgnoredRefusal {
 impl Check for IgnoredRefusal {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
         match &event.what {
-            What::Taken(Take { hold, .. }) => self.forget(event, Some(hold.token)),
+            What::Taken(Take { hold, .. }) => {
+                self.forget(event, Some(hold.token));
+                for refused in self.refused.iter_mut().filter(|one| one.key == event.key) {
+                    refused.holder = Some((hold.id, hold.taker()));
+                }
+            }
             What::Refused(refusal) if !refusal.bears_holders_token && !refusal.blocks => {
                 self.note_refusal(event, refusal);
             }
@@ -128,7 +135,6 @@ impl IgnoredRefusal {
             connection: event.connection,
             token: refusal.token,
             holder,
-            holder_has_worked: holder.is_some_and(|(hold, _)| self.work.was_done_by_taker_of(hold)),
             work: None,
         });
     }
@@ -137,22 +143,18 @@ impl IgnoredRefusal {
         let (write, read) = (data.write, data.read.map(|read| read.event));
         self.refused.retain(|one| event.at_ms - one.at_ms <= REFUSAL_AGE_MS_MAX);
         for refused in &mut self.refused {
-            let is_other_locks =
-                write.lock.is_some_and(|lock| lock.link >= Link::SameId && lock.key != refused.key);
-            if is_other_locks
+            if is_under_another_lock(data, refused.key)
                 || refused.connection.yard() != event.connection.yard()
                 || !self.work.is_under(refused.pattern, event.pattern)
                 || write.what == DataUse::CheckedWrite
             {
                 continue;
             }
-            if write.lock.is_some_and(|lock| lock.taker == write.connection) {
-                refused.holder_has_worked |=
-                    write.lock.map(|lock| lock.hold) == refused.holder.map(|(id, _)| id);
-                // Behind a pool or one shared connection, it may be the refused client's all the same.
-                if refused.holder.is_none_or(|(_, taker)| taker != refused.connection) {
-                    continue;
-                }
+            // On a connection that both share, a holder's write may be the refused client's.
+            if write.lock.is_some_and(|lock| lock.taker == write.connection)
+                && refused.holder.is_none_or(|(_, taker)| taker != refused.connection)
+            {
+                continue;
             }
             let is_update = read.is_some_and(|read| read > refused.event) && !data.restores_seed;
             let is_on_its_connection = write.connection == refused.connection
@@ -169,8 +171,15 @@ impl IgnoredRefusal {
                 );
             }
             if is_update || is_on_its_connection {
-                refused.work =
-                    Some(Done { read, write: event.id, is_on_its_connection, was_under_a_hold });
+                let holder =
+                    refused.holder.map(|(hold, _)| hold).or(write.lock.map(|lock| lock.hold));
+                refused.work = Some(Done {
+                    read,
+                    write: event.id,
+                    is_on_its_connection,
+                    key: event.key,
+                    holder,
+                });
             }
         }
     }
@@ -185,7 +194,7 @@ impl IgnoredRefusal {
         let is_proved = work.is_on_its_connection
             && event.connection == refused.connection
             && not_owner.intent == Intent::Release
-            && (refused.holder_has_worked || !work.was_under_a_hold);
+            && work.holder.is_none_or(|hold| self.work.was_done_by_taker_of(hold, work.key));
         let detection =
             Detection { other: Some(work.write), ..Detection::new(&WORKED_AND_UNLOCKED, event) }
                 .citing([refused.event, work.write])

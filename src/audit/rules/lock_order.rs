@@ -19,9 +19,10 @@ register!(Rule {
         text: "One path takes lock A and then B, and another takes B and then A. Run at once, each \
                waits for the other. Locks are compared by pattern, or by key where both have one \
                pattern, and a cycle may have more than two. Nothing is said if one outer lock covers \
-               both paths, or if a client that is refused the inner lock gives up the outer one at once. \
-               It is a finding where a token or a thread's field shows that one client held both \
-               locks, or two unshared connections each did. With one connection it is advice.",
+               both paths, or if a client that is refused the inner lock gives up the outer one without \
+               asking again. It is a finding where a thread's field, or a token that serves one task, \
+               shows that one client held both locks. A connection may be shared, and a token that is \
+               used again may be a whole process's, so with only those it is advice.",
         wrong: "a> SET lock:wallet:1 $A NX PX 3000\na> SET lock:item:2 $A NX PX 3000\n\
                 a> DELEX lock:item:2 IFEQ $A\na> DELEX lock:wallet:1 IFEQ $A\n\
                 b> SET lock:item:2 $B NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\n\
@@ -54,8 +55,6 @@ const CYCLE_LOCKS_MAX: usize = 5;
 /// A search for a cycle gives up after so many edges.
 const SEARCH_STEPS_MAX: usize = 256;
 const REFUSALS_MAX: usize = 64;
-/// A client that gives up its outer lock later than this has waited.
-const BACK_OFF_MS_MAX: i64 = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Class {
@@ -70,8 +69,6 @@ struct Edge {
     events: [EventId; 2],
     outer_pattern: PatternId,
     actor: Actor,
-    /// The one connection that took both, if one did.
-    connection: Option<Connection>,
     /// The patterns of the other locks that were held each time.
     gates: SmallVec<[PatternId; 2]>,
 }
@@ -80,7 +77,6 @@ struct Edge {
 struct Refused {
     outer: EventId,
     inner: PatternId,
-    at_ms: i64,
     times: u32,
 }
 
@@ -108,7 +104,7 @@ impl Check for LockOrder {
                     self.refusals.iter().position(|refused| refused.outer == hold.id)
                 {
                     let refused = self.refusals.remove(index);
-                    if refused.times == 1 && event.at_ms - refused.at_ms <= BACK_OFF_MS_MAX {
+                    if refused.times == 1 {
                         cx.note(refused.inner, Evidence::BACKS_OFF);
                     }
                 }
@@ -132,7 +128,7 @@ impl LockOrder {
             self.refusals.remove(0);
         }
         let times = 1 + u32::from(blocks);
-        self.refusals.push(Refused { outer, inner: event.pattern, at_ms: event.at_ms, times });
+        self.refusals.push(Refused { outer, inner: event.pattern, times });
     }
 
     fn add_edge(
@@ -153,7 +149,6 @@ impl LockOrder {
             events: [held.id, take.hold.id],
             outer_pattern: held.pattern,
             actor: outer.actor,
-            connection: Some(held.connection).filter(|held| *held == take.hold.taker()),
             gates: earlier.map(|other| other.hold.pattern).collect(),
         };
         if self.edge_count >= EDGES_MAX {
@@ -179,7 +174,7 @@ impl LockOrder {
         }
         let mut cycle = vec![&edge];
         if self.close_cycle(from, &mut cycle, &mut HashSet::default()) {
-            cx.report(detection(event, &cycle, cx));
+            cx.report(detection(event, &cycle));
         }
     }
 
@@ -208,25 +203,18 @@ impl LockOrder {
     }
 }
 
-fn detection(event: &Event<'_>, cycle: &[&Edge], cx: &Context<'_>) -> Detection {
+fn detection(event: &Event<'_>, cycle: &[&Edge]) -> Detection {
     let mut detection = Detection::new(&CYCLE, event).amounts(cycle.len() as i64, 0);
     for edge in cycle {
         detection = detection.with_other(edge.events[0], edge.outer_pattern).citing(edge.events);
     }
     // A key that is never released is meant to expire, and no one waits for it.
-    let detection =
-        detection.needs(Evidence::RELEASED).unless(Evidence::BACKS_OFF | Evidence::LUMPED);
-    let connections: Option<HashSet<_>> = cycle.iter().map(|edge| edge.connection).collect();
-    let on_own_connections = connections.is_some_and(|connections| connections.len() > 1);
-    let is_reused = |edge: &&Edge| cx.pattern(edge.outer_pattern).has(Evidence::TOKEN_REUSED);
+    let detection = detection
+        .needs(Evidence::RELEASED)
+        .unless(Evidence::BACKS_OFF | Evidence::LUMPED | Evidence::COLLIDED);
     match cycle.iter().map(|edge| edge.actor).min() {
         Some(Actor::Thread) => detection,
-        Some(Actor::Token) if !cycle.iter().any(is_reused) => {
-            detection.advice_if(Evidence::TOKEN_REUSED)
-        }
-        Some(Actor::Token) => {
-            detection.advice_if(Evidence::SHARED_CONNECTIONS).proved(on_own_connections)
-        }
-        _ => detection.unless(Evidence::SHARED_CONNECTIONS).proved(on_own_connections),
+        Some(Actor::Token) => detection.advice_if(Evidence::TOKEN_REUSED),
+        _ => detection.unless(Evidence::SHARED_CONNECTIONS).proved(false),
     }
 }

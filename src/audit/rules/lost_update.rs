@@ -46,7 +46,10 @@ struct LostUpdate;
 
 impl Check for LostUpdate {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
-        let What::Written(DataWrite { write: second, earlier, .. }) = &event.what else { return };
+        let What::Written(DataWrite { write: second, earlier, oldest_hold, .. }) = &event.what
+        else {
+            return;
+        };
         // With a read between the two writes, the second may rest on that.
         let Some((first, before)) = earlier.split_last().filter(|(first, _)| !first.is_read())
         else {
@@ -69,7 +72,9 @@ impl Check for LostUpdate {
         };
         let by_value = || {
             let [one, other] = reads.clone().take(2).collect::<Vec<_>>().try_into().ok()?;
-            by_values(event, [other, one, first, second])
+            // Where a client has several locks, its steps may each be linked to another of them.
+            let may_be_one_hold = oldest_hold.is_some_and(|take| take < one.event);
+            Some(by_values(event, [other, one, first, second])?.proved(!may_be_one_hold))
         };
         detection.into_iter().chain(by_value()).for_each(|detection| cx.report(detection));
     }

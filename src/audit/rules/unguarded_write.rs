@@ -20,7 +20,8 @@ register!(Rule {
                takes another lock, as when the lock's key has a random id in it. Data is guarded if \
                `--audit-guard` says so, or if the run shows it read and written back under a lock. A \
                test's assertion followed by its next set-up looks the same. So this is a finding only \
-               if the guard is declared and a hold covers one of the two steps, and otherwise advice.",
+               if the guard is declared, a hold covers one of the two steps, and one connection read a \
+               value and stored another in its place. Otherwise it is advice.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
                 a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
@@ -143,10 +144,16 @@ impl UnguardedWrite {
                     return cx.report(detection);
                 }
             };
-        let is_one_client = read.connection == data.write.connection && !data.restores_seed;
-        let is_proved = is_one_client && data.is_declared;
+        // `INCR` and the filling of a cache may follow a read, and not rest on it.
+        let replaces_what_was_read = read.what == (DataUse::Read { found: true })
+            && data.write.what == DataUse::Overwrite
+            && (read.value.is_none() || read.value != data.write.value);
+        let is_one_update = replaces_what_was_read
+            && read.connection == data.write.connection
+            && !data.restores_seed;
+        let is_proved = is_one_update && data.is_declared;
         let detection =
-            Detection { is_settled_by_a_guard: is_one_client, ..Detection::new(cause, event) };
+            Detection { is_settled_by_a_guard: is_one_update, ..Detection::new(cause, event) };
         let detection = detection.citing([read.event]).with_other(lock.hold, lock.pattern);
         let release = data.release_of_read_lock.filter(|_| read.lock.is_some());
         let later_take = data.write.lock.map(|lock| lock.hold);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use foldhash::HashSet;
 
-use crate::audit::event::{DataWrite, Event, EventId, Link, PatternId};
+use crate::audit::event::{DataWrite, Event, EventId, KeyId, Link, PatternId};
 
 const PAIRS_MAX: usize = 4096;
 const HOLDS_MAX: usize = 16;
@@ -13,8 +13,8 @@ const HOLDS_MAX: usize = 16;
 pub struct Work {
     /// The pattern of a lock, and that of some data written under it.
     pairs: HashSet<(PatternId, PatternId)>,
-    /// The latest holds under which the connection that took them wrote something.
-    worked_on_own_connection: VecDeque<EventId>,
+    /// The latest holds under which the connection that took them wrote some data, with its key.
+    worked_on_own_connection: VecDeque<(EventId, KeyId)>,
 }
 
 impl Work {
@@ -26,9 +26,9 @@ impl Work {
             self.pairs.insert((lock.pattern, event.pattern));
         }
         let holds = &mut self.worked_on_own_connection;
-        if lock.taker == data.write.connection && holds.front() != Some(&lock.hold) {
+        if lock.taker == data.write.connection && holds.front() != Some(&(lock.hold, event.key)) {
             holds.truncate(HOLDS_MAX - 1);
-            holds.push_front(lock.hold);
+            holds.push_front((lock.hold, event.key));
         }
     }
 
@@ -36,7 +36,13 @@ impl Work {
         self.pairs.contains(&(lock, data))
     }
 
-    pub fn was_done_by_taker_of(&self, hold: EventId) -> bool {
-        self.worked_on_own_connection.contains(&hold)
+    /// If so, a write of that data on another connection is not this holder's, through its pool.
+    pub fn was_done_by_taker_of(&self, hold: EventId, data: KeyId) -> bool {
+        self.worked_on_own_connection.contains(&(hold, data))
     }
+}
+
+/// Whether the write is under a lock that is named after its data, and is not this one.
+pub fn is_under_another_lock(data: &DataWrite<'_>, lock: KeyId) -> bool {
+    data.write.lock.is_some_and(|held| held.link >= Link::SameId && held.key != lock)
 }

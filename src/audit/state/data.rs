@@ -223,6 +223,12 @@ impl DataKey {
                 read,
                 covered_by,
                 has_other_lock: cover.oldest.zip(covered_by).is_some_and(|(a, b)| a.hold != b.hold),
+                oldest_hold: match cover.oldest {
+                    Some(oldest) if cover.best.is_some_and(|best| best.link >= Link::SameId) => {
+                        Some(oldest.hold)
+                    }
+                    _ => data.open.all().first().filter(|_| !cover.is_declared).map(|hold| hold.id),
+                },
                 release_of_read_lock: read
                     .and_then(|read| read.lock)
                     .filter(|_| covered_by.is_none())
