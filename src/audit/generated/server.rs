@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use crate::audit::Auditor;
+use crate::audit::report::Report;
 use crate::resp::Token;
 use crate::testing::{Rig, TestClient};
 use crate::yard::NodeAction;
@@ -12,22 +12,47 @@ use crate::yard::NodeAction;
 /// Connections below this number are the pool's.
 pub const POOL_SIZE: usize = 3;
 
-pub struct Stage {
-    rig: Rig,
-    /// By node and number.
-    lines: HashMap<(usize, usize), TestClient>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Connections {
+    OneEach,
+    Pool,
+    Multiplexed,
 }
 
-impl Stage {
-    pub fn new(nodes: usize) -> Self {
-        let rig = Rig::new(|config| (config.nodes, config.audit.enabled) = (nodes, true));
-        Self { rig, lines: HashMap::new() }
+/// One of each kind that programs have asked for, since a new one costs more than a program.
+#[derive(Default)]
+pub struct Servers(HashMap<(usize, &'static [&'static str]), Server>);
+
+impl Servers {
+    /// With no keys, and nothing remembered. Each guard is as for `--audit-guard`.
+    pub fn empty(&mut self, nodes: usize, guards: &'static [&'static str]) -> &mut Server {
+        let server = self.0.entry((nodes, guards)).or_insert_with(|| Server::new(nodes, guards));
+        server.send(0, 0, &["YARD.RESET"]);
+        server.send(0, 0, &["YARD.AUDIT", "RESET"]);
+        server
+    }
+}
+
+pub struct Server {
+    rig: Rig,
+    /// By node and number.
+    clients: HashMap<(usize, usize), TestClient>,
+}
+
+impl Server {
+    fn new(nodes: usize, guards: &[&str]) -> Self {
+        let rig = Rig::new(|config| {
+            (config.nodes, config.audit.enabled) = (nodes, true);
+            config.audit.guards = guards.iter().map(|guard| guard.as_bytes().into()).collect();
+        });
+        Self { rig, clients: HashMap::new() }
     }
 
     /// The reply, or the first of several; `None` for nil and for 0.
     pub fn send(&mut self, node: usize, connection: usize, words: &[&str]) -> Option<String> {
-        let line = self.lines.entry((node, connection)).or_insert_with(|| self.rig.connect(node));
-        let reply = line.ask_words(words);
+        let client =
+            self.clients.entry((node, connection)).or_insert_with(|| self.rig.connect(node));
+        let reply = client.ask_words(words);
         let mut bytes = reply.as_bytes();
         loop {
             return match Token::take(&mut bytes) {
@@ -42,11 +67,6 @@ impl Stage {
         }
     }
 
-    pub fn reset(&mut self) {
-        self.send(0, 0, &["YARD.RESET"]);
-        self.send(0, 0, &["YARD.AUDIT", "RESET"]);
-    }
-
     pub fn advance(&mut self, ms: i64) {
         self.send(0, 0, &["YARD.CLOCK", "ADVANCE", &ms.to_string()]);
     }
@@ -59,10 +79,10 @@ impl Stage {
                 Poll::Ready(Ok(()))
             ));
         }
-        self.lines.retain(|(on, _), _| *on != node);
+        self.clients.retain(|(on, _), _| *on != node);
     }
 
-    pub fn auditor(&self) -> &Auditor {
-        self.rig.yard.shared.auditor.as_ref().unwrap()
+    pub fn report(&self) -> Report {
+        self.rig.yard.shared.auditor.as_ref().unwrap().final_report(None)
     }
 }

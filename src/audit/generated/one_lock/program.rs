@@ -2,6 +2,10 @@
 
 use fastrand::Rng;
 
+use crate::audit::generated::pick;
+use crate::audit::generated::score::Row;
+use crate::audit::generated::server::Connections;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bug {
     NoLease,
@@ -34,36 +38,26 @@ impl Bug {
         Self::NodeRestart,
     ];
 
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::NoLease => "`SETNX` alone",
-            Self::LeaseInSecondStep => "`SETNX`, then `PEXPIRE`",
-            Self::KeyAsToken => "the key as its own value",
-            Self::ConstantToken => "a constant value",
-            Self::PlainDelete => "a plain `DEL`",
-            Self::GetThenDelete => "`GET`, then `DEL`",
-            Self::PlainExpire => "a plain `PEXPIRE`",
-            Self::EarlyReturn => "an early return",
-            Self::SlowWork => "7 s of work on a 3 s lease",
-            Self::SlowWorkThenPlainDelete => "the same, then a plain `DEL`",
-            Self::UnlockWhenRefused => "a plain `DEL` after being refused",
-            Self::NodeRestart => "most nodes restart under a holder",
-        }
-    }
-
-    /// The finding that counts as catching it.
-    pub fn rule(self) -> &'static str {
-        match self {
-            Self::NoLease | Self::LeaseInSecondStep => "no-expiry",
-            Self::KeyAsToken | Self::ConstantToken => "shared-token",
-            Self::PlainDelete => "blind-release",
-            Self::GetThenDelete => "racy-release",
-            Self::PlainExpire => "blind-renewal",
-            Self::EarlyReturn => "leaked-lock",
-            Self::SlowWork => "lease-overrun",
-            Self::SlowWorkThenPlainDelete | Self::UnlockWhenRefused => "stolen-release",
-            Self::NodeRestart => "double-hold",
-        }
+    pub fn row(self) -> Row {
+        let (description, rule, floors) = match self {
+            Self::NoLease => ("`SETNX` alone", "no-expiry", [100, 93]),
+            Self::LeaseInSecondStep => ("`SETNX`, then `PEXPIRE`", "no-expiry", [100, 96]),
+            Self::KeyAsToken => ("the key as its own value", "shared-token", [100, 77]),
+            Self::ConstantToken => ("a constant value", "shared-token", [85, 75]),
+            Self::PlainDelete => ("a plain `DEL`", "blind-release", [100, 42]),
+            Self::GetThenDelete => ("`GET`, then `DEL`", "racy-release", [100, 75]),
+            Self::PlainExpire => ("a plain `PEXPIRE`", "blind-renewal", [100, 93]),
+            Self::EarlyReturn => ("an early return", "leaked-lock", [97, 94]),
+            Self::SlowWork => ("7 s of work on a 3 s lease", "lease-overrun", [94, 88]),
+            Self::SlowWorkThenPlainDelete => {
+                ("the same, then a plain `DEL`", "stolen-release", [38, 26])
+            }
+            Self::UnlockWhenRefused => {
+                ("a plain `DEL` after being refused", "stolen-release", [38, 24])
+            }
+            Self::NodeRestart => ("most nodes restart under a holder", "double-hold", [83, 86]),
+        };
+        Row { place: self as usize, description, rule, floors }
     }
 }
 
@@ -98,13 +92,6 @@ pub enum Tokens {
     Constant(&'static str),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Connections {
-    OneEach,
-    Pool,
-    Multiplexed,
-}
-
 #[derive(Debug)]
 pub struct Program {
     pub bug: Option<Bug>,
@@ -131,10 +118,6 @@ pub struct Program {
 const TELLING_KEYS: &[&str] =
     &["lock:order:{}", "{job{}}:mutex", "stockLock{}", "app/cache/{}.lock"];
 const SILENT_KEYS: &[&str] = &["order:{}", "product_{}", "jobs/nightly/{}"];
-
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.usize(..choices.len())]
-}
 
 impl Program {
     /// Half are correct.

@@ -5,29 +5,14 @@ use std::collections::{BTreeSet, VecDeque};
 use fastrand::Rng;
 
 use super::noise;
-use super::program::{Bug, Check, Connections, Program, Take, Tokens};
-use super::stage::{POOL_SIZE, Stage};
+use super::program::{Bug, Check, Program, Take, Tokens};
 use super::truth::Truth;
+use crate::audit::generated::scripts::*;
+use crate::audit::generated::server::{Connections, POOL_SIZE, Server};
 
 const LEASE_MS: i64 = 3000;
 const LEASE: &str = "3000";
 const SLOW_WORK_MS: i64 = 7000;
-
-const SET_NX: &str = "if redis.call('setnx',KEYS[1],ARGV[1])==1 then \
-    return redis.call('pexpire',KEYS[1],ARGV[2]) end return 0";
-const EXISTS_THEN_SET: &str = "if redis.call('exists',KEYS[1])==1 then return 0 end \
-    redis.call('set',KEYS[1],ARGV[1],'px',ARGV[2]) return 1";
-const RELEASE: &str =
-    "if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0";
-const RENEW: &str = "if redis.call('get',KEYS[1])==ARGV[1] then \
-    return redis.call('pexpire',KEYS[1],ARGV[2]) end return 0";
-const ENTER: &str = "if redis.call('exists',KEYS[1])==1 and redis.call('hexists',KEYS[1],ARGV[1])==0 \
-    then return 0 end redis.call('hincrby',KEYS[1],ARGV[1],1) return redis.call('pexpire',KEYS[1],ARGV[2])";
-const STAY: &str = "if redis.call('hexists',KEYS[1],ARGV[1])==0 then return 0 end \
-    return redis.call('pexpire',KEYS[1],ARGV[2])";
-const LEAVE: &str = "if redis.call('get',KEYS[2]) or redis.call('hexists',KEYS[1],ARGV[1])==0 then \
-    return 0 end redis.call('set',KEYS[2],1,'px',50) \
-    if redis.call('hincrby',KEYS[1],ARGV[1],-1)>0 then return 0 end return redis.call('del',KEYS[1])";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Purpose {
@@ -61,20 +46,20 @@ struct Worker {
 
 pub struct Run<'a> {
     program: &'a Program,
-    stage: &'a mut Stage,
+    server: &'a mut Server,
     rng: Rng,
     workers: Vec<Worker>,
     /// The one whose turn it is.
     turn: usize,
     truth: Truth,
-    upset_done: bool,
+    has_shown_bug: bool,
 }
 
 impl<'a> Run<'a> {
     /// The rules that the program broke.
-    pub fn run(program: &'a Program, stage: &'a mut Stage, rng: Rng) -> BTreeSet<&'static str> {
+    pub fn run(program: &'a Program, server: &'a mut Server, rng: Rng) -> BTreeSet<&'static str> {
         let (workers, truth) = (Vec::new(), Truth::default());
-        let mut run = Self { program, stage, rng, workers, turn: 0, truth, upset_done: false };
+        let mut run = Self { program, server, rng, workers, turn: 0, truth, has_shown_bug: false };
         for _ in 0..program.workers {
             let tasks = (0..program.rounds).map(|_| Task::Begin).collect();
             let token = run.random_token();
@@ -123,12 +108,12 @@ impl<'a> Run<'a> {
 
     fn send(&mut self, node: usize, words: &[&str]) -> Option<String> {
         let connection = self.connection(false);
-        self.stage.send(node, connection, words)
+        self.server.send(node, connection, words)
     }
 
     fn advance(&mut self, ms: i64) {
         self.truth.now_ms += ms;
-        self.stage.advance(ms);
+        self.server.advance(ms);
     }
 
     fn on_all_nodes(&self, purpose: Purpose) -> impl DoubleEndedIterator<Item = Task> + use<> {
@@ -244,9 +229,9 @@ impl<'a> Run<'a> {
                 if program.take == Take::Hash { &["HEXISTS", key, token] } else { &["GET", key] };
             tasks.push(other(peek));
         }
-        let upsets = !self.upset_done && self.rng.u8(..3) > 0;
-        self.upset_done |= upsets;
-        match program.bug.filter(|_| upsets) {
+        let shows_bug = !self.has_shown_bug && self.rng.u8(..3) > 0;
+        self.has_shown_bug |= shows_bug;
+        match program.bug.filter(|_| shows_bug) {
             Some(Bug::EarlyReturn) => {
                 self.truth.abandons();
                 // Its thread is gone, and another, with a name of its own, takes the next round.
@@ -260,7 +245,7 @@ impl<'a> Run<'a> {
             Some(Bug::NodeRestart) => {
                 for node in 0..=program.nodes / 2 {
                     self.truth.restarted(node);
-                    self.stage.restart(node);
+                    self.server.restart(node);
                     // A transaction that was being prepared went with its connection.
                     for worker in &mut self.workers {
                         if let Some(task @ Task::Write(..)) = worker.tasks.front_mut()
@@ -284,7 +269,7 @@ impl<'a> Run<'a> {
         }
         self.then(tasks);
         // Others get a turn while it works, even where turns are long.
-        if upsets && program.bug.is_some() {
+        if shows_bug && program.bug.is_some() {
             self.turn = self.rng.usize(..program.workers);
         }
     }
@@ -318,17 +303,17 @@ impl<'a> Run<'a> {
             (_, style @ (Check::Watch | Check::Separate)) => {
                 let connection = self.connection(style == Check::Watch);
                 if style == Check::Watch {
-                    self.stage.send(node, connection, &["WATCH", key]);
+                    self.server.send(node, connection, &["WATCH", key]);
                 }
                 if self
-                    .stage
+                    .server
                     .send(node, connection, &["GET", key])
                     .is_some_and(|owner| owner == token)
                 {
                     return self.then([Task::Write(purpose, node)]);
                 }
                 if style == Check::Watch {
-                    self.stage.send(node, connection, &["UNWATCH"]);
+                    self.server.send(node, connection, &["UNWATCH"]);
                 }
                 None
             }
@@ -343,9 +328,9 @@ impl<'a> Run<'a> {
         let style = self.style(purpose);
         let answer = if style == Check::Watch {
             let connection = self.connection(true);
-            self.stage.send(node, connection, &["MULTI"]);
-            self.stage.send(node, connection, words);
-            self.stage.send(node, connection, &["EXEC"])
+            self.server.send(node, connection, &["MULTI"]);
+            self.server.send(node, connection, words);
+            self.server.send(node, connection, &["EXEC"])
         } else {
             self.truth.broken.insert(match (purpose, style) {
                 (Purpose::Renew, _) => "blind-renewal",

@@ -1,0 +1,42 @@
+//! Programs whose workers hold one lock at a time, on one node or on several.
+
+mod noise;
+mod program;
+mod run;
+mod truth;
+
+use fastrand::Rng;
+
+use super::Family;
+use super::score::Outcome;
+use super::server::Servers;
+use crate::audit::report::Finding;
+use program::{Bug, Program};
+use run::Run;
+
+pub const FAMILY: Family = Family { name: "one_lock", run, advice_ceiling: 50 };
+
+fn run(mut rng: Rng, servers: &mut Servers) -> Outcome {
+    let program = Program::random(&mut rng);
+    let server = servers.empty(program.nodes, &[]);
+    let broken = Run::run(&program, server, rng);
+    assert!(program.bug.is_some() || broken.is_empty(), "{program:?} broke {broken:?}");
+
+    let report = server.report();
+    let lock_keys: Vec<_> =
+        (0..program.keys).map(|key| program.key.replace("{}", &key.to_string())).collect();
+    let is_false = |finding: &&Finding| {
+        !broken.contains(&finding.rule.name) || !lock_keys.contains(&finding.key)
+    };
+    let tell = |finding| format!("{program:?}\nbroke {broken:?}, and drew\n{finding}");
+    let row = program.bug.map(Bug::row).filter(|row| broken.contains(row.rule));
+    Outcome {
+        caught: row.map(|row| {
+            let is_found = report.findings.iter().any(|finding| finding.rule.name == row.rule);
+            let is_named = program.has_telling_name;
+            (row, [is_named.then_some(is_found), (!is_named).then_some(is_found)])
+        }),
+        drew_advice: program.bug.is_none().then_some(!report.advice.is_empty()),
+        false_findings: report.findings.iter().filter(is_false).map(tell).collect(),
+    }
+}
