@@ -32,7 +32,8 @@ static WAITED_FOR_EACH_OTHER: Cause = Cause {
         let (wanted, held) = (&facts.key, &facts.other_key);
         match facts.amounts[0] {
             2 => format!(
-                "One client held {held} and waited for {wanted}, while the holder of that waited for {held}"
+                "Two clients waited for each other: the holder of {wanted} waited for {held}, and the \
+                 holder of {held} was the client that waited for {wanted}"
             ),
             clients => format!(
                 "One client held {held} and waited for {wanted}, in a ring of {clients} clients that \

@@ -123,7 +123,6 @@ impl IgnoredLoss {
                 && told.work.is_none()
                 && !has_a_lock
                 && !is_under_another_lock(data, told.key)
-                && write.what != DataUse::CheckedWrite
                 && event.at_ms - told.at_ms <= ANSWER_AGE_MS_MAX
                 && self.work.is_under(told.pattern, event.pattern)
             {

@@ -1,5 +1,7 @@
 //! A client that does the guarded work though it did not get the lock.
 
+use std::collections::VecDeque;
+
 use super::prelude::*;
 use super::work::{Work, is_under_another_lock};
 
@@ -18,8 +20,8 @@ register!(Rule {
         text: "A client was refused the lock, or its attempt was answered with an error, and it then \
                wrote what holders write under that lock. It is a finding if one unshared connection \
                was refused, did the work, and then sent that token's release, while the holder did the \
-               same work on a connection of its own. With less to tie the work to the refused client, \
-               it is advice.",
+               same work on a connection of its own, and the data is read first or has the lock's id. \
+               With less to tie the work to the refused client, it is advice.",
         wrong: "a> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
                 b> SET lock:stock:7 $B NX PX 3000\nb> GET stock:7\nb> SET stock:7 8\n\
                 b> DELEX lock:stock:7 IFEQ $B\na> DELEX lock:stock:7 IFEQ $A",
@@ -43,8 +45,8 @@ static WORKED_ON: Cause = Cause {
 static WORKED_AND_UNLOCKED: Cause = Cause {
     message: |facts| {
         format!(
-            "A client did not get the lock, {} was then updated, and that client went on to unlock \
-             as a holder would",
+            "A client did not get the lock, {} was then updated, and that client came back to the \
+             lock as a holder would",
             facts.other_key
         )
     },
@@ -72,6 +74,8 @@ struct Done {
     read: Option<EventId>,
     write: EventId,
     is_on_its_connection: bool,
+    /// It rests on a read, or its key has the lock's id. A refused client may count, or requeue its job.
+    is_guarded_work: bool,
     key: KeyId,
     /// The hold whose work it could be instead.
     holder: Option<EventId>,
@@ -81,7 +85,7 @@ struct Done {
 struct IgnoredRefusal {
     work: Work,
     /// Clients whose latest attempt failed, oldest first.
-    refused: Vec<Refused>,
+    refused: VecDeque<Refused>,
 }
 
 impl Check for IgnoredRefusal {
@@ -114,20 +118,22 @@ impl Check for IgnoredRefusal {
 
 impl IgnoredRefusal {
     fn forget(&mut self, event: &Event<'_>, token: Option<TokenId>) {
-        self.refused.retain(|one| {
-            let is_same_client =
-                one.connection == event.connection || (token.is_some() && one.token == token);
-            !(one.key == event.key && is_same_client)
-        });
+        let is_its = |one: &Refused| {
+            one.key == event.key
+                && (one.connection == event.connection || (token.is_some() && one.token == token))
+        };
+        while let Some(index) = self.refused.iter().rposition(is_its) {
+            self.refused.remove(index);
+        }
     }
 
     fn note_refusal(&mut self, event: &Event<'_>, refusal: &Refusal<'_>) {
         self.forget(event, refusal.token);
         if self.refused.len() == REFUSED_MAX {
-            self.refused.remove(0);
+            self.refused.pop_front();
         }
         let holder = refusal.holder.map(|hold| (hold.id, hold.taker()));
-        self.refused.push(Refused {
+        self.refused.push_back(Refused {
             event: event.id,
             at_ms: event.at_ms,
             key: event.key,
@@ -146,7 +152,6 @@ impl IgnoredRefusal {
             if is_under_another_lock(data, refused.key)
                 || refused.connection.yard() != event.connection.yard()
                 || !self.work.is_under(refused.pattern, event.pattern)
-                || write.what == DataUse::CheckedWrite
             {
                 continue;
             }
@@ -177,6 +182,8 @@ impl IgnoredRefusal {
                     read,
                     write: event.id,
                     is_on_its_connection,
+                    is_guarded_work: read.is_some()
+                        || write.lock.is_some_and(|lock| lock.link >= Link::SameId),
                     key: event.key,
                     holder,
                 });
@@ -192,6 +199,7 @@ impl IgnoredRefusal {
         };
         // Through a pool, the one update during a hold may be the holder's.
         let is_proved = work.is_on_its_connection
+            && work.is_guarded_work
             && event.connection == refused.connection
             && not_owner.intent == Intent::Release
             && work.holder.is_none_or(|hold| self.work.was_done_by_taker_of(hold, work.key));

@@ -18,8 +18,8 @@ register!(Rule {
     manual: Manual {
         text: "One path takes lock A and then B, and another takes B and then A. Run at once, each \
                waits for the other. Locks are compared by pattern, or by key where both have one \
-               pattern, and a cycle may have more than two. Nothing is said if one outer lock covers \
-               both paths, or if a client that is refused the inner lock gives up the outer one without \
+               pattern, and a cycle may have more than two. Nothing is said of locks that one command takes \
+               together, if one outer lock covers both paths, or if a client that is refused the inner lock gives up the outer one without \
                asking again. It is a finding where a thread's field, or a token that serves one task, \
                shows that one client held both locks. A connection may be shared, and a token that is \
                used again may be a whole process's, so with only those it is advice.",
@@ -139,7 +139,9 @@ impl LockOrder {
         cx: &mut Context<'_>,
     ) {
         let held = outer.hold;
-        let (from, to) = match held.pattern == event.pattern {
+        let are_of_a_kind = held.pattern == event.pattern
+            || cx.pattern(held.pattern).is_of_a_kind_with(cx.pattern(event.pattern));
+        let (from, to) = match are_of_a_kind {
             true => (Class::Key(held.key), Class::Key(event.key)),
             false => (Class::Pattern(held.pattern), Class::Pattern(event.pattern)),
         };

@@ -55,7 +55,7 @@ impl Check for LostUpdate {
         else {
             return;
         };
-        if second.what != DataUse::Overwrite || first.what == DataUse::CheckedWrite {
+        if second.what != DataUse::Overwrite {
             return;
         }
         let reads = before.iter().rev().skip_while(|access| !access.is_read());

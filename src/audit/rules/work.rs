@@ -13,6 +13,7 @@ const HOLDS_MAX: usize = 16;
 pub struct Work {
     /// The pattern of a lock, and that of some data written under it.
     pairs: HashSet<(PatternId, PatternId)>,
+    last_pair: Option<(PatternId, PatternId)>,
     /// The latest holds under which the connection that took them wrote some data, with its key.
     worked_on_own_connection: VecDeque<(EventId, KeyId)>,
 }
@@ -22,8 +23,9 @@ impl Work {
         let Some(lock) = data.write.lock.filter(|lock| lock.link >= Link::SameConnection) else {
             return;
         };
-        if self.pairs.len() < PAIRS_MAX {
-            self.pairs.insert((lock.pattern, event.pattern));
+        let pair = (lock.pattern, event.pattern);
+        if self.last_pair.replace(pair) != Some(pair) && self.pairs.len() < PAIRS_MAX {
+            self.pairs.insert(pair);
         }
         let holds = &mut self.worked_on_own_connection;
         if lock.taker == data.write.connection && holds.front() != Some(&(lock.hold, event.key)) {

@@ -85,23 +85,23 @@ impl Data {
     }
 
     /// Gives the id of the step's record, if it has one.
-    pub fn follow(&mut self, cx: &mut RunState<'_>, mut data: DataStep<'_>) -> Option<EventId> {
-        let (step, access, what) = (data.step, data.access, data.data_use(cx)?);
+    pub fn follow(&mut self, run: &mut RunState<'_>, mut data: DataStep<'_>) -> Option<EventId> {
+        let (step, access, what) = (data.step, data.access, data.data_use(run)?);
         if what == DataUse::CheckedWrite {
             // No earlier read can be what a later write rests on.
             self.forget(access.key);
             return None;
         }
         let name = step.name(access);
-        let cover = self.cover(cx, &mut data);
+        let cover = self.cover(run, &mut data);
         if data.open.is_incomplete() && cover.best.is_none_or(|best| best.link < Link::SameId) {
-            cx.not_followed.data_steps += 1;
+            run.not_followed.data_steps += 1;
             self.forget(access.key);
             return None;
         }
         let is_read = matches!(what, DataUse::Read { .. });
         let this = DataAccess {
-            event: cx.history.next_id(),
+            event: run.history.next_id(),
             at_ms: data.yard.now_ms,
             connection: step.connection,
             what,
@@ -110,9 +110,9 @@ impl Data {
             is_number: !is_read && parse_integer(step.stored(access)).is_some(),
             lock: cover.best,
         };
-        let key = self.key(access.key, data.open, cx);
+        let key = self.key(access.key, data.open, run);
         if !is_read {
-            key.write(cx, &data, &this, &cover);
+            key.write(run, &data, &this, &cover);
         }
         match key.accesses.len() {
             ACCESSES_MAX => _ = key.accesses.remove(0),
@@ -137,25 +137,25 @@ impl Data {
             hold: cover.best.map_or(0, |best| best.hold),
             ..Record::default()
         };
-        cx.history.add(record, step.texts(name, &[]));
+        run.history.add(record, step.texts(name, &[]));
         Some(this.event)
     }
 
-    fn cover(&mut self, cx: &mut RunState<'_>, data: &mut DataStep<'_>) -> Cover {
+    fn cover(&mut self, run: &mut RunState<'_>, data: &mut DataStep<'_>) -> Cover {
         let question =
             (data.access.key, data.access.field_id(), data.step.connection, data.open.changes);
         match self.last_cover {
             Some((last, cover)) if last == question && !cover.is_declared => cover,
-            _ => self.last_cover.insert((question, data.cover(cx))).1,
+            _ => self.last_cover.insert((question, data.cover(run))).1,
         }
     }
 
-    fn key(&mut self, id: KeyId, open: &OpenHolds, cx: &mut RunState<'_>) -> &mut DataKey {
+    fn key(&mut self, id: KeyId, open: &OpenHolds, run: &mut RunState<'_>) -> &mut DataKey {
         if self.keys.len() >= KEYS_MAX {
             std::mem::swap(&mut self.keys, &mut self.older_keys);
             let last_accesses = self.keys.values().filter_map(|key| key.accesses.last());
             let held = last_accesses.filter(|last| last.is_read()).filter_map(|read| read.lock);
-            cx.not_followed.data_steps += held.filter(|lock| open.has(lock.hold)).count() as u64;
+            run.not_followed.data_steps += held.filter(|lock| open.has(lock.hold)).count() as u64;
             self.keys.clear();
         }
         self.keys.entry(id).or_insert_with(|| self.older_keys.remove(&id).unwrap_or_default())
@@ -165,7 +165,7 @@ impl Data {
 impl DataKey {
     fn write(
         &mut self,
-        cx: &mut RunState<'_>,
+        run: &mut RunState<'_>,
         data: &DataStep<'_>,
         write: &DataAccess,
         cover: &Cover,
@@ -190,10 +190,11 @@ impl DataKey {
             return;
         }
         let name = data.step.name(data.access);
-        let pattern =
-            *self.pattern.get_or_insert_with(|| cx.patterns.place(name, Purpose::Data, &|_| false));
-        if cx.patterns[pattern].has(Evidence::LUMPED) {
-            cx.not_followed.data_steps += u64::from(write.lock.is_some());
+        let pattern = *self
+            .pattern
+            .get_or_insert_with(|| run.patterns.place(name, Purpose::Data, &|_| false));
+        if run.patterns[pattern].has(Evidence::LUMPED) {
+            run.not_followed.data_steps += u64::from(write.lock.is_some());
             return;
         }
         let began_first = |hold: &HeldLock| read.is_some_and(|read| hold.hold < read.event);
@@ -204,10 +205,10 @@ impl DataKey {
             for lock in
                 covered_by.filter(|lock| lock.link > Link::AnyHold).into_iter().chain(about_it)
             {
-                cx.patterns[pattern].note_guard(lock.pattern);
+                run.patterns[pattern].note_guard(lock.pattern);
             }
         }
-        cx.emit(&Event {
+        run.emit(&Event {
             id: write.event,
             at_ms: write.at_ms,
             test: data.yard.test,
@@ -241,14 +242,14 @@ impl DataKey {
 }
 
 impl DataStep<'_> {
-    fn data_use(&self, cx: &RunState<'_>) -> Option<DataUse> {
+    fn data_use(&self, run: &RunState<'_>) -> Option<DataUse> {
         let (step, access) = (self.step, self.access);
         if !access.data_changed {
             return access.data_read.then_some(DataUse::Read { found: !access.missed });
         }
         let arguments = step.arguments();
         let was_given_the_old =
-            || arguments.iter().any(|old| Some(cx.hasher.token(old)) == access.seen);
+            || arguments.iter().any(|old| Some(run.hasher.token(old)) == access.seen);
         // A script may read the old value only to answer it, and store what the client worked out.
         let checks_in_script = step.script.is_some()
             && access.data_read
@@ -265,9 +266,9 @@ impl DataStep<'_> {
         })
     }
 
-    fn cover(&mut self, cx: &mut RunState<'_>) -> Cover {
+    fn cover(&mut self, run: &mut RunState<'_>) -> Cover {
         let name = self.step.name(self.access);
-        let mut declared = cx.patterns.guards.iter_mut().filter_map(|guard| {
+        let mut declared = run.patterns.guards.iter_mut().filter_map(|guard| {
             let lock = guard.lock_for(name)?;
             guard.is_used = true;
             Some(lock)
@@ -275,7 +276,7 @@ impl DataStep<'_> {
         match declared.next() {
             Some(first) => {
                 let names = std::iter::once(first).chain(declared);
-                let ids = names.map(|name| cx.hasher.key(self.access.db, &name));
+                let ids = names.map(|name| run.hasher.key(self.access.db, &name));
                 let oldest =
                     ids.filter_map(|id| self.declared_hold(id)).min_by_key(|lock| lock.hold);
                 Cover { best: oldest, oldest, is_declared: true }

@@ -18,9 +18,9 @@ pub type Rank = (bool, EventId);
 impl YardState {
     /// Tells the rules what each hold would amount to, and changes nothing. A lock that an earlier
     /// test took has outlived that test, whatever `ending` says.
-    pub fn settle_all(&self, cx: &mut RunState<'_>, ending: Ending) {
+    pub fn settle_all(&self, run: &mut RunState<'_>, ending: Ending) {
         let is_of_interest =
-            |lock: &&LockKey| cx.patterns.certainty(lock.pattern) > Certainty::Nothing;
+            |lock: &&LockKey| run.patterns.certainty(lock.pattern) > Certainty::Nothing;
         let locks = self.locks.values().map(Box::as_ref).filter(is_of_interest);
         let mut holds: Vec<_> =
             locks.flat_map(|lock| lock.holds.iter().map(move |hold| (lock, hold))).collect();
@@ -30,12 +30,12 @@ impl YardState {
         holds.sort_unstable_by_key(|(_, hold)| hold.id);
         for (lock, hold) in holds {
             let ending = if ending == Ending::Undecided { Ending::Test } else { ending };
-            settle(cx, &self.surroundings, lock, hold, ending);
+            settle(run, &self.surroundings, lock, hold, ending);
         }
     }
 
     /// A lock that is still held has leaked.
-    pub fn close(&mut self, cx: &mut RunState<'_>) {
+    pub fn close(&mut self, run: &mut RunState<'_>) {
         let mut holds: Vec<_> = self
             .locks
             .values()
@@ -44,8 +44,8 @@ impl YardState {
         holds.sort_unstable_by_key(|(_, hold)| hold.id);
         holds
             .into_iter()
-            .for_each(|(lock, hold)| settle(cx, &self.surroundings, lock, hold, Ending::Run));
-        self.end_test(cx);
+            .for_each(|(lock, hold)| settle(run, &self.surroundings, lock, hold, Ending::Run));
+        self.end_test(run);
     }
 
     /// These holds have been reported for good.
@@ -56,27 +56,27 @@ impl YardState {
     }
 
     /// Keys, holders and the clock stay as they are.
-    pub fn begin_test(&mut self, cx: &mut RunState<'_>, test: TestId) {
-        self.end_test(cx);
+    pub fn begin_test(&mut self, run: &mut RunState<'_>, test: TestId) {
+        self.end_test(run);
         self.surroundings.test = test;
     }
 
-    fn end_test(&mut self, cx: &mut RunState<'_>) {
+    fn end_test(&mut self, run: &mut RunState<'_>) {
         self.data.clear();
-        self.flushed_before = cx.history.next_id();
+        self.flushed_before = run.history.next_id();
         let server = Connection::new(self.surroundings.yard, 0, 0);
-        cx.emit(&Event::on_no_key(self.test(), server, What::TestEnded));
+        run.emit(&Event::on_no_key(self.test(), server, What::TestEnded));
     }
 
     /// The end of a test, in one database or in all. Redlock's nodes are flushed one by one, so
     /// the first of them ends it for all.
-    pub fn flush(&mut self, cx: &mut RunState<'_>, db: Option<usize>) {
-        let test_ran = cx.history.next_id() > self.flushed_before;
+    pub fn flush(&mut self, run: &mut RunState<'_>, db: Option<usize>) {
+        let test_ran = run.history.next_id() > self.flushed_before;
         for mut lock in self.take_locks(|lock| db.is_none_or(|db| db == lock.db)) {
-            flush_lock(cx, &self.surroundings, &mut lock, test_ran);
-            self.put_back(cx, lock);
+            flush_lock(run, &self.surroundings, &mut lock, test_ran);
+            self.put_back(run, lock);
         }
-        self.end_test(cx);
+        self.end_test(run);
     }
 
     /// `YARD.RESET`. The flushed holders stay known, so that their late commands draw nothing.
@@ -101,15 +101,15 @@ impl YardState {
         self.locks.values().map(|lock| (rank(lock, patterns), lock.holds.len().max(1)))
     }
 
-    pub fn forget_up_to(&mut self, cx: &mut RunState<'_>, last: Rank) {
-        for mut lock in self.take_locks(|lock| rank(lock, cx.patterns) <= last) {
-            let is_lock = cx.patterns[lock.pattern].is_lock();
+    pub fn forget_up_to(&mut self, run: &mut RunState<'_>, last: Rank) {
+        for mut lock in self.take_locks(|lock| rank(lock, run.patterns) <= last) {
+            let is_lock = run.patterns[lock.pattern].is_lock();
             for hold in std::mem::take(&mut lock.holds) {
-                settle(cx, &self.surroundings, &lock, &hold, Ending::Undecided);
-                cx.not_followed.holders += u64::from(is_lock && hold.is_awaited());
+                settle(run, &self.surroundings, &lock, &hold, Ending::Undecided);
+                run.not_followed.holders += u64::from(is_lock && hold.is_awaited());
             }
             lock.last_hold = None;
-            self.put_back(cx, lock);
+            self.put_back(run, lock);
         }
     }
 }
@@ -118,7 +118,7 @@ fn rank(lock: &LockKey, patterns: &Patterns) -> Rank {
     (patterns[lock.pattern].is_lock(), lock.last_event)
 }
 
-fn flush_lock(cx: &mut RunState<'_>, yard: &Surroundings, lock: &mut LockKey, test_ran: bool) {
+fn flush_lock(run: &mut RunState<'_>, yard: &Surroundings, lock: &mut LockKey, test_ran: bool) {
     lock.last_hold = None;
     for mut hold in std::mem::take(&mut lock.holds) {
         if hold.loss().is_some_and(|loss| loss.cause == LossCause::Flushed) {
@@ -126,12 +126,12 @@ fn flush_lock(cx: &mut RunState<'_>, yard: &Surroundings, lock: &mut LockKey, te
             lock.holds.extend((!test_ran).then_some(hold));
             continue;
         }
-        settle(cx, yard, lock, &hold, Ending::Test);
+        settle(run, yard, lock, &hold, Ending::Test);
         let server = Connection::new(yard.yard, hold.taker().node(), 0);
-        let blank = lock.record(cx.history.next_id(), yard.now_ms, server);
+        let blank = lock.record(run.history.next_id(), yard.now_ms, server);
         if hold.is_holding() {
             let record = Record { kind: RecordKind::Flushed, hold: hold.id, ends: true, ..blank };
-            cx.history.add(record, Texts { key: &lock.name, ..Texts::default() });
+            run.history.add(record, Texts { key: &lock.name, ..Texts::default() });
         }
         if hold.is_awaited() {
             hold.grants.iter_mut().for_each(|grant| grant.state = GrantState::Gone);

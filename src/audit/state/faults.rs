@@ -67,29 +67,29 @@ impl InjectedFault<'_> {
 }
 
 impl YardState {
-    pub fn expired(&mut self, cx: &mut RunState<'_>, expired: &Expired<'_>) {
-        let key = cx.hasher.key(expired.db, expired.key);
+    pub fn expired(&mut self, run: &mut RunState<'_>, expired: &Expired<'_>) {
+        let key = run.hasher.key(expired.db, expired.key);
         match expired.field.filter(|field| !is_owner_field(field)) {
-            Some(field) => self.end_leases(cx, key.field(cx.hasher.token(field)), expired),
+            Some(field) => self.end_leases(run, key.field(run.hasher.token(field)), expired),
             None => {
                 self.data.forget(key);
-                self.end_leases(cx, key, expired);
+                self.end_leases(run, key, expired);
                 let fields = self.fields.get(&key).filter(|_| expired.field.is_none());
                 for field in fields.cloned().unwrap_or_default() {
-                    self.end_leases(cx, field, expired);
+                    self.end_leases(run, field, expired);
                 }
             }
         }
     }
 
-    fn end_leases(&mut self, cx: &mut RunState<'_>, key: KeyId, expired: &Expired<'_>) {
+    fn end_leases(&mut self, run: &mut RunState<'_>, key: KeyId, expired: &Expired<'_>) {
         let Some(mut lock) = self.locks.remove(&key) else { return };
         let (yard, node) = (&mut self.surroundings, expired.node);
         let node_fault = yard.nodes.get(node).and_then(|node| node.fault.clone());
         let earliest_ms = node_fault.as_ref().map_or(0, |fault| fault.at_ms);
         let at_ms = yard.yard_time(node, expired.deadline_ms).max(earliest_ms);
         yard.now_ms = yard.now_ms.max(at_ms);
-        let pattern = &cx.patterns[lock.pattern];
+        let pattern = &run.patterns[lock.pattern];
         let (quorum, is_in_doubt) =
             (yard.quorum(pattern), pattern.naming == Naming::Silent && !pattern.is_lock());
         for index in 0..lock.holds.len() {
@@ -113,15 +113,15 @@ impl YardState {
             let vanished = fault.is_some() && quorum > 1;
             let cause = if vanished { LossCause::Vanished } else { LossCause::Expired };
             let server = Connection::new(yard.yard, node, 0);
-            lose(cx, &mut lock, index, (server, quorum), cause, at_ms);
+            lose(run, &mut lock, index, (server, quorum), cause, at_ms);
         }
         lock.holds.retain(|hold| !hold.is_over());
-        self.put_back(cx, lock);
+        self.put_back(run, lock);
     }
 
     /// `now_ms` is the time on node 0.
-    pub fn inject(&mut self, cx: &mut RunState<'_>, now_ms: i64, injected: InjectedFault<'_>) {
-        let keys = self.keys_hit(cx, &injected);
+    pub fn inject(&mut self, run: &mut RunState<'_>, now_ms: i64, injected: InjectedFault<'_>) {
+        let keys = self.keys_hit(run, &injected);
         let yard = &mut self.surroundings;
         let at_ms = yard.yard_time(0, now_ms);
         yard.now_ms = at_ms;
@@ -130,7 +130,7 @@ impl YardState {
             keys: keys.into(),
             at_ms,
             until_ms: at_ms,
-            before_event: cx.history.next_id(),
+            before_event: run.history.next_id(),
             what: injected.spell().into(),
         };
         match injected {
@@ -157,28 +157,28 @@ impl YardState {
             }
             InjectedFault::NodeKilled(node) => {
                 yard.node_mut(node).lagging_since = None;
-                self.lose_writes(cx, node, 0, &fault.what);
+                self.lose_writes(run, node, 0, &fault.what);
             }
             InjectedFault::FailedOver(node) => {
                 if let Some(since) = yard.node_mut(node).lagging_since.take() {
                     yard.node_mut(node).fault = Some(fault.clone());
-                    self.lose_writes(cx, node, since, &fault.what);
+                    self.lose_writes(run, node, since, &fault.what);
                 }
             }
         }
-        cx.history.add_fault(fault);
+        run.history.add_fault(fault);
     }
 
     /// As they are in database 0: the one field that a fault names, or else its keys, with their
     /// fields that are locks.
-    fn keys_hit(&self, cx: &RunState<'_>, injected: &InjectedFault<'_>) -> Vec<KeyId> {
+    fn keys_hit(&self, run: &RunState<'_>, injected: &InjectedFault<'_>) -> Vec<KeyId> {
         if let InjectedFault::LeaseEnded { key, field: Some(field) } = injected
             && !is_owner_field(field)
         {
-            return vec![cx.hasher.key(0, key).field(cx.hasher.token(field))];
+            return vec![run.hasher.key(0, key).field(run.hasher.token(field))];
         }
         let mut hit = Vec::new();
-        for key in injected.keys().iter().map(|key| cx.hasher.key(0, key)) {
+        for key in injected.keys().iter().map(|key| run.hasher.key(0, key)) {
             hit.push(key);
             for &db in &self.surroundings.dbs {
                 let fields = self.fields.get(&key.in_db(db)).into_iter().flatten();
@@ -197,42 +197,49 @@ impl YardState {
     }
 
     /// The node forgets the locks that it granted from event `since` on.
-    fn lose_writes(&mut self, cx: &mut RunState<'_>, node: usize, since: EventId, what: &Arc<str>) {
+    fn lose_writes(
+        &mut self,
+        run: &mut RunState<'_>,
+        node: usize,
+        since: EventId,
+        what: &Arc<str>,
+    ) {
         self.data.clear();
         for mut lock in self.take_locks(|_| true) {
             let yard = &self.surroundings;
             let server =
-                (Connection::new(yard.yard, node, 0), yard.quorum(&cx.patterns[lock.pattern]));
+                (Connection::new(yard.yard, node, 0), yard.quorum(&run.patterns[lock.pattern]));
             for index in 0..lock.holds.len() {
                 let hold = &lock.holds[index];
                 let is_lost = hold.is_live_on(node)
                     && hold.grant(node).is_some_and(|grant| grant.granted >= since);
-                if is_lost && lose(cx, &mut lock, index, server, LossCause::Vanished, yard.now_ms) {
+                if is_lost && lose(run, &mut lock, index, server, LossCause::Vanished, yard.now_ms)
+                {
                     lock.holds[index].induced_by = Some(what.clone());
                 }
             }
             lock.holds.retain(|hold| !hold.is_over());
-            self.put_back(cx, lock);
+            self.put_back(run, lock);
         }
     }
 }
 
 /// The server takes one node from a hold, and records it. Says whether that was the end of the hold.
 fn lose(
-    cx: &mut RunState<'_>,
+    run: &mut RunState<'_>,
     lock: &mut LockKey,
     index: usize,
     (server, quorum): (Connection, usize),
     cause: LossCause,
     at_ms: i64,
 ) -> bool {
-    let blank = lock.record(cx.history.next_id(), at_ms, server);
+    let blank = lock.record(run.history.next_id(), at_ms, server);
     let hold = &mut lock.holds[index];
     let ends = hold.lose_grant(server.node(), quorum, Loss::new(cause, blank.id, at_ms));
     let kind = if cause == LossCause::Expired { RecordKind::Expired } else { RecordKind::Lost };
     let record =
         Record { kind, hold: hold.id, form: hold.form, ends, quorum: quorum as u8, ..blank };
-    cx.history.add(record, Texts { key: &lock.name, ..Texts::default() });
+    run.history.add(record, Texts { key: &lock.name, ..Texts::default() });
     lock.last_event = record.id;
     ends
 }

@@ -8,13 +8,13 @@ use crate::audit::event::{Abandonment, Ending, EventId, Form, Hold, LateReturn, 
 use crate::audit::recognize::{Evidence, Pattern};
 
 pub fn settle(
-    cx: &mut RunState<'_>,
+    run: &mut RunState<'_>,
     yard: &Surroundings,
     lock: &LockKey,
     hold: &Hold,
     ending: Ending,
 ) {
-    let pattern = &cx.patterns[lock.pattern];
+    let pattern = &run.patterns[lock.pattern];
     let quorum = yard.quorum(pattern);
     if hold.means_to_leave || hold.peak < quorum {
         return;
@@ -37,7 +37,7 @@ pub fn settle(
         }
         None => return,
     };
-    cx.emit(&lock.event(&lock.record(id, at_ms, hold.taker()), hold.test, &[], what));
+    run.emit(&lock.event(&lock.record(id, at_ms, hold.taker()), hold.test, &[], what));
 }
 
 /// Where a release begins with a look at the key, one that comes too late ends with it.

@@ -70,28 +70,28 @@ impl YardState {
 
     /// Any step but a flush.
     #[inline]
-    pub fn follow(&mut self, cx: &mut RunState<'_>, client: &mut ClientState, step: &Step<'_>) {
+    pub fn follow(&mut self, run: &mut RunState<'_>, client: &mut ClientState, step: &Step<'_>) {
         self.surroundings.now_ms = self.surroundings.yard_time(step.connection.node(), step.now_ms);
         match step.kind {
-            StepKind::Keys => self.follow_keys(cx, client, step),
+            StepKind::Keys => self.follow_keys(run, client, step),
             StepKind::Pop { timeout_ms } => {
                 let name = step.accesses().first().map_or(&[][..], |first| step.name(first));
-                self.follow_wait(cx, step, name, Wait::Pop { timeout_ms });
-                self.follow_keys(cx, client, step);
+                self.follow_wait(run, step, name, Wait::Pop { timeout_ms });
+                self.follow_keys(run, client, step);
             }
             StepKind::Transaction => {
-                self.follow_keys(cx, client, step);
+                self.follow_keys(run, client, step);
                 self.unwatch(client, step);
             }
             StepKind::Watch => {
-                step.accesses().iter().for_each(|key| client.watch(key.key, cx.history.next_id()));
+                step.accesses().iter().for_each(|key| client.watch(key.key, run.history.next_id()));
             }
             StepKind::Unwatch => self.unwatch(client, step),
             StepKind::Subscribe(channels) => channels.iter().for_each(|channel| {
-                self.follow_wait(cx, step, channel, Wait::Subscribed { channel });
+                self.follow_wait(run, step, channel, Wait::Subscribed { channel });
             }),
             StepKind::Unsubscribe(channels) => channels.iter().for_each(|channel| {
-                self.follow_wait(cx, step, channel, Wait::Unsubscribed { channel });
+                self.follow_wait(run, step, channel, Wait::Unsubscribed { channel });
             }),
             StepKind::Flush(_) => {}
         }
@@ -107,9 +107,9 @@ impl YardState {
     }
 
     #[cold]
-    fn follow_wait(&self, cx: &mut RunState<'_>, step: &Step<'_>, name: &[u8], wait: Wait<'_>) {
+    fn follow_wait(&self, run: &mut RunState<'_>, step: &Step<'_>, name: &[u8], wait: Wait<'_>) {
         let record = Record {
-            id: cx.history.next_id(),
+            id: run.history.next_id(),
             at_ms: self.now_ms(),
             test: self.test(),
             connection: step.connection,
@@ -117,8 +117,8 @@ impl YardState {
             intent: Some(Intent::Wait),
             ..Record::default()
         };
-        cx.history.add(record, step.texts(name, &[]));
-        cx.emit(&Event {
+        run.history.add(record, step.texts(name, &[]));
+        run.emit(&Event {
             id: record.id,
             at_ms: record.at_ms,
             client_name: step.client_name,
@@ -128,7 +128,7 @@ impl YardState {
     }
 
     #[inline]
-    fn follow_keys(&mut self, cx: &mut RunState<'_>, client: &mut ClientState, step: &Step<'_>) {
+    fn follow_keys(&mut self, run: &mut RunState<'_>, client: &mut ClientState, step: &Step<'_>) {
         let mut stores = false;
         for access in step.accesses() {
             let key = KeyStep {
@@ -140,7 +140,7 @@ impl YardState {
                     .flatten(),
                 is_watching: client.is_watching(),
             };
-            let event = self.follow_key(cx, client, &key);
+            let event = self.follow_key(run, client, &key);
             let is_lone_miss = access.missed && !access.done && step.script.is_none();
             if let Some(event) = event.filter(|_| is_lone_miss) {
                 client.note_miss(access.key, event);
@@ -153,8 +153,8 @@ impl YardState {
         for key in step.overflow().into_iter().flatten() {
             self.data.forget(*key);
             let holds = self.locks.get_mut(key).map_or(0, |lock| lock.holds.drain(..).count());
-            cx.not_followed.holders += holds as u64;
-            self.tidy(cx, *key);
+            run.not_followed.holders += holds as u64;
+            self.tidy(run, *key);
         }
     }
 
@@ -162,7 +162,7 @@ impl YardState {
     #[inline]
     fn follow_key(
         &mut self,
-        cx: &mut RunState<'_>,
+        run: &mut RunState<'_>,
         client: &ClientState,
         key: &KeyStep<'_>,
     ) -> Option<EventId> {
@@ -171,32 +171,32 @@ impl YardState {
             self.surroundings.totals.insert(total);
         }
         if !self.fields.is_empty() {
-            self.pass_on_to_fields(cx, key);
+            self.pass_on_to_fields(run, key);
         }
-        let method = take_method(key, || self.earlier_reads(cx, client, key));
+        let method = take_method(key, || self.earlier_reads(run, client, key));
         let lock = match self.locks.remove(&access.key) {
             Some(lock) => Some(lock),
-            None => self.pattern_to_follow(cx, key, method).map(|id| self.new_lock(key, id)),
+            None => self.pattern_to_follow(run, key, method).map(|id| self.new_lock(key, id)),
         };
         let Some(mut lock) = lock else {
             let (yard, locks, open) = (&self.surroundings, &self.locks, &mut self.open);
             let is_watched = key.watched_since.is_some();
             let data =
                 DataStep { step, access, is_watched, yard, locks, open, former: &self.former };
-            return access.parent.is_none().then(|| self.data.follow(cx, data)).flatten();
+            return access.parent.is_none().then(|| self.data.follow(run, data)).flatten();
         };
         if method.is_some_and(|method| method != TakeMethod::Exclusive) {
             self.data.forget(access.key);
         }
         let yard = (&self.surroundings, &mut self.open, &mut self.former);
-        let event = Transition::new(cx, yard, &mut lock, key).apply(method);
-        self.put_back(cx, lock);
+        let event = Transition::new(run, yard, &mut lock, key).apply(method);
+        self.put_back(run, lock);
         event
     }
 
     /// To delete a hash, or give it a lease, is to do so to each field of it.
     #[cold]
-    fn pass_on_to_fields(&mut self, cx: &mut RunState<'_>, key: &KeyStep<'_>) {
+    fn pass_on_to_fields(&mut self, run: &mut RunState<'_>, key: &KeyStep<'_>) {
         let KeyStep { step, access, .. } = *key;
         let fields = self.fields.get(&access.key);
         let fields = fields.filter(|_| matches!(access.write, Write::Delete | Write::Renew));
@@ -206,15 +206,15 @@ impl YardState {
             {
                 let key = KeyStep { access: &access.on_field(field), ..*key };
                 let yard = (&self.surroundings, &mut self.open, &mut self.former);
-                Transition::new(cx, yard, &mut lock, &key).apply(None);
-                self.put_back(cx, lock);
+                Transition::new(run, yard, &mut lock, &key).apply(None);
+                self.put_back(run, lock);
             }
         }
     }
 
     fn earlier_reads(
         &self,
-        cx: &RunState<'_>,
+        run: &RunState<'_>,
         client: &ClientState,
         key: &KeyStep<'_>,
     ) -> EarlierReads {
@@ -230,7 +230,7 @@ impl YardState {
         let (miss, hit) = (own_miss.or(read(false)), read(true).filter(|_| key.access.swapped));
         let may_take = miss.or(hit).is_some() || key.access.write == Write::Count(1);
         let may_be_lock =
-            may_take && (may_name_lock(name) || cx.patterns.declaration_of(name).is_some());
+            may_take && (may_name_lock(name) || run.patterns.declaration_of(name).is_some());
         EarlierReads { may_be_lock, miss, hit }
     }
 
@@ -238,7 +238,7 @@ impl YardState {
     #[inline]
     fn pattern_to_follow(
         &self,
-        cx: &mut RunState<'_>,
+        run: &mut RunState<'_>,
         key: &KeyStep<'_>,
         method: Option<TakeMethod>,
     ) -> Option<PatternId> {
@@ -253,13 +253,13 @@ impl YardState {
             }
         };
         if method.is_none() && !is_attempt {
-            return self.pattern_of_former_token(cx, step, access);
+            return self.pattern_of_former_token(run, step, access);
         }
         let name = step.name(access);
         let purpose = match access.parent {
             Some((parent, _)) if self.locks.contains_key(&parent) => return None,
             Some((parent, _)) if self.fields.get(&parent).map_or(0, Vec::len) >= FIELDS_MAX => {
-                cx.not_followed.holders += 1;
+                run.not_followed.holders += 1;
                 return None;
             }
             Some((_, length)) => {
@@ -267,10 +267,10 @@ impl YardState {
             }
             None => Purpose::Lock { has_random_token: has_random_token() },
         };
-        let hasher = cx.hasher;
+        let hasher = run.hasher;
         let is_held = |other: &[u8]| self.locks.contains_key(&hasher.key(access.db, other));
-        let id = cx.patterns.place(name, purpose, &is_held);
-        let pattern = &mut cx.patterns[id];
+        let id = run.patterns.place(name, purpose, &is_held);
+        let pattern = &mut run.patterns[id];
         if access.form == Form::Native {
             pattern.evidence |= Evidence::NATIVE;
         }
@@ -289,7 +289,7 @@ impl YardState {
     #[inline]
     fn pattern_of_former_token(
         &self,
-        cx: &RunState<'_>,
+        run: &RunState<'_>,
         step: &Step<'_>,
         access: &KeyAccess,
     ) -> Option<PatternId> {
@@ -297,7 +297,7 @@ impl YardState {
         (asks_for_owner && !access.done).then_some(())?;
         let presents = |token| {
             access.named == Some(token)
-                || step.arguments().iter().any(|argument| cx.hasher.token(argument) == token)
+                || step.arguments().iter().any(|argument| run.hasher.token(argument) == token)
         };
         self.former.find(access.key, presents).map(|former| former.pattern)
     }
@@ -331,16 +331,16 @@ impl YardState {
     }
 
     /// Brings the rest up to date with a change to this key's holds.
-    fn tidy(&mut self, cx: &mut RunState<'_>, key: KeyId) {
+    fn tidy(&mut self, run: &mut RunState<'_>, key: KeyId) {
         if let Some(lock) = self.locks.remove(&key) {
-            self.put_back(cx, lock);
+            self.put_back(run, lock);
         }
     }
 
     #[inline]
-    pub(super) fn put_back(&mut self, cx: &mut RunState<'_>, mut lock: Box<LockKey>) {
+    pub(super) fn put_back(&mut self, run: &mut RunState<'_>, mut lock: Box<LockKey>) {
         if lock.holds.len() > LOST_HOLDS_MAX {
-            self.forget_oldest_loss(cx, &mut lock);
+            self.forget_oldest_loss(run, &mut lock);
         }
         self.open.update(&mut lock);
         if !lock.is_idle() {
@@ -361,11 +361,11 @@ impl YardState {
     }
 
     #[cold]
-    fn forget_oldest_loss(&self, cx: &mut RunState<'_>, lock: &mut LockKey) {
+    fn forget_oldest_loss(&self, run: &mut RunState<'_>, lock: &mut LockKey) {
         let mut lost = (0..lock.holds.len()).filter(|index| lock.holds[*index].loss().is_some());
         if let (Some(oldest), Some(_)) = (lost.next(), lost.nth(LOST_HOLDS_MAX - 1)) {
             let hold = lock.holds.remove(oldest);
-            settle::settle(cx, &self.surroundings, lock, &hold, Ending::Undecided);
+            settle::settle(run, &self.surroundings, lock, &hold, Ending::Undecided);
         }
     }
 }

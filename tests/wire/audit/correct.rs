@@ -122,3 +122,66 @@ fn databases_do_not_share_locks() {
         &["a SET lock $A NX PX 3000; b SELECT 1; b SET lock x; b DEL lock; a RELEASE! lock $A"],
     );
 }
+
+#[test]
+fn data_may_be_claimed_or_cached_under_a_locks_word() {
+    assert_draw(
+        "",
+        &[
+            "a HSETNX order:7 lock_version 0; b HSETNX order:7 lock_version 0",
+            "a HSETNX settings:7 screen_lock on",
+            "a HSETNX party:7 leader ada; b HSETNX party:7 leader bob; a HDEL party:7 leader",
+            "a HSETNX room:7 seat ada; b HSETNX room:7 seat bob; a HDEL room:7 seat
+             b HSETNX room:7 seat bob; b HDEL room:7 seat",
+            "a SETNX config:lock_timeout 30",
+            "a GET user:7:lock_status; a SET user:7:lock_status true EX 60; b DEL user:7:lock_status",
+            "a GET shard:3:leader; a SET shard:3:leader 10.0.0.5:7000 EX 30; a DEL shard:3:leader",
+            "a GET login:lock:42; a SET login:lock:42 2026-12-27T12:00:00Z EX 900; b DEL login:lock:42",
+        ],
+    );
+}
+
+#[test]
+fn a_test_may_play_a_stranger_or_a_rival() {
+    assert_draw(
+        "",
+        &[
+            "a SET lock $A NX PX 3000; b RELEASE! lock $B; a GET lock; wait 3000",
+            "a ENTER! lock $A:1; b LEAVE! lock $A:2; a EXISTS lock",
+            "a SET lock [$A] NX PX 3000; b SET lock [$B] PX 3000; a RELEASE! lock [$A]; b FLUSHDB",
+        ],
+    );
+}
+
+#[test]
+fn locks_that_are_taken_together_or_sorted_are_in_no_cycle() {
+    assert_draw(
+        "",
+        &[
+            "a MSETEX 2 lock:a:1 $A lock:b:2 $A NX PX 3000; a RELEASE! lock:a:1 $A; a RELEASE! lock:b:2 $A
+             b MSETEX 2 lock:b:2 $B lock:a:1 $B NX PX 3000; b RELEASE! lock:a:1 $B; b RELEASE! lock:b:2 $B",
+            "a SET lock:sku:100 $A NX PX 3000; a SET lock:sku:apple $A NX PX 3000
+             a RELEASE! lock:sku:apple $A; a RELEASE! lock:sku:100 $A
+             b SET lock:sku:apple $B NX PX 3000; b SET lock:sku:f00dfeed1234 $B NX PX 3000
+             b RELEASE! lock:sku:f00dfeed1234 $B; b RELEASE! lock:sku:apple $B",
+        ],
+    );
+}
+
+#[test]
+fn a_refused_client_may_count_or_requeue_its_job() {
+    let around = |held: &str, refused: &str| {
+        format!(
+            "a SET lock:job:1 $A NX PX 3000; a {held}; b SET lock:job:1 $B NX PX 3000; b {refused}
+             b RELEASE! lock:job:1 $B; a RELEASE! lock:job:1 $A"
+        )
+    };
+    assert_draw(
+        "",
+        &[
+            &around("HINCRBY metrics ran 1", "HINCRBY metrics skipped 1"),
+            &around("LPUSH jobs next", "LPUSH jobs again"),
+            &around("SET worker:8 busy", "SET worker:9 idle"),
+        ],
+    );
+}

@@ -40,7 +40,7 @@ impl Transition<'_, '_> {
             self.record.quorum = self.quorum() as u8;
             let is_take = self.record.kind == RecordKind::Acquired;
             let token = if is_take { self.step.offered(self.access) } else { &[] };
-            self.cx.history.add(self.record, self.step.texts(&self.lock.name, token));
+            self.run.history.add(self.record, self.step.texts(&self.lock.name, token));
             self.lock.last_event = self.record.id;
         }
         self.lock.holds.retain(|hold| !hold.is_over());
@@ -138,13 +138,13 @@ impl Transition<'_, '_> {
                 return true;
             }
             if is_time(score) {
-                let id = self.cx.history.next_id();
+                let id = self.run.history.next_id();
                 hold.lose_grant(node, quorum, Loss::new(LossCause::Expired, id, blank.at_ms));
                 let record = Record { id, hold: hold.id, ..blank };
-                self.cx.history.add(record, Texts { key: name, ..Texts::default() });
+                self.run.history.add(record, Texts { key: name, ..Texts::default() });
             }
             is_time(score)
         });
-        self.record.id = self.cx.history.next_id();
+        self.record.id = self.run.history.next_id();
     }
 }

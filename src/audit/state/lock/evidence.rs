@@ -76,7 +76,7 @@ impl Transition<'_, '_> {
         if !self.pattern().has(Evidence::MULTIPLEXED)
             && let Some(later) = self.open.later_on(hold.taker(), hold.id)
         {
-            self.cx.patterns[later.pattern].evidence |= Evidence::MULTIPLEXED;
+            self.run.patterns[later.pattern].evidence |= Evidence::MULTIPLEXED;
             self.saw(Evidence::MULTIPLEXED);
         }
     }

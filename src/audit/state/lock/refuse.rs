@@ -24,7 +24,7 @@ impl Transition<'_, '_> {
         (self.record.kind, self.record.intent) = (RecordKind::Refused, Some(Intent::Take));
         self.pattern_mut().refusals += 1;
         let text = Some(self.attempted_token()).filter(|text| !text.is_empty());
-        let token = self.access.offered_id().or(text.map(|text| self.cx.hasher.token(text)));
+        let token = self.access.offered_id().or(text.map(|text| self.run.hasher.token(text)));
         let token = token.filter(|_| self.access.form != Form::Native);
         self.record.token = token;
         let is_elsewhere = |hold: &Hold| {
@@ -37,7 +37,7 @@ impl Transition<'_, '_> {
         self.remember_attempt(token);
         let occupant = self.occupant();
         let bears_holders_token = occupant.is_some_and(|index| self.count_refusal(index));
-        let outer = self.open.outer(self.lock, self.connection, token, self.cx.patterns);
+        let outer = self.open.outer(self.lock, self.connection, token, self.run.patterns);
         let refusal = Refusal {
             holder: occupant.map(|index| &self.lock.holds[index]),
             token,
@@ -91,7 +91,7 @@ impl Transition<'_, '_> {
         if self.access.offered_id().is_none() {
             let texts = self.step.arguments().iter().filter(|text| parse_integer(text).is_none());
             for text in texts.take(ATTEMPTED_TOKENS_MAX) {
-                let other = Some(self.cx.hasher.token(text)).filter(|other| Some(*other) != token);
+                let other = Some(self.run.hasher.token(text)).filter(|other| Some(*other) != token);
                 other.into_iter().for_each(|other| self.remember(other, history));
             }
         }

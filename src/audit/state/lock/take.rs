@@ -27,7 +27,7 @@ impl Transition<'_, '_> {
     /// Says whether the step is worth recording.
     pub(super) fn take(&mut self, method: TakeMethod) -> bool {
         let (access, node) = (self.access, self.node);
-        let token = access.offered_id().unwrap_or_else(|| self.cx.hasher.token(b"1"));
+        let token = access.offered_id().unwrap_or_else(|| self.run.hasher.token(b"1"));
         let is_beside_others = access.write == Write::Join { by_owner_field: false };
         let mut deadline_ms = self.deadline_ms();
         let mut displaced = None;
@@ -53,7 +53,7 @@ impl Transition<'_, '_> {
             }
         }
         if self.lock.holds.len() >= HOLDS_MAX {
-            self.cx.not_followed.holders += 1;
+            self.run.not_followed.holders += 1;
             return false;
         }
         let shared = access.form == Form::Members
@@ -228,13 +228,13 @@ impl Transition<'_, '_> {
         if shared || !(has_random_token || pattern.naming == Naming::Lock || pattern.is_lock()) {
             return OuterHolds::new();
         }
-        let mut outer = self.open.outer(self.lock, open.connection, token, self.cx.patterns);
+        let mut outer = self.open.outer(self.lock, open.connection, token, self.run.patterns);
         // Locks that one step takes together are in no order.
         let takes = |other: &&KeyAccess| matches!(other.write, Write::Set(_) | Write::Join { .. });
         outer.retain(|outer| {
             !self.step.accesses().iter().filter(takes).any(|other| other.key == outer.hold.key)
         });
-        self.open.add(self.lock, open, self.cx.patterns);
+        self.open.add(self.lock, open, self.run.patterns);
         outer
     }
 

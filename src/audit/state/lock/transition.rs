@@ -19,7 +19,7 @@ use crate::audit::state::surroundings::Surroundings;
 const TOKEN_PART_BYTES_MIN: usize = 16;
 
 pub struct Transition<'a, 'c> {
-    pub(super) cx: &'a mut RunState<'c>,
+    pub(super) run: &'a mut RunState<'c>,
     pub(super) yard: &'a Surroundings,
     pub(super) open: &'a mut OpenHolds,
     pub(super) former: &'a mut FormerTokens,
@@ -38,7 +38,12 @@ pub struct Transition<'a, 'c> {
 macro_rules! emit {
     ($transition:expr, $what:expr) => {{
         let (test, client_name) = ($transition.yard.test, $transition.step.client_name);
-        $transition.cx.emit(&$transition.lock.event(&$transition.record, test, client_name, $what));
+        $transition.run.emit(&$transition.lock.event(
+            &$transition.record,
+            test,
+            client_name,
+            $what,
+        ));
     }};
 }
 pub(super) use emit;
@@ -46,16 +51,16 @@ pub(super) use emit;
 impl<'a, 'c> Transition<'a, 'c> {
     #[inline]
     pub fn new(
-        cx: &'a mut RunState<'c>,
+        run: &'a mut RunState<'c>,
         (yard, open, former): (&'a Surroundings, &'a mut OpenHolds, &'a mut FormerTokens),
         lock: &'a mut LockKey,
         &KeyStep { step, access, watched_since, is_watching }: &KeyStep<'a>,
     ) -> Self {
         let (connection, node) = (step.connection, step.connection.node());
-        let blank = lock.record(cx.history.next_id(), yard.now_ms, connection);
+        let blank = lock.record(run.history.next_id(), yard.now_ms, connection);
         let record = Record { token: access.offered_id(), ..blank };
         Self {
-            cx,
+            run,
             yard,
             open,
             former,
@@ -71,11 +76,11 @@ impl<'a, 'c> Transition<'a, 'c> {
     }
 
     pub(super) fn pattern(&self) -> &Pattern {
-        &self.cx.patterns[self.lock.pattern]
+        &self.run.patterns[self.lock.pattern]
     }
 
     pub(super) fn pattern_mut(&mut self) -> &mut Pattern {
-        &mut self.cx.patterns[self.lock.pattern]
+        &mut self.run.patterns[self.lock.pattern]
     }
 
     pub(super) fn saw(&mut self, evidence: Evidence) {
@@ -115,7 +120,7 @@ impl<'a, 'c> Transition<'a, 'c> {
     pub(super) fn presents(&self, token: TokenId) -> bool {
         self.access.named == Some(token)
             || self.access.offered_id() == Some(token)
-            || self.step.arguments().iter().any(|argument| self.cx.hasher.token(argument) == token)
+            || self.step.arguments().iter().any(|argument| self.run.hasher.token(argument) == token)
     }
 
     /// The same, or a script's argument is the part of the value that names the holder, or has the
