@@ -1,65 +1,26 @@
 import assert from "node:assert/strict";
-import { after, afterEach, before, test } from "node:test";
+import { test } from "node:test";
 
-import { audit, launchBrowser } from "./rig.js";
+import { audit } from "./rig.js";
 import * as stories from "./stories.js";
+import {
+  DESKTOP,
+  PHONE,
+  assertFits,
+  assertHas,
+  assertMarksApart,
+  assertMeet,
+  boxes,
+  browser,
+  follow,
+  measureContrast,
+  open,
+  page,
+  texts,
+} from "./tab.js";
 
-const [DESKTOP, PHONE] = [
-  { width: 1200, height: 800 },
-  { width: 360, height: 740 },
-];
-
-// One tab serves all tests, since starting one costs more than most of them do.
-let browser, page, overrun, crowd;
-const surprises = [];
-
-before(async () => {
-  [browser, overrun] = await Promise.all([launchBrowser(), audit(stories.overrun)]);
-  crowd = audit(stories.crowd);
-  page = await browser.newPage({ offline: true });
-  page.setDefaultTimeout(60_000);
-  page.on("pageerror", (error) => surprises.push(error.stack));
-  page.on("console", (message) => surprises.push(message.text()));
-  page.on("dialog", (dialog) => surprises.push(dialog.message()) && dialog.dismiss());
-  page.on("request", (request) => request.isNavigationRequest() || surprises.push(request.url()));
-});
-afterEach(() => assert.deepEqual(surprises.splice(0), [], "an error, a dialog or a request"));
-after(() => browser.close());
-
-async function open({ url }, viewport = DESKTOP) {
-  await page.setViewportSize(viewport);
-  await page.goto(url);
-  await page.locator("h1").waitFor();
-}
-
-const texts = (within, selector) => within.locator(selector).allTextContents();
-
-const boxes = (within, selector) =>
-  within
-    .locator(selector)
-    .evaluateAll((all) => all.map((one) => one.getBoundingClientRect().toJSON()));
-
-/** Follows the first such link, and gives the lock's view. */
-async function follow(name) {
-  await page.getByRole("link", { name }).first().click();
-  await page.locator(".lock").waitFor();
-  return page.locator(".lock");
-}
-
-async function assertHas(locator, ...parts) {
-  const text = await locator.innerText();
-  for (const part of parts) assert.ok(text.includes(part), `${part} is not in:\n${text}`);
-}
-
-async function assertFits() {
-  const widths = await page.evaluate(() => [document.documentElement.scrollWidth, innerWidth]);
-  assert.equal(widths[0], widths[1]);
-}
-
-async function assertMarksApart(view) {
-  const signs = (await boxes(view, ".mark:not(.robbed) .sign")).sort((a, b) => a.left - b.left);
-  signs.slice(1).forEach((sign, index) => assert.ok(sign.left >= signs[index].right));
-}
+const overrun = await audit(stories.overrun);
+const crowd = audit(stories.crowd);
 
 test("a finding has its sentence, commands, fix, test and cause", async () => {
   await open(overrun);
@@ -81,18 +42,17 @@ test("the overlap runs from the second grant to the late release, on the first s
   assert.deepEqual(await texts(card, ".lease"), ["lease of 3 s", "lease of 5 s"]);
   const [first, believed, second] = await boxes(card, ".bar");
   const [[band], [lease]] = [await boxes(card, ".overlap"), await boxes(card, ".lease")];
-  const meet = (a, b) => assert.ok(Math.abs(a - b) < 1, `${a} is not ${b}`);
-  meet(lease.right, first.right);
-  meet(believed.left, first.right);
-  meet(band.left, second.left);
-  meet(band.right, believed.right);
+  assertMeet(lease.right, first.right);
+  assertMeet(believed.left, first.right);
+  assertMeet(band.left, second.left);
+  assertMeet(band.right, believed.right);
   assert.ok(band.width > 200 && band.bottom < DESKTOP.height);
 });
 
 test("the keyboard leads from a finding to its moment, and back", async () => {
   await open(overrun);
   const focused = () => page.evaluate(() => document.activeElement.textContent);
-  for (let press = 0; press < 4; press++) await page.keyboard.press("Tab");
+  for (let press = 0; press < 5; press++) await page.keyboard.press("Tab");
   assert.match(await focused(), /^See this moment/);
   await page.keyboard.press("Enter");
   await page.locator(".lock .moment.late .sign").waitFor();
@@ -118,28 +78,6 @@ test("words stand out from their ground in light and in dark, on a phone", async
   assert.ok(label.left >= 0 && label.right <= PHONE.width);
 });
 
-/** In the browser: the page's luminance, and the texts below WCAG's contrast of 4.5. */
-function measureContrast() {
-  const luminance = (color) => {
-    const linear = (byte) => (byte <= 10 ? byte / 3294 : ((byte / 255 + 0.055) / 1.055) ** 2.4);
-    const [red, green, blue] = color
-      .match(/[\d.]+/g)
-      .map(Number)
-      .map(linear);
-    return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
-  };
-  const ground = (part) => {
-    const color = getComputedStyle(part).backgroundColor;
-    return color.startsWith("rgba") ? ground(part.parentElement) : luminance(color);
-  };
-  const isFaint = (part) => {
-    const pair = [luminance(getComputedStyle(part).color), ground(part)];
-    return (Math.max(...pair) + 0.05) / (Math.min(...pair) + 0.05) < 4.5;
-  };
-  const faint = [...document.body.querySelectorAll("*")].filter(isFaint);
-  return { ground: ground(document.body), faint: faint.map((part) => part.outerHTML) };
-}
-
 test("where scripts may not run, the page is the terminal's report", async () => {
   const plain = await browser.newPage({ javaScriptEnabled: false });
   await plain.goto(overrun.url);
@@ -158,9 +96,12 @@ test("a correct run has no findings, but its times, waiters, renewals and unplac
   assert.equal(await view.locator(".overlap").count(), 0);
 });
 
-test("a run with no lock says so", async () => {
-  await open(await audit(stories.noLock));
+test("a run with no lock says so, and doubts the address only if no command named a key", async () => {
+  await open(await audit(stories.script("ada> PING")));
   await assertHas(page.locator("header"), "No lock was seen", "FAILED", "$REDIS_URL");
+  await open(await audit(stories.noLock));
+  await assertHas(page.locator("header"), "No lock was seen", "FAILED", "--audit-keys GLOB");
+  assert.doesNotMatch(await page.locator("header").innerText(), /REDIS_URL|another Redis/);
   assert.equal(await page.locator("section").count(), 0);
 });
 
@@ -204,11 +145,27 @@ test("every finding and timeline of a muddled run is drawn, with nothing misplac
   assert.deepEqual(broken, []);
 });
 
+test("every rule's example has a headline, and a picture with each of its steps", async () => {
+  assert.ok(Object.keys(stories.RULES).length >= 22);
+  for (const [rule, story] of Object.entries(stories.RULES)) {
+    await open(await audit(story));
+    const card = page.locator(`:is(.finding, article):has(.tag:text-is("${rule}"))`).first();
+    assert.deepEqual((await page.evaluate(visitEveryView)).broken, [], rule);
+    assert.match((await texts(card, "h2, h3"))[0], /^[A-Z]/, rule);
+    const drawn = (await texts(card, ".plot .figure")).flatMap((figures) => {
+      const [first, last = first] = figures.split("–").map(Number);
+      return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+    });
+    const listed = (await texts(card, ".steps .figure")).map(Number);
+    assert.deepEqual(new Set(drawn), new Set(listed), rule);
+  }
+});
+
 /** In the browser: opens all that there is, and gives the views where a value went astray. */
 async function visitEveryView() {
   const next = (target, event) => new Promise((done) => target.addEventListener(event, done));
   for (let more; (more = document.querySelector(".more:not([hidden])"));) more.click();
-  const closed = [...document.querySelectorAll(".finding:not([open])")];
+  const closed = [...document.querySelectorAll(":is(.finding, .advice > details):not([open])")];
   closed.forEach((card) => (card.open = true));
   await Promise.all(closed.map((card) => next(card, "toggle")));
 
@@ -216,15 +173,15 @@ async function visitEveryView() {
     /NaN|undefined|Infinity|\[object/.test(view.innerHTML) ||
     view.querySelector(".track > :not([style*=left])");
   const broken = isBroken(document.body) ? ["the report"] : [];
-  const links = [...document.querySelectorAll("a")];
-  for (const { hash } of links) {
+  const links = [...document.querySelectorAll("a:not(.drew)")].map((link) => link.hash);
+  for (const hash of new Set(links)) {
     location.hash = hash;
     await next(window, "hashchange");
     const view = document.querySelector(".lock");
-    const lacksMoment = hash.startsWith("#finding") && !view.querySelector(".mark.moment");
+    const lacksMoment = !hash.startsWith("#lock") && !view.querySelector(".mark.moment");
     if (isBroken(view) || lacksMoment) broken.push(hash);
   }
-  return { views: links.length, broken };
+  return { views: new Set(links).size, broken };
 }
 
 test("names stay text, whatever they hold", async () => {
@@ -253,7 +210,7 @@ test("of over 100,000 events, a screenful is drawn and all are in reach", async 
   await page.getByRole("button", { name: "Show more" }).press("Enter");
   assert.equal(await page.locator("#locks tbody tr").count(), 40);
   await page.getByLabel("Key or test").fill("ORDER:59996");
-  assert.deepEqual(await texts(page, "#locks a"), ["lock:order:59996"]);
+  assert.deepEqual(await texts(page, "#locks th > a"), ["lock:order:59996"]);
 
   const view = await follow("See this moment");
   const status = () => view.getByRole("status").innerText();

@@ -17,11 +17,11 @@ process.on("exit", () => rmSync(folder, { recursive: true }));
 
 /**
  * Gives the page's `url` and what the `terminal` showed. The story gets a function that connects
- * a named client to a node.
+ * a named client to a node, and may return the status for the audited command to end with.
  */
 export async function audit(story, ...options) {
   const file = join(mkdtempSync(join(folder, story.name)), "audit.html");
-  const untilInputEnds = ["sh", "-c", 'echo "$LOCKYARD_NODES"; cat'];
+  const untilInputEnds = ["sh", "-c", 'echo "$LOCKYARD_NODES"; exit "$(cat)"'];
   const run = ["run", "--clock", "frozen", "--report", file, ...options, "--", ...untilInputEnds];
   const server = spawn(process.env.LOCKYARD ?? "lockyard", run);
   const [terminal, closed] = [text(server.stderr), once(server, "close")];
@@ -36,11 +36,12 @@ export async function audit(story, ...options) {
     clients.push(client);
     return client;
   };
+  let status = 0;
   try {
-    await story(connect);
+    status = (await story(connect)) ?? 0;
   } finally {
     clients.forEach((client) => client.disconnect());
-    server.stdin.end();
+    server.stdin.end(String(status));
     await closed;
   }
   return { url: pathToFileURL(file).href, terminal: await terminal };

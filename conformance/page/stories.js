@@ -1,5 +1,8 @@
 // Programs to audit. Each gets `connect(name, node)`, and runs on a frozen clock.
 
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
 export const YEAR_MS = 365 * 86_400_000;
 
 const take = (client, key, token, ms = 3000) => client.set(key, token, "NX", "PX", ms);
@@ -141,4 +144,144 @@ export async function muddle(connect) {
       await Promise.all(nodes.map((node) => clients[who][node].call(...command.split(" "))));
     }
   }
+}
+
+const TOKENS = { $A: "9f3c1a7be2d04c68", $B: "41d7e0b95a8c3f26", $C: "c85b2e6f07a1d943" };
+
+/** A story in the notation of docs/rules.md: `ada> SET lock:7 $A NX`, or `wait 3500`. */
+export function script(lines) {
+  return async function scripted(connect) {
+    const clients = new Map();
+    for (const line of lines.trim().split("\n")) {
+      const spelt = line.trim().replace(/^wait/, "test> YARD.CLOCK ADVANCE");
+      const [, name, command, times = 1] = /^(\S+)> (.*?)(?: \((\d+) times\))?$/.exec(spelt);
+      const words = command
+        .replace(/\$[ABC]/g, (token) => TOKENS[token])
+        .match(/'[^']*'|\S+/g)
+        .map((word) => word.replace(/^'(.*)'$/, "$1"));
+      if (!clients.has(name)) clients.set(name, connect(name));
+      for (let time = 0; time < times; time++) await clients.get(name).call(...words);
+    }
+  };
+}
+
+const manual = readFileSync(join(import.meta.dirname, "../../docs/rules.md"), "utf8");
+const examples = [...manual.matchAll(/^## (\S+)$[^]*?^```text$([^]*?)^```$/gm)];
+
+/** By the rule's name, the example of its bug in the manual. */
+export const RULES = Object.fromEntries(examples.map(([, rule, lines]) => [rule, script(lines)]));
+
+/** Twenty renewals of a 3 s lease, and then a stall that lets another in. */
+export const renewedThenStalled = script(`
+  ada> SET lock:job $A NX PX 3000
+  ${"wait 1000\n ada> SET lock:job $A IFEQ $A PX 3000\n".repeat(20)} wait 3500
+  bob> SET lock:job $B NX PX 3000
+  ada> DELEX lock:job IFEQ $A
+  bob> DELEX lock:job IFEQ $B`);
+
+export const bothSawItFree = script(`
+  ada> GET lock:seat
+  bob> GET lock:seat
+  ada> SET lock:seat $A PX 3000
+  bob> SET lock:seat $B PX 3000
+  wait 200
+  ada> DELEX lock:seat IFEQ $A
+  bob> DELEX lock:seat IFEQ $B`);
+
+/** One path updates the stock under its lock, and another with none. */
+export const pathWithNoLock = script(`
+  test> SET stock:7 10
+  checkout> SET lock:stock:7 $A NX PX 3000
+  checkout> GET stock:7
+  checkout> SET stock:7 9
+  checkout> DELEX lock:stock:7 IFEQ $A
+  wait 50
+  refund> GET stock:7
+  refund> SET stock:7 10`);
+
+/** The reads come before the holds, which do not meet. */
+export const readBeforeTheLock = script(`
+  test> SET stock:7 10
+  ada> GET stock:7
+  bob> GET stock:7
+  ada> SET lock:stock:7 $A NX PX 3000
+  ada> SET stock:7 9
+  ada> DELEX lock:stock:7 IFEQ $A
+  bob> SET lock:stock:7 $B NX PX 3000
+  bob> SET stock:7 9
+  bob> DELEX lock:stock:7 IFEQ $B`);
+
+/** The same blind release in three tests, on a key each, and a clean lock of that pattern. */
+export const blindInThreeTests = script(`
+  ada> YARD.RESET test_3
+  ada> SET lock:order:3 $A NX PX 3000
+  ada> DEL lock:order:3
+  ada> YARD.RESET test_30
+  ada> SET lock:order:30 $B NX PX 3000
+  ada> DEL lock:order:30
+  ada> YARD.RESET test_31
+  ada> SET lock:order:31 $C NX PX 3000
+  ada> DELEX lock:order:31 IFEQ $C
+  ada> SET lock:mail $A NX PX 3000
+  ada> DELEX lock:mail IFEQ $A`);
+
+/** A key that has only a lock's shape, and a lease in the wrong unit. */
+export const onlyAdvice = script(`
+  ada> SET order:7 $A NX PX 3000
+  ada> DEL order:7
+  ada> SET lock:mail $B NX EX 30000
+  ada> DELEX lock:mail IFEQ $B`);
+
+export const manyClockMoves = script(`
+  ada> SET lock:job $A NX PX 3000
+  wait 10 (100 times)
+  ada> DELEX lock:job IFEQ $A`);
+
+export const LONG_NAME = "checkout-service-7d9f8b6c5d-eu-west-1-pool-2-thread-";
+export const LONG_KEY = `lock:${"订单".repeat(200)}`;
+
+export const longNames = script(`
+  ${LONG_NAME}17> SET ${LONG_KEY} $A NX PX 3000
+  wait 3500
+  ${LONG_NAME}18> SET ${LONG_KEY} $B NX PX 3000
+  wait 250
+  ${LONG_NAME}17> DELEX ${LONG_KEY} IFEQ $A
+  ${LONG_NAME}18> DELEX ${LONG_KEY} IFEQ $B`);
+
+/** A take, a renewal and a release that are all `EVALSHA`, and come too late. */
+export async function byScripts(connect) {
+  const [ada, key] = [connect("ada"), "lock:job"];
+  const run = async (source) =>
+    ada.evalsha(await ada.script("LOAD", source), 1, key, TOKENS.$A, 3000);
+  const ifOwner = (call) =>
+    `if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call(${call}) end return 0`;
+  await run("return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])");
+  await advance(ada, 1000);
+  await run(ifOwner("'PEXPIRE', KEYS[1], ARGV[2]"));
+  await advance(ada, 4000);
+  await run(ifOwner("'DEL', KEYS[1]"));
+}
+
+/** Behind a pool, each client's two locks are asked for on different connections. */
+export async function pooledDeadlock(connect) {
+  const [wallet, item, { $A, $B }] = ["lock:wallet:1", "lock:item:2", TOKENS];
+  await take(connect(), wallet, $A);
+  await take(connect(), item, $B);
+  for (let round = 0; round < 2; round++) {
+    await take(connect(), item, $A);
+    await take(connect(), wallet, $B);
+  }
+  await release(connect(), wallet, $A);
+  await release(connect(), item, $B);
+}
+
+/** Two locks in one order, more events than the history keeps, and then the opposite order. */
+export async function ordersFarApart(connect) {
+  const nest = async (client, token, outer, inner) => {
+    for (const key of [outer, inner]) await take(client, key, token);
+    for (const key of [inner, outer]) await release(client, key, token);
+  };
+  await nest(connect("ada"), TOKENS.$A, "lock:wallet:1", "lock:item:2");
+  await crowd(connect);
+  await nest(connect("bob"), TOKENS.$B, "lock:item:2", "lock:wallet:1");
 }

@@ -1,86 +1,120 @@
-// The findings, each with a picture of just its own steps.
-/* global HEADLINES, batches, code, counted, drawTimeline, element, eventRow, firstFew, historyOf, table */
-/* exported findingsSection */
+// The findings and the advice, each with a picture of just its own steps.
+/* global addressOf, batches, code, commandsTable, copyable, counted, drawTimeline, element, eventRow,
+   facts, firstFew, headline, storyOf */
+/* exported adviceSection, findingsSection */
 
 const FINDINGS_PER_BATCH = 25;
 const FINDINGS_OPEN_MAX = 5;
-/** A longer story is cut down to the steps that the finding is about. */
-const STORY_STEPS_MAX = 10;
-const STORY_FAULTS_MAX = 3;
+/** Advice is short, so that people still read it. */
+const ADVICE_PER_BATCH = 5;
+const KIND_SIGNS = { violation: "✕", hazard: "⚠", advice: "?" };
+const CONDITIONS = {
+  "--audit-keys": "If this key is a lock, say so:",
+  "--audit-guard": "If that lock guards this data, say so:",
+  "--audit-allow": "If this is as meant, accept it:",
+};
 
-function findingsSection({ findings, locks }) {
-  const list = element("div");
-  const draw = (finding, index) => findingCard(finding, index, locks[finding.moment.lock]);
-  const more = batches(list, findings, FINDINGS_PER_BATCH, draw);
-  return element("section", { id: "findings", "aria-label": "Findings" }, list, more);
+function findingsSection(report) {
+  const cards = cardsOf(report, "findings", FINDINGS_PER_BATCH, findingCard);
+  return element("section", { id: "findings", "aria-label": "Findings" }, cards);
 }
 
-function findingCard(finding, index, lock) {
-  const excuse = finding.expected
-    ? "expected"
-    : finding.allowed
-      ? "allowed"
-      : "below --audit-fail-on";
-  const summary = element(
-    "summary",
-    element("h2", HEADLINES[finding.rule] ?? finding.rule, " ", code(finding.key)),
-    element(
-      "span.tags",
-      element("span.tag.kind", `${finding.kind === "violation" ? "✕" : "⚠"} ${finding.kind}`),
-      element("span.tag", finding.rule),
-      !finding.fails && element("span.tag", excuse),
-      finding.count > 1 &&
-        element("span", `${counted(finding.count, "time")} on `, code(finding.pattern)),
-    ),
+function adviceSection(report) {
+  return element(
+    "section",
+    { id: "advice" },
+    element("h2", "Advice"),
+    element("p", "Likely, and not proved. The most likely comes first."),
+    cardsOf(report, "advice", ADVICE_PER_BATCH, adviceCard),
   );
-  const card = element(`details.finding.${finding.kind}`, { ontoggle: fill }, summary);
-  function fill() {
-    if (card.childElementCount === 1) card.append(findingBody(finding, index, lock));
-  }
-  card.open = index < FINDINGS_OPEN_MAX && !finding.expected && !finding.allowed;
-  if (card.open) fill();
-  return card;
 }
 
-function findingBody(finding, index, lock) {
-  const { events, tests, induced_by } = finding;
-  const history = historyOf(lock);
+/** A card is drawn from an entry: a `finding`, the report's `list` that has it, and its `index`. */
+function cardsOf(report, list, size, drawCard) {
+  const cards = element("div.cards");
+  const draw = (finding, index) => drawCard(report, { list, index, finding });
+  return [cards, batches(cards, report[list], size, draw)];
+}
+
+function findingCard(report, entry) {
+  const { finding, index } = entry;
+  const summary = element("summary", title("h2", finding), tags(finding));
+  const body = () => [element("p.message", finding.message), evidence(report, entry)];
+  const isOpen = index < FINDINGS_OPEN_MAX && !acceptance(finding);
+  return disclosure(`details.finding.${finding.kind}`, summary, body, isOpen);
+}
+
+function adviceCard(report, entry) {
+  const { finding } = entry;
+  const flag = finding.settled_by;
+  const summary = element("summary", "Steps and fix");
+  return element(
+    "article.advice",
+    title("h3", finding),
+    tags(finding),
+    element("p", finding.message),
+    !acceptance(finding) && element("div.settle", CONDITIONS[flag.split(" ")[0]], copyable(flag)),
+    disclosure("details", summary, () => evidence(report, entry), finding.fails),
+  );
+}
+
+/** Its body is drawn when it is first opened. `show` opens it at once. */
+function disclosure(kind, summary, drawBody, isOpen) {
+  const made = element(kind, { ontoggle: fill }, summary);
+  function fill() {
+    if (made.childElementCount === 1) made.append(element("div", drawBody()));
+  }
+  made.show = () => {
+    made.open = true;
+    fill();
+  };
+  if (isOpen) made.show();
+  return made;
+}
+
+function title(tag, finding) {
+  return element(tag, headline(finding), " ", code(finding.key));
+}
+
+function acceptance({ expected, allowed, in_baseline }) {
+  return (expected && "expected") || (allowed && "allowed") || (in_baseline && "in the baseline");
+}
+
+function tags(finding) {
+  const { kind, rule, fails, count, pattern } = finding;
+  const standing = kind === "advice" ? fails && "fails the run" : !fails && "below --audit-fail-on";
+  const note = acceptance(finding) || standing;
+  return element(
+    "span.tags",
+    element("span.tag.kind", `${KIND_SIGNS[kind]} ${kind}`),
+    element("span.tag", rule),
+    note && element("span.tag", note),
+    count > 1 && element("span", `${counted(count, "time")} on `, code(pattern)),
+  );
+}
+
+function evidence(report, entry) {
+  const { events, tests, induced_by, fix, moment } = entry.finding;
+  const { locks, history, steps } = storyOf(report, entry);
   const hasNodes = events.some((event) => event.node > 0);
   const rows = events.map((event, at) => eventRow(event, at + 1, events[0].at_ms, hasNodes));
   rows.at(-1).classList.add("moment");
-  const [advice, ...commands] = finding.fix.split("\n");
-  const fact = (name, value) => element("div", element("dt", name), element("dd", value));
-  return element(
-    "div",
-    element("p.message", finding.message),
-    drawTimeline(history, story(history, events), finding),
-    table("Commands", ["Step", "Time", "Client", "Command"], element("tbody.steps", rows)),
+  const [sentence, ...commands] = fix.split("\n");
+  const lockLink = (at) =>
+    element("a", { href: addressOf("locks", at) }, "Timeline of ", code(report.locks[at].key));
+  const momentLink = { href: addressOf(entry.list, entry.index) };
+  return [
+    drawTimeline(history, steps, entry.finding),
+    commandsTable(element("tbody.steps", rows)),
+    element("div.fix", element("strong", "Fix: "), sentence, commands.map(copyable)),
+    facts([
+      [tests.length > 1 ? "Tests" : "Test", tests.length > 0 && firstFew(tests, 3)],
+      ["Induced by", induced_by && code(induced_by)],
+    ]),
     element(
-      "div.fix",
-      element("strong", "Fix: "),
-      advice,
-      commands.map((line) => element("pre", line)),
+      "div.links",
+      moment && element("a", momentLink, "See this moment on the lock's timeline"),
+      locks.filter((at) => at !== moment?.lock).map(lockLink),
     ),
-    element(
-      "dl",
-      tests.length > 0 && fact(tests.length > 1 ? "Tests" : "Test", firstFew(tests, 3)),
-      induced_by && fact("Induced by", code(induced_by)),
-    ),
-    element("a", { href: `#finding=${index}` }, "See this moment on the lock's timeline"),
-  );
-}
-
-/** From the start of the first hold that the events name to the end of the last. */
-function story(history, events) {
-  const cited = events.map((event) => history.ranks.get(event.id));
-  const spans = events
-    .flatMap((event) => [event.hold, event.victim])
-    .map((id) => history.spans.get(id));
-  const ends = spans.filter(Boolean).flatMap((span) => [span.from, span.to, span.until]);
-  const inRange = (rank) => Math.min(Math.ceil(rank), history.steps.length - 1);
-  const needed = new Set([...cited, ...ends].map(inRange).filter(Number.isInteger));
-  const between = history.steps.slice(Math.min(...needed), Math.max(...needed) + 1);
-  if (between.length <= STORY_STEPS_MAX) return between;
-  const faults = between.filter((step) => step.fault).slice(0, STORY_FAULTS_MAX);
-  return between.filter((step) => needed.has(step.rank) || faults.includes(step));
+  ];
 }

@@ -1,6 +1,6 @@
 // One lock's events and faults as a row of steps. A timeline is laid out by a step's rank in that
 // row, and not by its time, since a frozen clock gives many steps one time.
-/* exported historyOf */
+/* exported LockHistory, historyOf */
 
 const histories = new WeakMap();
 
@@ -14,11 +14,12 @@ class LockHistory {
   steps = [];
   /** An event's rank, by its id. */
   ranks = new Map();
-  /** By hold id: `{hold, from, to, until, isRobbed}`. It acted as the owner up to rank `until`. */
+  /** By hold id: `{hold, from, to, until, isRobbed, isEndUnknown}`. It acted as owner to `until`. */
   spans = new Map();
 
   constructor(lock) {
     this.lock = lock;
+    this.isPartial = lock.is_partial;
     this.#lineUp();
     this.#spanHolds();
     this.overlaps = lock.overlaps.map((overlap) => {
@@ -73,7 +74,7 @@ class LockHistory {
   /** One step holds all refusals after the first of a run, or one deed on several Redlock nodes. */
   #repeats(event) {
     const [previous, last] = [-2, -1].map((index) => this.steps.at(index)?.events ?? []);
-    if (last[0]?.action !== event.action) return false;
+    if (last[0]?.action !== event.action || last[0].key !== event.key) return false;
     if (event.action === "refused") return previous[0]?.action === "refused";
     return last.every((other) => other.hold === event.hold && other.node !== event.node);
   }
@@ -90,10 +91,14 @@ class LockHistory {
         [victim.to, victim.isRobbed] = [rank, true];
       }
       if (own && event.action === "late") own.until = rank;
+      if (own) own.lastSeen = rank;
     }
     const rankOrLast = (ms) => Math.min(this.rankAt(ms), this.steps.length - 1);
     for (const span of this.spans.values()) {
       const { end, to_ms, believed_until_ms } = span.hold;
+      // Its release may have left the history, so it is drawn to the step after its last.
+      span.isEndUnknown = end === "still-held" && (span.hold.is_partial ?? this.isPartial);
+      if (span.isEndUnknown) span.to = span.lastSeen + 1;
       span.to ??= end === "still-held" ? Infinity : Math.max(span.from, rankOrLast(to_ms));
       // A holder that was never told of its loss goes on past the last step.
       const trusts =

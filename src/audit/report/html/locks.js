@@ -1,5 +1,6 @@
 // The list of locks, and one lock's whole timeline, a stretch at a time.
-/* global HEADLINES, batches, code, counted, drawTimeline, duration, element, eventRow, historyOf, number, offset, table */
+/* global addressOf, asideRow, batches, cardAddressOf, code, commandsTable, counted, drawTimeline,
+   duration, element, eventRow, headline, historyWith, isOnData, number, offset, table */
 /* exported locksSection, lockView */
 
 const LOCKS_PER_BATCH = 20;
@@ -9,19 +10,21 @@ const ROWS_PER_STEP_MAX = 5;
 const CLOSE_SHARE = 0.8;
 const STATISTICS = ["Holds", "Refused", "Wait", "Held", "Most of a lease used"];
 
-function locksSection({ locks, findings }) {
-  const cited = new Set(findings.map((finding) => finding.moment.lock));
+function locksSection(report) {
+  const { locks } = report;
+  const weight = (index) => (locks[index].findings.length > 0 ? 2 : locks[index].advice.length > 0);
   const used = (index) => locks[index].statistics.most_lease_used ?? 0;
-  const order = [...locks.keys()].sort((a, b) => cited.has(b) - cited.has(a) || used(b) - used(a));
+  const order = [...locks.keys()].sort((a, b) => weight(b) - weight(a) || used(b) - used(a));
   const lockRow = (index) => {
-    const { key, test, db, overlaps, statistics } = locks[index];
+    const { key, test, db, overlaps, statistics, is_partial } = locks[index];
     const notes = [
       test && element("bdi", test),
       db > 0 && `database ${db}`,
-      cited.has(index) && "⚠ has a finding",
+      ...cardLinks(report, locks[index]),
       overlaps.length > 0 && counted(overlaps.length, "overlap"),
+      is_partial && "older steps are not counted",
     ];
-    const link = element("a", { href: `#lock=${index}` }, code(key || "(empty key)"));
+    const link = element("a", { href: addressOf("locks", index) }, code(key || "(empty key)"));
     const lines = notes.filter(Boolean).map((note) => element("small", note));
     return element("tr", element("th", { scope: "row" }, link, lines), statisticsCells(statistics));
   };
@@ -31,9 +34,7 @@ function locksSection({ locks, findings }) {
     element("span", { role: "status" }),
   ];
   const list = (typed) => {
-    const wanted = typed.trim().toLowerCase();
-    const has = (text) => text?.toLowerCase().includes(wanted);
-    const matches = order.filter((index) => has(locks[index].key) || has(locks[index].test));
+    const matches = search(locks, order, typed.trim());
     more.replaceChildren(batches(body, matches, LOCKS_PER_BATCH, lockRow));
     status.textContent = `${number(matches.length)} of ${counted(locks.length, "timeline")}`;
   };
@@ -43,10 +44,48 @@ function locksSection({ locks, findings }) {
     "section",
     { id: "locks" },
     element("h2", "Locks"),
-    element("p", "Those with a finding come first, then those closest to the end of a lease."),
+    element(
+      "p",
+      "Those with a finding come first, then those closest to the end of a lease. ",
+      "A whole name picks out only that key or test, and * stands for any text.",
+    ),
     element("div.controls", element("label", "Key or test ", filter), status),
     table("Locks", ["Key", ...STATISTICS], body),
     more,
+  );
+}
+
+/** Those of the locks at `indices` that have this very name or, if none has, a name like it. */
+function search(locks, indices, typed) {
+  const having = (isMatch) =>
+    indices.filter((index) => isMatch(locks[index].key) || isMatch(locks[index].test ?? ""));
+  const exact = typed ? having((name) => name === typed) : [];
+  if (exact.length > 0) return exact;
+  const parts = typed.toLowerCase().split("*");
+  const isLike = (name) => {
+    let from = 0;
+    return parts.every((part) => {
+      const at = name.toLowerCase().indexOf(part, from);
+      from = at + part.length;
+      return at >= 0;
+    });
+  };
+  return indices.filter((index) => {
+    const { key, test, pattern } = locks[index];
+    return pattern === typed || isLike(key) || isLike(test ?? "");
+  });
+}
+
+/** To each finding and each piece of advice that the lock drew. */
+function cardLinks(report, lock) {
+  return ["findings", "advice"].flatMap((list) =>
+    lock[list]
+      .toSorted((a, b) => a - b)
+      .map((index) => {
+        const { kind, rule } = report[list][index];
+        const words = kind === "advice" ? `advice: ${rule}` : `⚠ ${rule}`;
+        return element(`a.drew.${kind}`, { href: cardAddressOf(list, index) }, words);
+      }),
   );
 }
 
@@ -83,10 +122,13 @@ function leaseUse(share, leftMs) {
 }
 
 /** Opens at the moment of `finding`, if there is one. */
-function lockView(lock, finding) {
-  const history = historyOf(lock);
-  const lastStart = Math.max(0, history.steps.length - STEPS_IN_VIEW);
+function lockView(report, lock, finding) {
   const cited = finding?.events ?? [];
+  const history = historyWith(
+    [lock],
+    cited.filter((event) => event.key === lock.key && isOnData(event)),
+  );
+  const lastStart = Math.max(0, history.steps.length - STEPS_IN_VIEW);
   const hasNodes = lock.events.some((event) => event.node > 0);
   const [picture, rows] = [element("div"), element("tbody.steps")];
   const status = element("span", { role: "status" });
@@ -131,25 +173,17 @@ function lockView(lock, finding) {
       code(lock.key),
       lock.test && [" in ", code(lock.test)],
     ),
-    finding &&
-      element("p.message", element("strong", `${HEADLINES[finding.rule]}. `), finding.message),
+    finding && element("p.message", element("strong", `${headline(finding)}. `), finding.message),
+    element("div.links", cardLinks(report, lock)),
     lastStart > 0 && controls,
     picture,
     table("Times", STATISTICS, element("tbody", element("tr", statisticsCells(lock.statistics)))),
-    table("Commands", ["Step", "Time", "Client", "Command"], rows),
+    commandsTable(rows),
   );
 }
 
 function stepRows({ events, fault }, cited, startMs, hasNodes) {
-  const aside = (time, who, what) =>
-    element(
-      "tr",
-      element("td"),
-      element("td.time", time),
-      element("td.client", who),
-      element("td.command", what),
-    );
-  if (fault) return [aside(offset(fault.at_ms - startMs), "↯ clock, faults", code(fault.what))];
+  if (fault) return [asideRow(offset(fault.at_ms - startMs), "↯ clock, faults", code(fault.what))];
   const figure = (event) => cited.findIndex((other) => other.id === event.id) + 1;
   const listed = events.filter((event, index) => index < ROWS_PER_STEP_MAX || figure(event));
   const rows = listed.map((event) => {
@@ -160,7 +194,11 @@ function stepRows({ events, fault }, cited, startMs, hasNodes) {
   const left = events.length - listed.length;
   if (left > 0)
     rows.push(
-      aside(offset(events.at(-1).at_ms - startMs), "", `the last of ${number(left)} more like it`),
+      asideRow(
+        offset(events.at(-1).at_ms - startMs),
+        "",
+        `the last of ${number(left)} more like it`,
+      ),
     );
   return rows;
 }

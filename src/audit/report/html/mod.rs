@@ -22,12 +22,18 @@ const STYLE: &str = concat!(include_str!("page.css"), include_str!("timeline.css
 const SCRIPT: &str = concat!(
     include_str!("parts.js"),
     include_str!("words.js"),
+    include_str!("names.js"),
+    include_str!("addresses.js"),
     include_str!("history.js"),
+    include_str!("story.js"),
     include_str!("lanes.js"),
     include_str!("bands.js"),
+    include_str!("holds.js"),
     include_str!("timeline.js"),
+    include_str!("commands.js"),
     include_str!("findings.js"),
     include_str!("locks.js"),
+    include_str!("verdict.js"),
     include_str!("page.js"),
 );
 

@@ -1,5 +1,6 @@
 // The whole page: the report, or one lock's timeline when the address names one.
-/* global batches, code, element, findingsSection, lockView, locksSection, number, table */
+/* global addressOf, adviceSection, banner, batches, code, element, findingsSection, lockView,
+   locksSection, number, readAddress, table */
 
 const ROWS_PER_BATCH = 20;
 const RECOGNITIONS = {
@@ -9,28 +10,6 @@ const RECOGNITIONS = {
   "owner-check": "a check of its owner",
   retry: "a retry after a refusal",
 };
-
-function banner(report, summary) {
-  const [sign, title] = {
-    failed: ["✕", "The audit failed"],
-    passed: ["✓", report.findings.length > 0 ? "The audit passed" : "No findings"],
-    "no-locks": ["?", `No lock was seen${report.patterns.length > 0 ? " for --audit-keys" : ""}`],
-  }[report.outcome];
-  document.title = `${title} – lockyard`;
-  const advice = [
-    "An audit of nothing proves nothing. Check that the tests connect to ",
-    code("$REDIS_URL"),
-    "; if they do, name their locks with ",
-    code("--audit-keys GLOB"),
-    ".",
-  ];
-  return element(
-    `header.${report.outcome}`,
-    element("h1", element("span.verdict", { "aria-hidden": true }, sign), title),
-    element("p", "lockyard audit: ", summary),
-    report.outcome === "no-locks" && element("p.advice", advice),
-  );
-}
 
 function tableSection(id, title, note, headings, rows) {
   if (rows.length === 0) return null;
@@ -52,7 +31,7 @@ function tableSection(id, title, note, headings, rows) {
 }
 
 function overview(report, dropped) {
-  const { findings, locks, patterns, unplaced } = report;
+  const { findings, advice, locks, patterns, unplaced } = report;
   const unmatched = report.unmatched_keys.map((glob) => [
     code(`--audit-keys ${glob}`),
     " matched no lock.",
@@ -61,6 +40,7 @@ function overview(report, dropped) {
   return element(
     "div",
     findings.length > 0 && findingsSection(report),
+    advice.length > 0 && adviceSection(report),
     warnings.length > 0 &&
       element(
         "section",
@@ -72,7 +52,7 @@ function overview(report, dropped) {
         ),
       ),
     dropped &&
-      element("section", { id: "dropped" }, element("h2", "Not shown"), element("p", dropped)),
+      element("section", { id: "dropped" }, element("h2", "Left out"), element("p", dropped)),
     locks.length > 0 && locksSection(report),
     tableSection(
       "patterns",
@@ -105,20 +85,45 @@ function unpack(base64) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+/** Opens the card of a finding or of advice, in whichever batch it is. */
+function showCard({ list, index }) {
+  const [cards, more] = document.querySelectorAll(`#${list} > :is(.cards, .more)`);
+  while (cards.childElementCount <= index) more.click();
+  const card = cards.children[index];
+  (card.matches("details") ? card : card.querySelector("details")).show();
+  card.scrollIntoView();
+  card.querySelector("summary").focus({ preventScroll: true });
+}
+
 async function main() {
   const [report, summary, dropped] = await unpack(document.getElementById("data").textContent);
   const [home, detail] = [overview(report, dropped), element("div")];
   document.body.replaceChildren(banner(report, summary), element("main", home, detail));
 
-  let leftFrom = null;
-  home.addEventListener("click", (click) => (leftFrom = click.target.closest("a") ?? leftFrom));
+  /** The link that was followed from the report, and the timeline that was last open. */
+  let [followed, left] = [null, null];
+  home.addEventListener("click", (click) => (followed = click.target.closest("a") ?? followed));
+  // The browser would put back where it had scrolled to, over the place that is shown here.
+  history.scrollRestoration = "manual";
+  function comeBack() {
+    const href = addressOf(left.list, left.index);
+    if (followed?.hash === href) return followed.focus();
+    // After a reload no link was followed, and the address says which it would have been.
+    if (left.list !== "locks") showCard(left);
+    const link = home.querySelector(`#${left.list} a[href="${href}"]`);
+    (link ?? home.querySelector("#locks input")).focus();
+  }
   function route() {
-    const [, kind, index] = /^#(finding|lock)=(\d+)$/.exec(location.hash) ?? [];
-    const finding = kind === "finding" ? report.findings[index] : undefined;
-    const lock = report.locks[kind === "lock" ? index : finding?.moment.lock];
+    const place = readAddress(report, location.hash);
+    const named = place && !place.isCard ? report[place.list][place.index] : undefined;
+    const [lock, finding] =
+      place?.list === "locks" ? [named] : [report.locks[named?.moment?.lock], named];
     home.hidden = Boolean(lock);
-    detail.replaceChildren(lock ? lockView(lock, finding) : "");
-    (lock ? detail.querySelector("h2") : leftFrom)?.focus();
+    detail.replaceChildren(lock ? lockView(report, lock, finding) : "");
+    if (lock) detail.querySelector("h2").focus();
+    else if (place) showCard(place);
+    else if (left) comeBack();
+    left = lock && place;
     detail.querySelector(".mark.moment")?.scrollIntoView({ block: "nearest", inline: "center" });
   }
   addEventListener("hashchange", route);

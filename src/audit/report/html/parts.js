@@ -1,5 +1,5 @@
 // The page's building blocks. Strings only ever become text nodes, never markup.
-/* exported element, code, table, batches, firstFew */
+/* exported element, code, table, batches, firstFew, facts, copyable */
 
 /** `kind` is a tag and its classes, as in "p.note". Absent children are left out. */
 function element(kind, ...children) {
@@ -60,4 +60,30 @@ function firstFew(names, count) {
     rest.length > 0 &&
       element("details", element("summary", `and ${rest.length} more`), joined(rest)),
   ];
+}
+
+/** Pairs of a name and a value, less those with no value. */
+function facts(pairs) {
+  const fact = ([name, value]) => element("div", element("dt", name), element("dd", value));
+  return element("dl", pairs.filter(([, value]) => value).map(fact));
+}
+
+/** A line to paste elsewhere, and a button that copies it. */
+function copyable(text) {
+  const line = element("pre", text);
+  const button = element("button", { onclick: copy, onblur: reset, "aria-live": "polite" }, "Copy");
+  function reset() {
+    button.textContent = "Copy";
+  }
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      // A page that a CI server sends over plain HTTP has no clipboard.
+      getSelection().selectAllChildren(line);
+      button.textContent = "Selected";
+    }
+  }
+  return element("div.copyable", line, button);
 }

@@ -1,10 +1,15 @@
-// Draws some of a lock's steps: as a picture, and as rows of commands.
-/* global ACTIONS, arrangeLanes, code, counted, drawBand, duration, element, number, offset,
-   overlapBands, riskBands, splitClient, verb */
-/* exported drawTimeline, eventRow */
+// Draws some of a history's steps as a picture.
+/* global ACTIONS, arrangeLanes, code, counted, drawBands, drawHold, drawLeases, drawUpdates, drawWait,
+   duration, element, findingBands, number, overlapBands, shortened */
+/* exported drawTimeline */
 
 /** The weight of a gap of about 20 s. Longer ones get no more room, and a band no less. */
 const WEIGHT_MAX = 100;
+/** The width that is left is about so many fixed gaps. */
+const SPARE_GAPS = 6;
+const KEY_COLOURS = 3;
+/** A longer name is set in smaller letters. */
+const LARGE_NAME_LENGTH_MAX = 24;
 
 /**
  * Places ranks across the picture. Every step gets a fixed gap, and the width that is left is
@@ -17,6 +22,7 @@ class Scale {
       const ms = step.at - before.at;
       const band = bands.find(({ from, to }) => from <= before.rank && step.rank <= to);
       if (band && (ms > 0 || !band.ms)) return WEIGHT_MAX;
+      if (step.rank > before.rank + 1) return WEIGHT_MAX / 2;
       return Math.min(4 + Math.log1p(ms) ** 2, WEIGHT_MAX);
     };
     let sum = 0;
@@ -24,16 +30,34 @@ class Scale {
     this.shares = sums.map((part) => part / (sum || 1));
   }
 
-  /** As a CSS length. Ranks outside the steps go to the edges. */
-  x(rank) {
+  /** For a rank among the steps: the gaps before it, and its share of the width that is left. */
+  #locate(rank) {
     const next = this.steps.findIndex((step) => step.rank >= rank);
-    if (next < 0) return "100%";
-    if (rank < this.steps[0].rank) return "0%";
     const previous = Math.max(next - 1, 0);
     const [from, to] = [this.steps[previous].rank, this.steps[next].rank];
     const part = (rank - from) / (to - from || 1);
     const share = this.shares[previous] + part * (this.shares[next] - this.shares[previous]);
-    return `calc(var(--edge) + ${previous + part} * var(--gap) + ${share} * var(--spare))`;
+    return { gaps: previous + part, share };
+  }
+
+  /** As a CSS length. Ranks outside the steps go to the edges. */
+  x(rank) {
+    if (rank > this.steps.at(-1).rank) return "100%";
+    if (rank < this.steps[0].rank) return "0%";
+    const { gaps, share } = this.#locate(rank);
+    return `calc(var(--edge) + ${gaps} * var(--gap) + ${share} * var(--spare))`;
+  }
+
+  /** Of the stretches between neighbours in `ranks`, about the widest. */
+  widest(ranks) {
+    const places = ranks.map((rank) => {
+      const inView = Math.min(Math.max(rank, this.steps[0].rank), this.steps.at(-1).rank);
+      const { gaps, share } = this.#locate(inView);
+      return gaps + share * SPARE_GAPS;
+    });
+    const widths = places.slice(1).map((place, index) => place - places[index]);
+    const index = widths.indexOf(Math.max(...widths));
+    return [ranks[index], ranks[index + 1]];
   }
 
   point(rank, made) {
@@ -51,44 +75,56 @@ class Scale {
 
 /** If there is a `finding`, its events are numbered and its moment is ringed. */
 function drawTimeline(history, steps, finding) {
-  const { lanes, unseen } = arrangeLanes(history, steps);
+  const { lanes, keys, unseen } = arrangeLanes(history, steps);
   const numbers = new Map(finding?.events.map((event, index) => [event.id, index + 1]));
   const drawn = new Set(lanes.flatMap((lane) => lane.spans));
   const isInView = ({ from, to }) => from <= steps.at(-1).rank && to >= steps[0].rank;
   const overlaps = history.overlaps.filter(
     ({ first, second }) => drawn.has(first) && drawn.has(second),
   );
-  const bands = [...overlapBands(overlaps), ...riskBands(history, finding)].filter(isInView);
+  const own = findingBands(history, lanes, finding).filter(isInView);
+  const bands = [...overlapBands(overlaps).filter(isInView), ...own];
   const scale = new Scale(steps, bands);
   const faults = steps.filter((step) => step.fault);
+  const cuts = drawCuts(scale);
+  const lockKeys = keys.filter((key) => lanes.some((lane) => lane.key === key && lane.spans[0]));
+  const moment = keys.length > 0 ? finding.events.at(-1).id : finding?.moment?.event;
 
-  const drawLane = ({ name, addresses, spans, marks }) => {
-    const where = addresses.size > 1 ? counted(addresses.size, "connection") : [...addresses];
-    const who = [element("bdi", { title: name }, name), element("small", where)];
-    return row(spans.length > 0 ? "lane" : "lane.waiter", who, [
-      spans.map((span, index) => drawHold(history, scale, span, spans[index + 1])),
-      marks.map((mark) =>
-        scale.point(mark.step.rank, drawMark(mark.events, numbers, finding?.moment.event)),
-      ),
+  const drawLane = (lane) => {
+    const { key, spans, marks } = lane;
+    // Over several keys, only a lease that ran out is part of the story.
+    const hasLeases = spans.some((span) => keys.length === 0 || span.hold.end === "expired");
+    const leases = (span, index) =>
+      drawLeases(history, scale, span, spans[index + 1]?.from ?? Infinity);
+    const made = row(hasLeases ? "lane" : "lane.low", laneLabel(lane, lanes, keys), [
+      spans.map((span) => drawHold(scale, lane, span)),
+      hasLeases && spans.map(leases),
+      finding?.rule === "deadlock" && keys.length > 0 && drawWait(history, scale, lane, finding),
+      drawUpdates(scale, lane),
+      marks.map((mark) => scale.point(mark.step.rank, drawMark(mark.events, numbers, moment))),
     ]);
+    if (keys.length > 0) made.dataset.colour = lockKeys.indexOf(key) % KEY_COLOURS;
+    return made;
   };
+  const drawOwner = (owner) => {
+    const owned = lanes.filter((lane) => lane.owner === owner);
+    return element("div.owner", element("div.who", clientLabel(owned, lanes)), owned.map(drawLane));
+  };
+  const owners = [...new Set(lanes.map((lane) => lane.owner))];
   const plot = element(
-    "div.plot",
+    keys.length > 0 ? "div.plot.keyed" : "div.plot",
     { role: "img", "aria-label": describe(lanes, bands) },
-    bands.length > 0 &&
-      element(
-        "div.bands",
-        bands.map((band) => drawBand(scale, band, bands.length)),
-      ),
-    lanes.map(drawLane),
+    bands.length > 0 && drawBands(scale, bands, own.length > 0 ? own : bands),
+    keys.length > 0 ? owners.map(drawOwner) : lanes.map(drawLane),
     faults.length > 0 && row("faults", "clock, faults", drawFaults(history, scale, faults)),
+    cuts.length > 0 && row("cuts", "not drawn", cuts),
     row("axis", "time between", drawAxis(scale)),
   );
   plot.style.setProperty("--gaps", steps.length - 1);
   return element(
     "figure.timeline",
     element("div.scroll", { role: "region", "aria-label": "Timeline", tabindex: 0 }, plot),
-    drawLegend(plot, unseen),
+    element("figcaption", omissions(history, unseen), drawLegend(plot)),
   );
 }
 
@@ -101,39 +137,25 @@ function describe(lanes, bands) {
   return `${counted(lanes.length, "lane")}. ${words}. The commands are in the table below.`;
 }
 
-function drawHold(history, scale, span, next) {
-  const { hold, from, to, until } = span;
-  const bar = (kind, ...words) =>
-    element(`div.bar.${kind}`, { title: words.join("") }, element("span", words));
-  const [kind, words] = hold.minority
-    ? ["minority", "too few nodes, as "]
-    : ["held", hold.shared ? "shares it as " : "holds it as "];
+function laneLabel(lane, lanes, keys) {
+  if (keys.length === 0) return clientLabel([lane], lanes);
+  return element("span.key", { title: lane.key }, code(shortened(lane.key, keys)));
+}
+
+/** Whose the `owned` lanes are, among all `lanes`. */
+function clientLabel(owned, lanes) {
+  const { name } = owned[0];
+  const addresses = new Set(
+    // A connection with no name is known by its address.
+    owned.flatMap((lane) => [...lane.addresses].map((address) => address || lane.name)),
+  );
+  const others = [...addresses].filter((address) => address !== name);
+  const names = lanes.map((lane) => lane.name);
+  const kind = name.length > LARGE_NAME_LENGTH_MAX ? "bdi.long" : "bdi";
   return [
-    scale.stretch(from, to, bar(kind, words, hold.token)),
-    until > to && scale.stretch(to, until, bar("believed", "thinks it still holds it")),
-    span.isRobbed && scale.stretch(to, to, drawTheft()),
-    drawLease(history, scale, span, next?.from ?? Infinity),
+    element(kind, { title: name }, shortened(name, names)),
+    element("small", addresses.size > 1 ? counted(addresses.size, "connection") : others),
   ];
-}
-
-/** The lease as it stood at the last step in view, cut short where the lane's next hold begins. */
-function drawLease(history, scale, { hold, from, to }, limit) {
-  const rankOf = (lease) => history.ranks.get(lease.event);
-  const index = hold.leases.findLastIndex((lease) => rankOf(lease) <= scale.steps.at(-1).rank);
-  if (index < 0) return scale.stretch(from, to, element("div.lease.open", "no lease"));
-  const lease = hold.leases[index];
-  const ranOut = hold.end === "expired" && index === hold.leases.length - 1;
-  const end = ranOut ? to : Math.max(to === Infinity ? from : to, history.rankAt(lease.until_ms));
-  const isCut = end > Math.min(limit, scale.steps.at(-1).rank);
-  const words = `lease of ${duration(lease.until_ms - lease.from_ms)}`;
-  const line = element(isCut ? "div.lease.open" : "div.lease", { title: words }, words);
-  return scale.stretch(rankOf(hold.leases[0]), Math.min(end, limit), line);
-}
-
-function drawTheft() {
-  const { sign, words } = ACTIONS.robbed;
-  const parts = [element("span.flag", element("span.verb", words)), element("span.sign", sign)];
-  return element("div", element("div.mark.robbed", { "data-action": "robbed" }, parts));
 }
 
 function drawMark(events, numbers, moment) {
@@ -141,14 +163,15 @@ function drawMark(events, numbers, moment) {
   const { sign, words } = ACTIONS[event.action];
   const figures = events.map((event) => numbers.get(event.id)).filter(Boolean);
   const figure = figures.length > 1 ? `${figures[0]}–${figures.at(-1)}` : figures[0];
+  const verb = event.action === "refused" ? figure && "refused" : (event.intent ?? words);
+  const times = events.length > 1 && `×${number(events.length)}`;
   const mark = element(
     `div.mark.${event.action}`,
     { title: `${words}: ${event.command}`, "data-action": event.action },
     element(
       "span.flag",
       figure && element("b.figure", figure),
-      event.action !== "refused" && element("span.verb", verb(event)),
-      events.length > 1 && `×${number(events.length)}`,
+      (verb || times) && element("span.verb", verb, times),
     ),
     element("span.sign", sign),
   );
@@ -186,36 +209,29 @@ function drawAxis(scale) {
   return gaps.map(({ from, to, ms }) => scale.stretch(from, to, element("div.gap", duration(ms))));
 }
 
-function drawLegend(plot, unseen) {
-  const signs = Object.entries(ACTIONS)
+/** Where a story skips steps, says how many. */
+function drawCuts(scale) {
+  return scale.steps.slice(1).flatMap(({ rank }, index) => {
+    const from = scale.steps[index].rank;
+    if (rank === from + 1) return [];
+    return scale.stretch(from, rank, element("div.cut", `${counted(rank - from - 1, "step")} cut`));
+  });
+}
+
+function drawLegend(plot) {
+  return Object.entries(ACTIONS)
     .filter(([action]) => plot.querySelector(`[data-action=${action}]`))
     .map(([action, { sign, words }]) =>
       element(`span.${action}`, element("span.sign", sign), words),
     );
-  return element("figcaption", signs, unseen > 0 && `${counted(unseen, "more holder")} not drawn`);
 }
 
-/** The cells are: its number if a finding cites it, its time since `startMs`, who, and what. */
-function eventRow(event, figure, startMs, hasNodes) {
-  const { name, address } = splitClient(event.client);
-  const { words } = ACTIONS[event.action];
-  const told = event.command
-    ? [code(event.command), " → ", code(event.reply), " ", element("span.meaning", words)]
-    : element("span.meaning", words);
-  return element(
-    `tr.${event.action}`,
-    element("td", figure > 0 && element("b.figure", figure)),
-    element("td.time", offset(event.at_ms - startMs)),
-    element(
-      "td.client",
-      element("bdi", { title: name }, name),
-      " ",
-      element("small", address, hasNodes && ` node ${event.node}`),
-    ),
-    element(
-      "td.command",
-      told,
-      event.calls?.map((call) => element("div.call", code(call))),
-    ),
-  );
+function omissions({ lock, isPartial }, unseen) {
+  const sentences = [
+    unseen > 0 && `${counted(unseen, "more holder")} not drawn.`,
+    lock.faults_omitted > 0 &&
+      `Clock moves and faults left off this timeline: ${number(lock.faults_omitted)}.`,
+    isPartial && "Older steps have left the history, so there are more than these.",
+  ].filter(Boolean);
+  return sentences.length > 0 && element("span.omitted", sentences.join(" "));
 }

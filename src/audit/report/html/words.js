@@ -1,5 +1,5 @@
 // How the page says things.
-/* exported ACTIONS, HEADLINES, counted, duration, offset, number, splitClient, verb */
+/* exported ACTIONS, counted, duration, headline, isOnData, meaning, offset, number, splitClient */
 
 /** Each action's sign on a timeline, and its meaning. */
 const ACTIONS = {
@@ -14,7 +14,21 @@ const ACTIONS = {
   lost: { sign: "▼", words: "server loses it" },
   robbed: { sign: "✂", words: "taken away" },
   flushed: { sign: "¶", words: "test ends" },
+  read: { sign: "R", words: "reads" },
+  written: { sign: "W", words: "writes" },
+  waited: { sign: "…", words: "waits" },
   fault: { sign: "↯", words: "clock move or fault" },
+};
+
+/** For each intent, the action of a step that does just that. */
+const AS_MEANT = {
+  take: "acquired",
+  renew: "renewed",
+  release: "released",
+  check: "checked",
+  wait: "waited",
+  read: "read",
+  write: "written",
 };
 
 const HEADLINES = {
@@ -27,6 +41,19 @@ const HEADLINES = {
   "racy-release": "Checked and released in two steps",
   "blind-renewal": "Renewed with no atomic owner check",
   "leaked-lock": "A lock that was never released",
+  "lost-update": "One write undid another",
+  deadlock: "Holders waited for each other",
+  "ignored-refusal": "The work went on after a refusal",
+  "ignored-loss": "The work went on after the lock was lost",
+  "failed-release": "A release that did nothing",
+  "self-refusal": "Refused by its own lock",
+  "key-collision": "A lock and data share a key",
+  "lock-order": "Locks taken in opposite orders",
+  "unguarded-write": "An update that no one hold covers",
+  "racy-acquire": "Checked and taken in two steps",
+  "odd-lease": "A time that may be in the wrong unit",
+  "not-held": "Acted on a lock that it did not hold",
+  "busy-retry": "Retried with no pause",
 };
 
 const DAY_MS = 86_400_000;
@@ -63,6 +90,18 @@ function splitClient(client) {
   return { name, address };
 }
 
-function verb(event) {
-  return event.command.split(" ", 1)[0] || ACTIONS[event.action].words;
+function headline({ rule }) {
+  return HEADLINES[rule] ?? rule;
+}
+
+/** Such a step is on no lock's timeline, and only findings have it. */
+function isOnData({ action }) {
+  return ["read", "written", "waited"].includes(action);
+}
+
+/** What came of a step, unless it simply did what was meant. */
+function meaning({ action, intent }) {
+  if (AS_MEANT[intent] === action) return "";
+  const isInVain = action === "checked" && ["release", "renew"].includes(intent);
+  return isInVain ? "changes nothing" : ACTIONS[action].words;
 }
