@@ -188,29 +188,6 @@ export const bothSawItFree = script(`
   ada> DELEX lock:seat IFEQ $A
   bob> DELEX lock:seat IFEQ $B`);
 
-/** One path updates the stock under its lock, and another with none. */
-export const pathWithNoLock = script(`
-  test> SET stock:7 10
-  checkout> SET lock:stock:7 $A NX PX 3000
-  checkout> GET stock:7
-  checkout> SET stock:7 9
-  checkout> DELEX lock:stock:7 IFEQ $A
-  wait 50
-  refund> GET stock:7
-  refund> SET stock:7 10`);
-
-/** The reads come before the holds, which do not meet. */
-export const readBeforeTheLock = script(`
-  test> SET stock:7 10
-  ada> GET stock:7
-  bob> GET stock:7
-  ada> SET lock:stock:7 $A NX PX 3000
-  ada> SET stock:7 9
-  ada> DELEX lock:stock:7 IFEQ $A
-  bob> SET lock:stock:7 $B NX PX 3000
-  bob> SET stock:7 9
-  bob> DELEX lock:stock:7 IFEQ $B`);
-
 /** The same blind release in three tests, on a key each, and a clean lock of that pattern. */
 export const blindInThreeTests = script(`
   ada> YARD.RESET test_3

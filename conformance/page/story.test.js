@@ -187,17 +187,18 @@ test("a long key is cut between characters, by the report and by the page", asyn
 });
 
 test("keys in the picture of a lock and its data, and in advice, stay text", async () => {
-  const key = `lock:${stories.MARKUP}`;
+  const data = stories.MARKUP.replaceAll("=", "");
+  const key = `lock:${data}`;
   async function hostileData(connect) {
     const ada = connect(stories.MARKUP);
     await ada.set(`${key}:7`, "9f3c1a7be2d04c68", "NX", "EX", 30_000);
-    await ada.get(`${stories.MARKUP}:7`);
+    await ada.get(`${data}:7`);
     await ada.call("DELEX", `${key}:7`, "IFEQ", "9f3c1a7be2d04c68");
-    await ada.set(`${stories.MARKUP}:7`, 9);
+    await ada.set(`${data}:7`, 9);
   }
-  await open(await audit(hostileData, "--audit-guard", "lock:*:{id}=*:{id}"));
+  await open(await audit(hostileData, "--audit-guard", `${key}:{id}=${data}:{id}`));
   await assertHas(page.locator("#advice"), key);
-  assert.ok((await texts(page, ".key")).includes(`${stories.MARKUP}:7`));
+  assert.ok((await texts(page, ".key")).includes(`${data}:7`));
   assert.equal(await page.locator("img").count(), 0);
 });
 

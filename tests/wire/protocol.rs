@@ -90,8 +90,8 @@ fn what_is_lacking_is_told_from_what_is_misspelt() {
         "-ERR unknown command 'VCARD': lockyard does not support vector sets\r\n",
     );
     wire.expect(
-        "FUNCTION LOAD x",
-        "-ERR unknown subcommand 'LOAD': lockyard does not support functions\r\n",
+        "SCRIPT DEBUG YES",
+        "-ERR unknown subcommand 'DEBUG': lockyard does not support Redis's diagnostics\r\n",
     );
     wire.expect("CLIENT foo", "-ERR unknown subcommand 'foo'. Try CLIENT HELP.\r\n");
     wire.expect(

@@ -155,6 +155,8 @@ pub struct Renewal<'a> {
     pub hold: &'a Hold,
     pub check: OwnerCheck,
     pub change: LeaseChange,
+    /// By a `SET`, and not by `EXPIRE` or the like.
+    pub rewrites_value: bool,
 }
 
 /// A holder that had lost the lock acted as if it had it.

@@ -32,12 +32,19 @@ struct BlindRenewal;
 impl Check for BlindRenewal {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
         // The lease of a semaphore's key is all its members', and any of them may renew it.
-        if let What::Renewed(Renewal { hold, check, change: LeaseChange::Renewed { .. } }) =
-            event.what
+        if let What::Renewed(Renewal {
+            hold,
+            check,
+            change: LeaseChange::Renewed { .. },
+            rewrites_value,
+        }) = event.what
             && check != OwnerCheck::Atomic
             && hold.form != Form::Members
         {
-            cx.report_on(hold, Detection::new(&UNCHECKED, event).citing(check.read()));
+            // Where a plain `SET` takes the lock, this one may be a take too.
+            let doubt = if rewrites_value { Evidence::TAKEN_AFTER_READ } else { Evidence::empty() };
+            let detection = Detection::new(&UNCHECKED, event).citing(check.read());
+            cx.report_on(hold, detection.advice_if(doubt));
         }
     }
 }

@@ -46,7 +46,13 @@ struct LostUpdate;
 
 impl Check for LostUpdate {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
-        let What::Written(DataWrite { write: second, earlier, oldest_hold, .. }) = &event.what
+        let What::Written(DataWrite {
+            write: second,
+            earlier,
+            oldest_hold,
+            restores_seed: false,
+            ..
+        }) = &event.what
         else {
             return;
         };

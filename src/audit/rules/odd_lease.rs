@@ -88,6 +88,7 @@ impl Check for OddLease {
                 hold,
                 check: OwnerCheck::Atomic,
                 change: LeaseChange::Renewed { old_ms: Some(old), new_ms: Some(new) },
+                ..
             }) if old.max(new) / old.min(new).max(1) >= RATIO_MIN => {
                 cx.report_on(hold, odd(&RENEWAL, old, new).citing([hold.leased.0]));
             }

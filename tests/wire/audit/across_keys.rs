@@ -68,7 +68,8 @@ fn a_waiter_that_sleeps_on_a_channel_or_in_the_queue_can_deadlock() {
     first.send("LOCK.ACQUIRE b 3000 WAIT 1000");
     second.send("LOCK.ACQUIRE a 3000 WAIT 1000");
     Wire::to(&story.yard).await_blocked(2);
-    assert_eq!(story.rules(), "deadlock");
+    // Only the connections tie these holds to these waits.
+    assert_eq!(column(&story.report()["advice"], "rule"), ["deadlock"]);
 }
 
 const WRITTEN_AFTER: &str =
@@ -76,7 +77,7 @@ const WRITTEN_AFTER: &str =
 
 #[test]
 fn advice_on_guarded_data_gives_the_flag_that_makes_it_a_finding() {
-    let steps = "d SET stock:7 10; a ENTER! lock:stock:7 $A; d GET stock:7; a LEAVE! lock:stock:7 $A; d DECR stock:7";
+    let steps = "d SET stock:7 10; a ENTER! lock:stock:7 $A; d GET stock:7; a LEAVE! lock:stock:7 $A; d SET stock:7 9";
     assert_advise("unguarded-write", &[steps, WRITTEN_AFTER]);
     let advice = &Story::told(steps).report()["advice"][0];
     assert_eq!(advice["settled_by"], "--audit-guard 'lock:stock:{id}=stock:{id}'");

@@ -1,6 +1,6 @@
 //! Correct, though it looks wrong.
 
-use super::{assert_draw, assert_draw_on, five_nodes};
+use super::{assert_advise, assert_draw, assert_draw_on, five_nodes};
 use crate::rig::frozen;
 
 #[test]
@@ -125,7 +125,7 @@ fn databases_do_not_share_locks() {
 
 #[test]
 fn data_may_be_claimed_or_cached_under_a_locks_word() {
-    assert_draw(
+    assert_advise(
         "",
         &[
             "a HSETNX order:7 lock_version 0; b HSETNX order:7 lock_version 0",
@@ -134,9 +134,14 @@ fn data_may_be_claimed_or_cached_under_a_locks_word() {
             "a HSETNX room:7 seat ada; b HSETNX room:7 seat bob; a HDEL room:7 seat
              b HSETNX room:7 seat bob; b HDEL room:7 seat",
             "a SETNX config:lock_timeout 30",
-            "a GET user:7:lock_status; a SET user:7:lock_status true EX 60; b DEL user:7:lock_status",
-            "a GET shard:3:leader; a SET shard:3:leader 10.0.0.5:7000 EX 30; a DEL shard:3:leader",
             "a GET login:lock:42; a SET login:lock:42 2026-12-27T12:00:00Z EX 900; b DEL login:lock:42",
+        ],
+    );
+    assert_advise(
+        "blind-release racy-acquire",
+        &[
+            "a GET user:7:lock_status; a SET user:7:lock_status true EX 60; a DEL user:7:lock_status",
+            "a GET shard:3:leader; a SET shard:3:leader 10.0.0.5:7000 EX 30; a DEL shard:3:leader",
         ],
     );
 }

@@ -211,6 +211,7 @@ impl Transition<'_, '_> {
             return self.emit_release(lost, check);
         }
         let change = LeaseChange::Renewed { old_ms: None, new_ms: None };
-        emit!(self, What::Renewed(Renewal { hold: &self.lock.holds[lost], check, change }));
+        let hold = &self.lock.holds[lost];
+        emit!(self, What::Renewed(Renewal { hold, check, change, rewrites_value: true }));
     }
 }

@@ -85,7 +85,9 @@ impl Transition<'_, '_> {
     }
 
     fn change_lease(&mut self, target: usize, check: OwnerCheck, change: LeaseChange) {
-        emit!(self, What::Renewed(Renewal { hold: &self.lock.holds[target], check, change }));
+        let (hold, rewrites_value) =
+            (&self.lock.holds[target], matches!(self.access.write, Write::Set(_)));
+        emit!(self, What::Renewed(Renewal { hold, check, change, rewrites_value }));
         if let LeaseChange::First { ms } = change {
             self.note_lease(ms);
         }
