@@ -198,6 +198,8 @@ test("keys in the picture of a lock and its data, and in advice, stay text", asy
   }
   await open(await audit(hostileData, "--audit-guard", `${key}:{id}=${data}:{id}`));
   await assertHas(page.locator("#advice"), key);
+  await page.locator("#advice summary").first().click();
+  await page.locator(".key").first().waitFor();
   assert.ok((await texts(page, ".key")).includes(`${data}:7`));
   assert.equal(await page.locator("img").count(), 0);
 });
