@@ -10,7 +10,7 @@ from . import CONFORMANCE, SERVER_KINDS, WORK, Failure, recipes, table
 from .processes import Processes
 from .runner import Outcome, run_suite
 from .suites import Suite, find_suites
-from .tools import Tools, fetch_tools
+from .tools import Tools, build_packages, fetch_tools
 
 # The tests mostly wait, so two suites fit on a small machine.
 SUITES_AT_ONCE = 2
@@ -43,9 +43,11 @@ def _run() -> int:
     (recipes.write_docs if arguments.write_docs else recipes.check_docs)()
 
     processes = Processes()
-    # The cli suite runs `lockyard lock` against Redis too.
-    with_lockyard = "lockyard" in kinds or suites["cli"] in chosen
+    packages = sorted({language for suite in chosen for language in suite.packages})
+    # The cli suite runs `lockyard lock` against Redis too, and a package has the binary inside.
+    with_lockyard = "lockyard" in kinds or suites["cli"] in chosen or bool(packages)
     tools = fetch_tools(processes, with_lockyard)
+    build_packages(processes, tools, packages)
     problems = _check_python(processes, tools)
     outcomes = _run_suites(processes, tools, chosen, kinds)
     problems += [problem for outcome in outcomes for problem in outcome.problems]

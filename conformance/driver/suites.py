@@ -31,6 +31,12 @@ class Suite:
     def name(self) -> str:
         return self.folder.name
 
+    @property
+    def packages(self) -> list[str]:
+        """The languages whose packages it needs in dist/."""
+        listed = self.folder / "packages.txt"
+        return listed.read_text(encoding="utf-8-sig").split() if listed.exists() else []
+
     def runs_on(self, kind: str) -> bool:
         return kind == "lockyard" or not (self.folder / LOCKYARD_ONLY).exists()
 

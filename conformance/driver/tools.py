@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Tools:
         variables = {"redis": "REDIS_SERVER", "lockyard": "LOCKYARD"}
         return {
             "PYTHON": str(self.python),
+            "DIST": str(PROJECT / "dist"),
             "REDIS_TOOLS": str(self.redis_tools),
             **{variables[kind]: str(binary) for kind, binary in self.servers.items()},
         }
@@ -40,6 +42,14 @@ def fetch_tools(processes: Processes, with_lockyard: bool) -> Tools:
     if with_lockyard:
         servers["lockyard"] = _program_named_by("LOCKYARD") or _build_lockyard(processes)
     return Tools(_make_venv(processes), servers)
+
+
+def build_packages(processes: Processes, tools: Tools, languages: Collection[str]) -> None:
+    if languages and not os.environ.get("PACKAGES_BUILT"):
+        print(f"building packages: {', '.join(languages)}", flush=True)
+        binary = {"LOCKYARD": str(tools.servers["lockyard"])}
+        build = [str(PROJECT / "packages" / "build"), *languages]
+        processes.run(build, WORK / "packages.log", PROJECT, binary)
 
 
 def _program_named_by(variable: str) -> Path | None:
