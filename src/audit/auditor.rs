@@ -74,6 +74,11 @@ impl Auditor {
         if failures.is_empty() { Ok(()) } else { Err(failures.join("; ")) }
     }
 
+    /// Adds a companion's options to the run's.
+    pub fn adopt(&self, options: &AuditOptions) -> Result<(), String> {
+        self.0.engine.lock().adopt(options)
+    }
+
     /// `YARD.AUDIT RESET`.
     pub fn forget_all(&self) {
         self.0.engine.lock().forget_all();
@@ -128,6 +133,21 @@ impl YardAudit {
         let verdict = engine.check(self.id, unfired_rules);
         engine.begin_test(self.id, None);
         verdict
+    }
+
+    /// Ends the test, and gives the text to fail it with, if it is to fail.
+    pub fn end_test_and_explain(&self, unfired_rules: &[String]) -> Option<String> {
+        let mut engine = self.engine();
+        let failures = engine.test_failures(self.id, Ending::Undecided, unfired_rules);
+        engine.begin_test(self.id, None);
+        drop(engine);
+        failures.explain()
+    }
+
+    /// The same for a private yard that is about to close, where a lock that is held has leaked.
+    pub fn explain_at_close(&self, unfired_rules: &[String]) -> Option<String> {
+        let failures = self.engine().test_failures(self.id, Ending::Run, unfired_rules);
+        failures.explain()
     }
 }
 

@@ -9,7 +9,7 @@ use super::event::{Ending, Hasher, TestId, YardId};
 use super::findings::{Baseline, Detection, Findings, RuleName, Suppression, TestFindings};
 use super::history::History;
 use super::recognize::{Certainty, Guard, Patterns};
-use super::report::Snapshot;
+use super::report::{Snapshot, TestFailures};
 use super::rules::{RuleSet, parse_rule};
 use super::state::{ClientState, NotFollowed, RunState, YardState};
 use super::text::printable;
@@ -93,6 +93,16 @@ impl AuditedRun {
             }
         }
         test
+    }
+
+    /// What the yard's test staged or expected in vain, a sentence each.
+    fn unmet(&mut self, yard: &AuditedYard, unfired_rules: &[String]) -> Vec<String> {
+        // A lock that is still held may be the teardown's to flush, so it is a leak only if expected.
+        let at_the_end = self.provisional_test(yard, Ending::Run);
+        let unmet = at_the_end.unmet(&self.patterns).map(|(expected, _)| expected.spell(" on "));
+        let unmet = unmet.map(|expected| format!("expected {expected}, which did not happen"));
+        let unfired = unfired_rules.iter().map(|rule| printable(rule.as_bytes()));
+        unmet.chain(unfired.map(|rule| format!("fault rule never fired: {rule}"))).collect()
     }
 
     /// A lock that the test left on purpose is expected now, while its expectations are known.
@@ -191,6 +201,7 @@ impl Engine {
     pub fn step(&mut self, client: &mut ClientState, step: &Step<'_>) {
         let id = step.connection.yard();
         self.run.steps += 1;
+        self.run.history.has_senders |= step.has_sender;
         self.follow(id, |state, cx| state.follow(cx, client, step));
         if let StepKind::Flush(db) = step.kind {
             self.flush(id, db);
@@ -238,16 +249,10 @@ impl Engine {
     pub fn check(&mut self, id: YardId, unfired_rules: &[String]) -> Result<(), String> {
         let (Some(yard), run) = (self.yards.get_mut(&id), &mut self.run) else { return Ok(()) };
         let so_far = run.provisional_test(yard, Ending::Undecided);
-        // A lock that is still held may be the teardown's to flush, so it is a leak only if expected.
-        let at_the_end = run.provisional_test(yard, Ending::Run);
         let least =
             if self.fail_on == FailOn::Advice { Certainty::Advice } else { Certainty::Finding };
         let mut complaints: IndexSet<String> = so_far.unexpected(&run.patterns, least).collect();
-        let unmet = at_the_end.unmet(&run.patterns).map(|(expected, _)| expected.spell(" on "));
-        complaints
-            .extend(unmet.map(|expected| format!("expected {expected}, which did not happen")));
-        let unfired = unfired_rules.iter().map(|rule| printable(rule.as_bytes()));
-        complaints.extend(unfired.map(|rule| format!("fault rule never fired: {rule}")));
+        complaints.extend(run.unmet(yard, unfired_rules));
         yard.test.mark_checked(so_far);
         if complaints.is_empty() {
             return Ok(());
@@ -256,6 +261,60 @@ impl Engine {
         let mut complaints: Vec<_> = complaints.into_iter().take(COMPLAINTS_MAX).collect();
         complaints.extend((more > 0).then(|| format!("and {more} more")));
         Err(format!("audit: {}", complaints.join("; ")))
+    }
+
+    /// `YARD.TEST END EXPLAIN`: what the test is to be failed for.
+    pub fn test_failures(
+        &mut self,
+        id: YardId,
+        ending: Ending,
+        unfired_rules: &[String],
+    ) -> TestFailures {
+        let (Some(yard), run) = (self.yards.get_mut(&id), &mut self.run) else {
+            return TestFailures::default();
+        };
+        let so_far = run.provisional_test(yard, ending);
+        let (folded, unmet) =
+            (so_far.failing(&run.patterns, self.fail_on), run.unmet(yard, unfired_rules));
+        yard.test.mark_checked(so_far);
+        for (fold, folded) in &folded {
+            *run.findings.explained.entry(fold.clone()).or_default() += folded.count;
+        }
+        let findings = (!folded.is_empty()).then(|| Snapshot {
+            findings: Findings { folded, ..Findings::default() },
+            patterns: run.patterns.snapshot(),
+            fail_on: self.fail_on,
+            ..Snapshot::default()
+        });
+        TestFailures { findings, unmet }
+    }
+
+    /// Adds a companion's options to the run's, or changes nothing and says why it cannot.
+    pub fn adopt(&mut self, options: &AuditOptions) -> Result<(), String> {
+        let other = Self::new(options)?;
+        let (findings, patterns) = (&mut self.run.findings, &mut self.run.patterns);
+        let fail_on = match (self.fail_on, other.fail_on) {
+            (ours, theirs) if ours == theirs || theirs == FailOn::default() => ours,
+            (ours, theirs) if ours == FailOn::default() => theirs,
+            _ => return Err("--audit-fail-on is already set to something else".into()),
+        };
+        let baseline = other.run.findings.baseline;
+        let has_two = !baseline.known.is_empty() && !findings.baseline.known.is_empty();
+        if has_two && baseline.known != findings.baseline.known {
+            return Err("--baseline is already set to another report".into());
+        }
+        patterns.declare_more(&other.declared.0, &other.declared.1)?;
+        let globs = patterns.declarations.iter().map(|declared| declared.glob.clone());
+        (self.declared, self.fail_on) = ((globs.collect(), patterns.guards.clone()), fail_on);
+        if !baseline.known.is_empty() {
+            findings.baseline = baseline;
+        }
+        for allowance in other.run.findings.allowed {
+            if !findings.allowed.contains(&allowance) {
+                findings.allowed.push(allowance);
+            }
+        }
+        Ok(())
     }
 
     /// `YARD.AUDIT RESET`. The tests that are running keep their names.

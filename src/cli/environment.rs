@@ -1,7 +1,7 @@
 //! The variables by which the command of `run` finds the server.
 
 use std::ffi::OsString;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::os::unix::ffi::OsStringExt;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
@@ -10,59 +10,37 @@ use super::flags::EnvOption;
 use super::job::Variable;
 use super::startup::comma_separated;
 use super::template;
-use crate::config::{Config, quoted};
-use crate::yard::Server;
+use crate::config::quoted;
+use crate::yard::{Endpoints, Topology};
 
 /// Spring Boot 3 and later read the first, and Spring Boot 2 the second.
 const SPRING_PREFIXES: [&str; 2] = ["SPRING_DATA_REDIS_", "SPRING_REDIS_"];
 
 const SPRING_TLS_SWITCHES: [&str; 2] = ["SPRING_DATA_REDIS_SSL_ENABLED", "SPRING_REDIS_SSL"];
 
-/// Where the server is, and how to log in.
-pub struct Endpoints {
-    /// Never empty.
-    nodes: Vec<SocketAddr>,
-    sentinels: Vec<SocketAddr>,
-    control: Option<SocketAddr>,
-    /// The first node's TLS port, be it its only one or not.
-    tls: Option<SocketAddr>,
-    /// That of `nodes` and `sentinels`.
-    scheme: &'static str,
-    topology: Topology,
-    /// Empty if there is none.
-    password: Vec<u8>,
-}
-
-enum Topology {
-    Standalone,
-    Cluster,
-    Sentinel { master: String },
-}
+/// Names the control port of the enclosing `run`, as a URL. A companion that serves by itself sets
+/// `LOCKYARD_CONTROL` and not this, so a test runner that its tests start gets a server of its own.
+pub const RUN_VARIABLE: &str = "LOCKYARD_RUN";
+/// Set by `watch`, for a companion to leave the application alone.
+pub const WATCH_VARIABLE: &str = "LOCKYARD_WATCH";
 
 impl Endpoints {
-    pub fn of(server: &Server, config: &Config) -> Result<Self, &'static str> {
-        let nodes: Vec<_> = server.addresses().into_iter().map(reachable).collect();
-        if nodes.is_empty() {
-            return Err("'run' needs TCP, but 'bind' is empty");
-        }
-        Ok(Self {
-            nodes,
-            sentinels: server.sentinel_addresses().into_iter().map(reachable).collect(),
-            control: server.control_address().map(reachable),
-            tls: server.tls_addresses().first().copied(),
-            scheme: config.url_scheme(),
-            topology: match config.sentinel.clone() {
-                Some(master) => Topology::Sentinel { master },
-                None if config.cluster => Topology::Cluster,
-                None => Topology::Standalone,
-            },
-            password: config.password.clone(),
-        })
+    /// Those of the yard, and those by which a companion finds the run.
+    pub fn variables(&self, options: &[EnvOption]) -> Result<Vec<Variable>, String> {
+        let mut variables = vec![
+            optional(RUN_VARIABLE, self.control.map(|to| format!("redis://{}{to}", self.login()))),
+            optional(WATCH_VARIABLE, None::<&str>),
+        ];
+        // A package and the server that it joins must be of one version.
+        variables
+            .extend(std::env::current_exe().map(|path| ("LOCKYARD".into(), Some(path.into()))));
+        variables.extend(self.yard_variables(options)?);
+        Ok(variables)
     }
 
     /// Those that do not apply are unset, lest they lead the command to some other Redis. The
     /// user's come last, and so replace ours.
-    pub fn variables(&self, options: &[EnvOption]) -> Result<Vec<Variable>, String> {
+    pub fn yard_variables(&self, options: &[EnvOption]) -> Result<Vec<Variable>, String> {
         let mut variables = self.general();
         variables.extend(SPRING_PREFIXES.into_iter().flat_map(|prefix| self.spring(prefix)));
         if self.is_tls_only() {
@@ -94,7 +72,17 @@ impl Endpoints {
             optional("LOCKYARD_NODES", list(&self.nodes)),
             optional("LOCKYARD_CONTROL", list(self.control.as_slice())),
             optional("LOCKYARD_SENTINEL", list(&self.sentinels)),
+            set("LOCKYARD_TOPOLOGY", self.topology_name()),
         ]
+    }
+
+    fn topology_name(&self) -> &'static str {
+        match self.topology {
+            Topology::Standalone if self.nodes.len() > 1 => "nodes",
+            Topology::Standalone => "single",
+            Topology::Cluster => "cluster",
+            Topology::Sentinel { .. } => "sentinel",
+        }
     }
 
     fn spring(&self, prefix: &str) -> [Variable; 8] {
@@ -221,14 +209,4 @@ fn list(addresses: &[SocketAddr]) -> Option<String> {
 
 fn encode(text: &[u8]) -> String {
     percent_encode(text, NON_ALPHANUMERIC).to_string()
-}
-
-/// Listening on every address is not an address to dial.
-fn reachable(mut address: SocketAddr) -> SocketAddr {
-    match address {
-        _ if !address.ip().is_unspecified() => {}
-        SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-    }
-    address
 }

@@ -12,6 +12,7 @@ use crate::config::{Config, ConfigError, Directive, Values, quoted};
 use crate::resp::split_words;
 
 pub const STANDARD_INPUT: &str = "/dev/stdin";
+const OPTIONS_VARIABLE: &str = "LOCKYARD_OPTIONS";
 
 pub enum Request {
     Start(Box<Config>, Vec<EnvOption>),
@@ -36,16 +37,45 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
             _ => config.load_file(Path::new(file))?,
         }
     }
-    let mut env_options = Vec::new();
     if arguments.next_if(|next| *next == "-").is_some() || ends_with_dash {
         config.load_file(Path::new(STANDARD_INPUT))?;
     }
-    let mut arguments = arguments.map(|argument| argument.as_bytes()).peekable();
+    let mut env_options = Vec::new();
+    apply_variable(&mut config, &mut env_options)
+        .map_err(|error| error.at(format_args!("${OPTIONS_VARIABLE}")))?;
+    let flags = arguments.map(|argument| argument.as_bytes());
+    Ok(match apply(&mut config, &mut env_options, flags)? {
+        Some(text) => Request::Print(text),
+        None => Request::Start(Box::new(config), env_options),
+    })
+}
+
+/// More flags, for a server that a launcher or a package starts. Those of the command line win.
+fn apply_variable(
+    config: &mut Config,
+    env_options: &mut Vec<EnvOption>,
+) -> Result<(), ConfigError> {
+    let text = std::env::var_os(OPTIONS_VARIABLE).unwrap_or_default();
+    let words = split_words(text.as_bytes())
+        .ok_or_else(|| ConfigError::new("a quote is left open, or runs into the next word"))?;
+    match apply(config, env_options, words.iter().map(Vec::as_slice))? {
+        Some(_) => Err(ConfigError::new("--help and --version belong on the command line")),
+        None => Ok(()),
+    }
+}
+
+/// Gives the text to print in place of starting, if a flag asks for one.
+fn apply<'a>(
+    config: &mut Config,
+    env_options: &mut Vec<EnvOption>,
+    arguments: impl Iterator<Item = &'a [u8]>,
+) -> Result<Option<String>, ConfigError> {
+    let mut arguments = arguments.peekable();
     while let Some(argument) = arguments.next() {
         let (name, mut values) = split_flag(argument).ok_or_else(|| not_an_option(argument))?;
         match name {
-            b"help" => return Ok(Request::Print(help::usage())),
-            b"version" => return Ok(Request::Print(help::version())),
+            b"help" => return Ok(Some(help::usage())),
+            b"version" => return Ok(Some(help::version())),
             _ => {}
         }
         // A value that must be there may look like a flag, but only a password may be one.
@@ -68,7 +98,7 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
             config.set(name, &values.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         }
     }
-    Ok(Request::Start(Box::new(config), env_options))
+    Ok(None)
 }
 
 fn is_env(name: &[u8]) -> bool {

@@ -13,6 +13,7 @@ Usage:
 
 FILE is a redis.conf, or - for standard input. Each option is also a directive there.
 Redis's other directives are accepted, with a warning if they promise what lockyard lacks.
+$LOCKYARD_OPTIONS may hold more options.
 
 For run alone:
   --env NAME=TEMPLATE

@@ -1,5 +1,6 @@
 //! The `lockyard` binary: serving, `run` and `lock`.
 
+mod companion;
 mod daemon;
 mod environment;
 mod exit;
@@ -29,6 +30,7 @@ pub fn command_line() -> ExitCode {
     let rest = arguments.get(1..).unwrap_or_default();
     let (outcome, failure) = match arguments.first().and_then(|first| first.to_str()) {
         Some("run") => (run::run(rest), status::OWN_FAILURE),
+        Some("companion") => (companion::companion(rest), status::OWN_FAILURE),
         Some("lock") => (lock::lock(rest), status::OWN_FAILURE),
         Some(job::SUPERVISOR_MODE) => (job::supervise(rest), status::OWN_FAILURE),
         Some(daemon::MODE) => (serve::serve_as_daemon(rest), status::CANNOT_SERVE),

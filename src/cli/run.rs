@@ -5,7 +5,6 @@ use std::thread;
 
 use tokio::sync::oneshot;
 
-use super::environment::Endpoints;
 use super::exit::{Exit, ExitResult};
 use super::flags::{self, Request};
 use super::job::Job;
@@ -33,7 +32,7 @@ pub fn run(arguments: &[OsString]) -> ExitResult {
     };
     let server = start_server(&mut config)?;
     let _pid_file = PidFile::write(&config);
-    let variables = Endpoints::of(&server, &config)?.variables(&env_options)?;
+    let variables = server.first_yard().endpoints()?.variables(&env_options)?;
     let job = Job::start(command, &variables, None)?;
     // Only now, so that the command has the limit that it would have had without us.
     raise_open_files_limit();

@@ -73,7 +73,7 @@ fn announce(server: &Server, config: &Config) {
     if !server.addresses().is_empty() && !config.is_tls_only() {
         info!("* Ready to accept connections tcp");
     }
-    if let addresses @ [_, ..] = server.tls_addresses().as_slice() {
+    if let addresses @ [_, ..] = server.first_yard().tls_addresses().as_slice() {
         info!("TLS is on {}", comma_separated(addresses));
         info!("* Ready to accept connections tls");
     }

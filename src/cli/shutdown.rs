@@ -13,11 +13,17 @@ use crate::yard::Server;
 /// What is left to tell of a server that has stopped.
 pub struct Stopped {
     auditor: Option<Auditor>,
+    /// `--audit` was given. Otherwise the auditor is there for the packages, which need no lock.
+    needs_locks: bool,
     unsupported: Arc<UnsupportedCommands>,
 }
 
 pub fn stop(server: Server) -> Stopped {
-    Stopped { auditor: server.auditor().cloned(), unsupported: server.unsupported().clone() }
+    Stopped {
+        auditor: server.auditor().cloned(),
+        needs_locks: server.first_yard().config.audit.enabled,
+        unsupported: server.unsupported().clone(),
+    }
 }
 
 impl Stopped {
@@ -31,14 +37,16 @@ impl Stopped {
             sentence.filter(|_| command_status.is_some()).into_iter().for_each(say);
             return Ok(status::SUCCESS);
         };
-        let report = auditor.final_report(command_status.map(|status| CommandEnd { status }));
+        let mut report = auditor.final_report(command_status.map(|status| CommandEnd { status }));
+        report.needs_locks = self.needs_locks;
         // The files come first: a terminal may be gone, or a pipe full.
         let written = auditor.write(&report);
         let _ = io::stderr().write_all(report.to_string().as_bytes());
         written.map(|()| match report.outcome {
             AuditOutcome::Passed => status::SUCCESS,
             AuditOutcome::Failed => status::AUDIT_FAILED,
-            AuditOutcome::NoLocks => status::NO_LOCK_SEEN,
+            AuditOutcome::NoLocks if self.needs_locks => status::NO_LOCK_SEEN,
+            AuditOutcome::NoLocks => status::SUCCESS,
         })
     }
 }

@@ -157,10 +157,12 @@ impl Client {
             match progress {
                 Progress::Done(pending) => {
                     self.input.consume(wire_bytes);
+                    core.session.forget_sender();
                     if let Some(pending) = pending {
                         return Step::Await(pending);
                     }
                 }
+                Progress::SenderNoted => self.input.consume(wire_bytes),
                 Progress::Intercepted(pending) => return Step::Await(pending),
                 Progress::Stalled(until) => return Step::Wait { until, stall_generation },
             }
@@ -179,6 +181,7 @@ impl Client {
                     self.input.consume(wire_bytes);
                     audit::rejected(&core.node, &mut core.session, row, &request.args(), &answer);
                     core.session.note_refused(&core.node, Some(row));
+                    core.session.forget_sender();
                 }
                 core.output.drop_withheld();
                 core.output.withhold();

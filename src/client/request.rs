@@ -15,6 +15,8 @@ use crate::script::Script;
 pub enum Progress {
     /// The request is used up. Its reply may still hang on pending work.
     Done(Option<Pending>),
+    /// It is used up, and said who sends the next.
+    SenderNoted,
     /// A fault rule has it; it stays in the input.
     Intercepted(Pending),
     /// It stays in the input until the node retries its stalled requests, or this time.
@@ -45,6 +47,7 @@ impl Core {
                     self.activity.is_delayed = until.is_some();
                     return Progress::Stalled(until);
                 }
+                Admission::SenderNoted => return Progress::SenderNoted,
                 Admission::Refused if is_http(args[0]) => {
                     tracing::warn!(
                         "closed {}, which spoke HTTP",

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::buffers::Input;
 use super::state::{Core, State};
 use crate::command::{Error, dispatch, table};
+use crate::node::sender::Sender;
 
 const STALE: Error =
     Error::new("ERR the request was still waiting its turn at YARD.RESET, and has not run");
@@ -47,7 +48,7 @@ impl StaleRequests {
 impl Core {
     #[cold]
     pub(super) fn refuse_stale(&mut self, args: &[&[u8]]) {
-        if !args.is_empty() {
+        if !args.is_empty() && !Sender::is_named_by(args) {
             self.output.withhold();
             let row = table::resolve(args).ok();
             dispatch::refuse(&self.node, &mut self.session, row, STALE, &mut self.output.reply);

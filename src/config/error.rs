@@ -12,7 +12,7 @@ impl ConfigError {
         Self(message.into())
     }
 
-    pub(super) fn at(self, place: impl Display) -> Self {
+    pub(crate) fn at(self, place: impl Display) -> Self {
         Self(format!("{place}: {}", self.0))
     }
 }

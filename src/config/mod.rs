@@ -1,6 +1,7 @@
 //! Settings, and the directives that spell them in a file, in flags and in `CONFIG`.
 
 mod announce;
+mod changes;
 mod directive;
 mod error;
 mod file;
@@ -18,6 +19,7 @@ mod tls;
 mod validate;
 
 pub use announce::EndpointType;
+pub use changes::Change;
 pub use directive::{Directive, Values};
 pub use error::{ConfigError, quoted};
 #[cfg(any(test, fuzzing))]

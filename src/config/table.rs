@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use bstr::ByteSlice;
+
 use super::announce::EndpointType;
 use super::directive::Access::{AtStart, Protected, Unchanged};
 use super::directive::Values::{Switch, Words};
@@ -327,8 +329,9 @@ const AUDIT: &[Directive] = &[
     Directive::new("baseline", "FILE", BASELINE)
         .help("An earlier JSON report, whose findings fail nothing")
         .access(AtStart),
-    Directive::new("report", "FILE", Effect::Adds(add_report))
-        .help("Write the audit as `.html`, `.json` or JUnit `.xml`"),
+    Directive::new("report", "FILE", Effect::Adds(add_report)).help(
+        "Write the audit as `.html`, `.json` or JUnit `.xml`. `{pid}` becomes the process id",
+    ),
 ];
 
 const SEVERITIES: Choice<FailOn> = Choice(&[
@@ -373,7 +376,8 @@ fn add_allowance(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
 }
 
 fn add_report(config: &mut Config, words: &[&[u8]]) -> Result<(), Refusal> {
-    config.audit.reports.push(Text.parse(words[0])?);
+    let name = words[0].replace("{pid}", std::process::id().to_string());
+    config.audit.reports.push(Text.parse(&name)?);
     config.audit.enabled = true;
     Ok(())
 }

@@ -4,6 +4,7 @@
 //! the order in which they happened. Several threads call at once.
 
 use super::key_effect::KeyEffect;
+use super::sender::Sender;
 
 pub trait AuditSink: Send + Sync {
     /// The sink for one connection's commands. It holds the script or transaction under way.
@@ -37,6 +38,7 @@ pub struct Executed<'a> {
     pub client_id: u64,
     pub client_name: &'a [u8],
     pub client_address: &'a str,
+    pub sender: Option<&'a Sender>,
     pub effect: KeyEffect,
     pub args: &'a [&'a [u8]],
     /// In either protocol. Empty while the client waits.

@@ -16,6 +16,7 @@ mod notifications;
 mod observer;
 mod registry;
 pub mod running;
+pub mod sender;
 pub mod slow_log;
 pub mod stalled;
 pub mod stats;

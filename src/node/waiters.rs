@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use super::clients::ClientHandle;
 use super::interest::{Interest, Interests};
 use super::keymap::KeyMap;
+use super::sender::Sender;
 use crate::resp::OwnedArgs;
 use crate::store::collection::stream::Cursor;
 use crate::store::{Keyspace, ShardSet};
@@ -38,6 +39,7 @@ pub struct Waiter {
     /// All that the request needs, a destination's too.
     pub shards: ShardSet,
     pub stream_read: Option<Box<StreamRead>>,
+    pub sender: Option<Arc<Sender>>,
 }
 
 /// What a blocked `XREAD` or `XREADGROUP` waits for.

@@ -1,5 +1,7 @@
 //! `YARD.AUDIT` and `YARD.TEST`.
 
+use std::sync::atomic::Ordering;
+
 use super::state::Yard;
 use crate::audit::YardAudit;
 use crate::command::{Error, args};
@@ -15,8 +17,9 @@ impl Yard {
     ) -> Result<(), Error> {
         let Some(audit) = &self.audit else {
             // A suite may mark its tests whether or not this run is audited.
-            return match name {
-                "yard.test|begin" => Ok(()),
+            return match (name, &words[2..]) {
+                ("yard.test|begin", _) => Ok(()),
+                ("yard.test|end", [option]) if args::is(option, "explain") => Ok(()),
                 _ => Err(Error::new("ERR the auditor is off; start lockyard with --audit")),
             };
         };
@@ -26,12 +29,19 @@ impl Yard {
                 audit.auditor.forget_all();
                 Ok(())
             }
-            ("yard.audit|check", _) => audit.check(&self.unfired_rules()),
+            ("yard.audit|check", _) => audit.check(&self.unfired_rules(0)),
             ("yard.test|begin", [test]) => {
                 audit.begin_test(test);
+                self.pass_over_rules();
                 Ok(())
             }
-            ("yard.test|end", _) => audit.end_test(&self.unfired_rules()),
+            ("yard.test|end", []) => audit.end_test(&self.unfired_rules(0)),
+            ("yard.test|end", [option]) if args::is(option, "explain") => {
+                let unfired = self.unfired_rules(self.pass_over_rules());
+                audit.end_test_and_explain(&unfired).into_iter().for_each(|text| reply.bulk(text));
+                Ok(())
+            }
+            ("yard.test|end", _) => Err("syntax error; it is YARD.TEST END [EXPLAIN]".into()),
             (_, [rule]) => audit.expect(rule, None),
             (_, [rule, option, glob]) if args::is(option, "key") => audit.expect(rule, Some(glob)),
             _ => Err("syntax error; it is YARD.AUDIT EXPECT rule [KEY glob]".into()),
@@ -39,8 +49,18 @@ impl Yard {
         outcome.map_err(|message| format!("ERR {message}").into())
     }
 
-    fn unfired_rules(&self) -> Vec<String> {
-        let rules = self.faults.list().into_iter();
+    /// Why the test of this private yard fails, if it does.
+    pub(super) fn explain_at_close(&self) -> Option<String> {
+        self.audit.as_ref()?.explain_at_close(&self.unfired_rules(self.pass_over_rules()))
+    }
+
+    /// The fault rules so far are not the next test's. Gives the last that was not this test's.
+    fn pass_over_rules(&self) -> u64 {
+        self.last_rule_before_test.swap(self.faults.last_id(), Ordering::Relaxed)
+    }
+
+    fn unfired_rules(&self, after_id: u64) -> Vec<String> {
+        let rules = self.faults.list().into_iter().filter(|rule| rule.id > after_id);
         rules.filter(|rule| rule.hits == 0).map(|rule| rule.text).collect()
     }
 }

@@ -87,7 +87,18 @@ impl Yard {
             "yard.reset" => self.reset(words.get(1).copied()).await?,
             "yard.new" => reply
                 .bulks(spell(&request.host, &self.shared.open_private(words[1])?.node_addresses())),
-            "yard.drop" => self.shared.private(words[1])?.close().await,
+            "yard.drop" => {
+                let explains = match &words[2..] {
+                    [] => false,
+                    [option] if args::is(option, "explain") => true,
+                    _ => return Err(Error::arity(name)),
+                };
+                let yard = self.shared.take_private(words[1])?;
+                let failure = explains.then(|| yard.explain_at_close()).flatten();
+                failure.into_iter().for_each(|text| reply.bulk(text));
+                yard.close().await;
+            }
+            "yard.join" => reply.bulk(self.shared.join(words[1], words[2])?.endpoints_json()?),
             "yard.addresses" => self.list_addresses(&request.host, reply),
             _ => self.ask_auditor(name, &words, reply).await?,
         }

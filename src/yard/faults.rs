@@ -91,6 +91,10 @@ impl Faults {
         })
     }
 
+    pub fn last_id(&self) -> u64 {
+        self.rules.lock().last_id
+    }
+
     pub fn list(&self) -> Vec<RuleState> {
         let state = |(id, entry): (&u64, &Entry)| RuleState {
             id: *id,

@@ -3,17 +3,20 @@
 
 mod audit;
 mod commands;
+mod endpoints;
 mod error;
 mod fault_index;
 mod fault_rule;
 mod faults;
 mod intercept;
+mod join;
 mod nodes;
 mod ports;
 mod server;
 mod state;
 mod time;
 
+pub use endpoints::{Endpoints, Topology};
 pub use fault_rule::FaultRule;
 pub use nodes::NodeAction;
 #[cfg(test)]

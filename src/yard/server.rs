@@ -43,14 +43,6 @@ impl Server {
         self.first_yard.node_addresses()
     }
 
-    /// One per node, whether or not it has a plain port too; none without TLS.
-    pub fn tls_addresses(&self) -> Vec<SocketAddr> {
-        match self.first_yard.config.is_tls_only() {
-            true => self.addresses(),
-            false => self.first_yard.addresses.extra_tls.clone(),
-        }
-    }
-
     pub fn sentinel_addresses(&self) -> Vec<SocketAddr> {
         self.first_yard.addresses.sentinels.clone()
     }
@@ -64,7 +56,8 @@ impl Server {
     }
 
     pub fn auditor(&self) -> Option<&Auditor> {
-        self.first_yard.shared.auditor.as_ref()
+        let shared = &self.first_yard.shared;
+        shared.auditor.as_ref().or(shared.companions_auditor.get())
     }
 
     pub fn runtime(&self) -> &Handle {

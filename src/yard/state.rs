@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Weak};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -37,6 +37,8 @@ pub struct Yard {
     pub(super) auxiliary: Option<Arc<Node>>,
     pub faults: Faults,
     pub(super) audit: Option<Arc<YardAudit>>,
+    /// The id of the last fault rule that the running test did not add.
+    pub(super) last_rule_before_test: AtomicU64,
     /// Each with the number of the node that it goes down with. Whoever changes a node's state
     /// holds this throughout, so such changes come one at a time.
     pub(super) listeners: tokio::sync::Mutex<Vec<(Option<usize>, Listener)>>,
@@ -87,6 +89,7 @@ impl Yard {
             addresses,
             nodes,
             auxiliary,
+            last_rule_before_test: faults.last_id().into(),
             faults,
             audit,
             listeners: Default::default(),
@@ -156,6 +159,11 @@ impl Yard {
             }
             None => std::mem::take(&mut *self.shared.private.lock()),
         };
+        // A test process's yard ends before the run does.
+        if self.name.is_none() && self.shared.is_joined {
+            let audits = private.values().flat_map(|yard| &yard.audit).chain(&self.audit);
+            audits.for_each(|audit| audit.close());
+        }
         let yards = || private.values().map(|yard| &**yard).chain([self]);
         // Scripts first: a control request that waits for one may be holding the listeners.
         yards().flat_map(|yard| &yard.nodes).for_each(|node| node.running.set_halted(true));
@@ -235,6 +243,10 @@ pub struct Shared {
     pub(super) real_time: RealTime,
     fences: Arc<Fences>,
     pub auditor: Option<Auditor>,
+    /// In a run with no `--audit`, that of the test processes that have joined it.
+    pub(super) companions_auditor: OnceLock<Auditor>,
+    /// It is of a test process's yard, and not of the server's first.
+    is_joined: bool,
     pub unsupported: Arc<UnsupportedCommands>,
     /// Those of `--fault`, which each yard starts with.
     rules: Vec<FaultRule>,
@@ -254,13 +266,9 @@ impl Shared {
             }
             Err(reason) => return Err(StartError::Tls(reason)),
         }
-        let parse = |words: &Vec<Vec<u8>>| {
-            FaultRule::parse(&words.iter().map(Vec::as_slice).collect::<Vec<_>>(), config.nodes)
-        };
-        let rules = config.faults.iter().map(parse).collect::<Result<_, _>>();
         let unsupported = Arc::<UnsupportedCommands>::default();
         Ok(Arc::new(Self {
-            rules: rules.map_err(|error| StartError::Fault(error.message()))?,
+            rules: starting_rules(&config)?,
             users: acl::configured_users(&config).map_err(StartError::Users)?,
             auditor: config
                 .audit
@@ -268,6 +276,8 @@ impl Shared {
                 .then(|| Auditor::new(&config.audit, unsupported.clone()))
                 .transpose()
                 .map_err(StartError::Audit)?,
+            companions_auditor: OnceLock::new(),
+            is_joined: false,
             unsupported,
             config: Arc::new(config),
             real_time: RealTime::start(),
@@ -276,8 +286,37 @@ impl Shared {
         }))
     }
 
+    /// For a test process, whose yard has options and private yards of its own.
+    pub(super) fn for_process(
+        &self,
+        config: Config,
+        auditor: Option<Auditor>,
+    ) -> Result<Arc<Self>, StartError> {
+        config.validate()?;
+        Ok(Arc::new(Self {
+            rules: starting_rules(&config)?,
+            users: acl::configured_users(&config).map_err(StartError::Users)?,
+            auditor,
+            companions_auditor: OnceLock::new(),
+            is_joined: true,
+            unsupported: self.unsupported.clone(),
+            config: Arc::new(config),
+            real_time: self.real_time,
+            fences: self.fences.clone(),
+            private: Mutex::default(),
+        }))
+    }
+
     /// A yard with the first one's options, on free ports.
     pub fn open_private(self: &Arc<Self>, test: &[u8]) -> Result<Arc<Yard>, Error> {
+        self.keep_private(test, || self.open_on_free_ports(Some(test)))
+    }
+
+    pub(super) fn keep_private(
+        &self,
+        test: &[u8],
+        open: impl FnOnce() -> Result<Arc<Yard>, Error>,
+    ) -> Result<Arc<Yard>, Error> {
         let mut private = self.private.lock();
         if private.contains_key(test) {
             return Err(Error::quoting("ERR there is a yard named '", test, "' already"));
@@ -289,6 +328,15 @@ impl Shared {
             )
             .into());
         }
+        let yard = open()?;
+        private.insert(test.into(), yard.clone());
+        Ok(yard)
+    }
+
+    pub(super) fn open_on_free_ports(
+        self: &Arc<Self>,
+        test: Option<&[u8]>,
+    ) -> Result<Arc<Yard>, Error> {
         let control_port = self.config.control_port.map(|_| 0);
         let config = Arc::new(Config {
             port: 0,
@@ -303,17 +351,22 @@ impl Shared {
             ..Config::clone(&self.config)
         });
         let sockets = Sockets::bind(&config).map_err(|error| format!("ERR {error}"))?;
-        let yard = Yard::new(self.clone(), config, Some(test), sockets.addresses());
+        let yard = Yard::new(self.clone(), config, test, sockets.addresses());
         yard.serve(sockets).map_err(|error| format!("ERR {error}"))?;
-        private.insert(test.into(), yard.clone());
         Ok(yard)
     }
 
-    pub fn private(&self, test: &[u8]) -> Result<Arc<Yard>, Error> {
-        self.private
-            .lock()
-            .get(test)
-            .cloned()
-            .ok_or_else(|| Error::quoting("ERR no yard is named '", test, "'"))
+    /// It is the caller's to close.
+    pub(super) fn take_private(&self, test: &[u8]) -> Result<Arc<Yard>, Error> {
+        let yard = self.private.lock().remove(test);
+        yard.ok_or_else(|| Error::quoting("ERR no yard is named '", test, "'"))
     }
+}
+
+fn starting_rules(config: &Config) -> Result<Vec<FaultRule>, StartError> {
+    let parse = |words: &Vec<Vec<u8>>| {
+        FaultRule::parse(&words.iter().map(Vec::as_slice).collect::<Vec<_>>(), config.nodes)
+    };
+    let rules = config.faults.iter().map(parse).collect::<Result<_, _>>();
+    rules.map_err(|error| StartError::Fault(error.message()))
 }

@@ -3,6 +3,7 @@
 mod audit;
 #[path = "../support/certificates.rs"]
 mod certificates;
+mod companion;
 mod config;
 mod environment;
 mod lock;

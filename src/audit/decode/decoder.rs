@@ -34,12 +34,16 @@ impl Decoder {
         let is_part = command.in_script || (command.in_transaction && !is_script);
         if !is_part {
             reply.transcribe(command.args, &mut self.step.transcript);
+            if let Some(sender) = command.sender {
+                self.step.transcript.add_site(sender);
+            }
             self.step.finish();
             self.lend_leases_to_fields();
         }
         ended(&Step {
             kind,
             connection: Connection::new(self.yard, command.node, command.client_id),
+            has_sender: command.sender.is_some(),
             client_name: command.client_name,
             client_address: command.client_address,
             now_ms: command.now_ms,

@@ -36,6 +36,7 @@ pub enum StepKind<'a> {
 pub struct Step<'a> {
     pub kind: StepKind<'a>,
     pub connection: Connection,
+    pub has_sender: bool,
     pub client_name: &'a [u8],
     pub(super) client_address: &'a str,
     /// On its node's clock.

@@ -21,7 +21,7 @@ struct StoredReport {
     advice: Vec<Known>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Known {
     pub rule: String,
     pub pattern: String,

@@ -64,6 +64,8 @@ pub struct Detection {
     /// The event whose key is [`Facts::other_key`].
     pub other: Option<EventId>,
     pub events: SmallVec<[EventId; 6]>,
+    /// The two of them whose lines make the bug, where the others would only distract.
+    pub culprits: Option<[EventId; 2]>,
     /// The hold that it is counted against, if there is one.
     pub hold: Option<EventId>,
     pub test: TestId,
@@ -87,6 +89,7 @@ impl Detection {
             subject: event.id,
             other: None,
             events: smallvec![event.id],
+            culprits: None,
             hold: None,
             test: event.test,
             form: event.form,
@@ -117,6 +120,10 @@ impl Detection {
         self.other = Some(std::mem::replace(&mut self.subject, event));
         self.patterns = smallvec![pattern];
         self.citing([event])
+    }
+
+    pub fn pointing_at(self, culprits: [EventId; 2]) -> Self {
+        Self { culprits: Some(culprits), ..self }
     }
 
     pub fn amounts(self, first: i64, second: i64) -> Self {

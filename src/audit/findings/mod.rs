@@ -2,6 +2,7 @@
 
 mod baseline;
 mod detection;
+mod folded;
 mod rule_name;
 mod store;
 mod suppression;
@@ -9,7 +10,8 @@ mod test;
 
 pub use baseline::Baseline;
 pub use detection::{Cause, Detection, Facts};
+pub use folded::Folded;
 pub use rule_name::{Kind, RuleName};
-pub use store::{Findings, Folded};
+pub use store::Findings;
 pub use suppression::Suppression;
 pub use test::{Disposition, FoldKey, TestFindings};

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::config::FailOn;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -13,6 +15,17 @@ pub enum Kind {
     Hazard,
     /// It is likely, and not proved.
     Advice,
+}
+
+impl Kind {
+    pub fn fails(self, fail_on: FailOn) -> bool {
+        match fail_on {
+            FailOn::Advice => true,
+            FailOn::Hazard => self <= Self::Hazard,
+            FailOn::Violation => self == Self::Violation,
+            FailOn::Never => false,
+        }
+    }
 }
 
 /// They sort in the order of reports.

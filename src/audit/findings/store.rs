@@ -1,53 +1,36 @@
-//! The run's detections, counted by [`FoldKey`], each kind with the story of its first.
+//! The run's detections, counted by [`FoldKey`], each kind with the story of one.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::baseline::Baseline;
 use super::detection::Detection;
+use super::folded::Folded;
 use super::rule_name::RuleName;
 use super::suppression::Suppression;
 use super::test::{Disposition, FoldKey, TestFindings};
 use crate::audit::event::{KeyId, TestId};
-use crate::audit::history::{Entry, History, Kept};
+use crate::audit::history::History;
 use crate::audit::recognize::Patterns;
 
-/// The events around a finding that are kept with it, for its timeline.
-const CONTEXT_EVENTS_MAX: usize = 64;
-/// They are looked for among so many of the latest.
-const CONTEXT_SEARCH_MAX: usize = 8192;
 /// Later findings keep only the events that they cite.
 const FINDINGS_WITH_CONTEXT_MAX: usize = 500;
 /// Past this, a detection of a new kind is only counted.
 const FOLDED_MAX: usize = 20_000;
-const TESTS_PER_FINDING_MAX: usize = 100;
 const WARNINGS_MAX: usize = 100;
 /// About as many as there are events on timelines.
 const PLACES_MAX: usize = 100_000;
-
-#[derive(Clone)]
-pub struct Folded {
-    pub count: u64,
-    pub tests: IndexSet<Arc<str>, RandomState>,
-    pub first: Detection,
-    /// The events that it cites, and some of those among them.
-    pub story: Arc<[Kept]>,
-}
-
-impl Folded {
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        self.story.iter().map(Kept::entry)
-    }
-}
 
 #[derive(Clone, Default)]
 pub struct Findings {
     pub folded: IndexMap<FoldKey, Folded, RandomState>,
     /// For the latest detections, the timeline that each is on and its index in `folded`.
     pub places: VecDeque<(TestId, KeyId, usize)>,
+    /// How many detections of each kind a test has been failed for, by `YARD.TEST END EXPLAIN`.
+    pub explained: IndexMap<FoldKey, u64, RandomState>,
     pub allowed: Vec<Suppression>,
     pub baseline: Arc<Baseline>,
     pub warnings: Vec<String>,
@@ -82,7 +65,7 @@ impl Findings {
                 .or_else(known)
                 .unwrap_or(Disposition::Open),
         };
-        test.into_iter().for_each(|test| test.note(&mut fold, key));
+        test.into_iter().for_each(|test| test.note(&mut fold, key, history, detection));
         Some(fold)
     }
 
@@ -94,28 +77,19 @@ impl Findings {
         detection: Detection,
     ) {
         if detection.amends.is_some() {
-            return self.amend(history, rule, detection);
+            return self.amend(test, history, rule, &detection);
         }
         let Some(fold) = self.classify(test, history, rule, &detection) else { return };
         if self.folded.len() >= FOLDED_MAX && !self.folded.contains_key(&fold) {
             self.dropped += 1;
             return;
         }
-        let (test, hold) = (detection.test, detection.hold.unwrap_or(detection.subject));
+        let hold = detection.hold.unwrap_or(detection.subject);
         let with_context = self.folded.len() < FINDINGS_WITH_CONTEXT_MAX;
         let entry = self.folded.entry(fold);
         let index = entry.index();
-        let folded = entry.or_insert_with(|| {
-            let story = story(history, &detection, with_context);
-            Folded { count: 0, tests: IndexSet::default(), story, first: detection }
-        });
-        folded.count += 1;
-        if let Some(name) = history.test_name(test)
-            && folded.tests.len() < TESTS_PER_FINDING_MAX
-            && folded.tests.last() != Some(name)
-        {
-            folded.tests.insert(name.clone());
-        }
+        let folded = entry.or_insert_with(|| Folded::new(history, &detection, with_context));
+        folded.add(history, &detection);
         if self.places.len() == PLACES_MAX {
             self.places.pop_front();
         }
@@ -124,14 +98,20 @@ impl Findings {
     }
 
     /// If a finding tells of this very hold, it now tells this of it.
-    fn amend(&mut self, history: &History, rule: RuleName, detection: Detection) {
-        let Some(fold) = self.classify(None, history, rule, &detection) else { return };
+    fn amend(
+        &mut self,
+        test: Option<&mut TestFindings>,
+        history: &History,
+        rule: RuleName,
+        detection: &Detection,
+    ) {
+        let Some(fold) = self.classify(None, history, rule, detection) else { return };
+        test.into_iter().for_each(|test| test.amend(&fold, history, detection));
         for disposition in [fold.disposition, Disposition::Expected] {
             if let Some(folded) = self.folded.get_mut(&FoldKey { disposition, ..fold.clone() })
-                && folded.first.hold == detection.hold
+                && folded.example.hold == detection.hold
             {
-                (folded.story, folded.first) =
-                    (story(history, &detection, false), detection.clone());
+                folded.tell_by(history, detection);
             }
         }
     }
@@ -150,22 +130,4 @@ impl Findings {
             self.warnings.push(format!("{expected} was expected{place}, and did not happen."));
         }
     }
-}
-
-/// The cited events that are still in the history, and the latest others on its key among them.
-fn story(history: &History, detection: &Detection, with_context: bool) -> Arc<[Kept]> {
-    let cited = &detection.events;
-    let mut entries: Vec<_> = cited.iter().filter_map(|id| history.get(*id)).collect();
-    if let (true, Some(first), Some(subject)) =
-        (with_context, cited.iter().min(), history.get(detection.subject))
-    {
-        let latest = history.lock_entries().rev().take(CONTEXT_SEARCH_MAX);
-        let around = latest.take_while(|entry| entry.record.id > *first).filter(|entry| {
-            (entry.record.key, entry.record.test) == (subject.record.key, subject.record.test)
-        });
-        entries.extend(around.take(CONTEXT_EVENTS_MAX));
-    }
-    entries.sort_unstable_by_key(|entry| entry.record.id);
-    entries.dedup_by_key(|entry| entry.record.id);
-    entries.iter().map(Entry::keep).collect()
 }

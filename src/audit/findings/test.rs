@@ -4,12 +4,15 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use smallvec::SmallVec;
 
-use super::detection::Condition;
+use super::detection::{Condition, Detection};
+use super::folded::Folded;
 use super::rule_name::{Kind, RuleName};
 use super::suppression::Suppression;
 use crate::audit::event::{EventId, PatternId};
+use crate::audit::history::History;
 use crate::audit::recognize::{Certainty, Patterns};
 use crate::audit::text::printable;
+use crate::config::FailOn;
 
 const EXPECTATIONS_MAX: usize = 1000;
 
@@ -46,6 +49,15 @@ impl FoldKey {
             if self.rule.kind == Kind::Advice { Certainty::Advice } else { Certainty::Finding };
         self.condition.certainty(&self.patterns, patterns).min(most)
     }
+
+    /// What it is reported as, if at all.
+    pub fn kind(&self, patterns: &Patterns) -> Option<Kind> {
+        match self.certainty(patterns) {
+            Certainty::Nothing => None,
+            Certainty::Advice => Some(Kind::Advice),
+            Certainty::Finding => Some(self.rule.kind),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -68,6 +80,7 @@ impl Expectation {
 #[derive(Clone)]
 struct Drawn {
     first_key: String,
+    folded: Folded,
     is_checked: bool,
 }
 
@@ -104,7 +117,13 @@ impl TestFindings {
     }
 
     /// Notes a detection on `key`, and marks it as expected if it is.
-    pub(super) fn note(&mut self, fold: &mut FoldKey, key: &[u8]) {
+    pub(super) fn note(
+        &mut self,
+        fold: &mut FoldKey,
+        key: &[u8],
+        history: &History,
+        detection: &Detection,
+    ) {
         for expectation in &mut self.expectations {
             if !expectation.is_retired && expectation.what.covers(fold.rule, key) {
                 fold.disposition = Disposition::Expected;
@@ -112,9 +131,34 @@ impl TestFindings {
             }
         }
         if fold.disposition == Disposition::Open {
-            let first = || Drawn { first_key: printable(key), is_checked: false };
-            self.drawn.entry(fold.clone()).or_insert_with(first).is_checked = false;
+            let first = || Drawn {
+                first_key: printable(key),
+                folded: Folded::new(history, detection, false),
+                is_checked: false,
+            };
+            let drawn = self.drawn.entry(fold.clone()).or_insert_with(first);
+            drawn.folded.add(history, detection);
+            drawn.is_checked = false;
         }
+    }
+
+    pub(super) fn amend(&mut self, fold: &FoldKey, history: &History, detection: &Detection) {
+        if let Some(Drawn { folded, .. }) = self.drawn.get_mut(fold)
+            && folded.example.hold == detection.hold
+        {
+            folded.tell_by(history, detection);
+        }
+    }
+
+    /// What it has drawn that would fail the run.
+    pub fn failing(
+        &self,
+        patterns: &Patterns,
+        fail_on: FailOn,
+    ) -> IndexMap<FoldKey, Folded, RandomState> {
+        let fails = |fold: &FoldKey| fold.kind(patterns).is_some_and(|kind| kind.fails(fail_on));
+        let failing = self.drawn.iter().filter(|(fold, _)| fails(fold));
+        failing.map(|(fold, drawn)| (fold.clone(), drawn.folded.clone())).collect()
     }
 
     pub fn unexpected(

@@ -2,9 +2,11 @@
 
 mod journal;
 mod record;
+mod site;
 mod store;
 mod transcript;
 
 pub use record::{Entry, FaultRecord, Kept, Record, RecordKind, Texts};
+pub use site::Site;
 pub use store::History;
-pub use transcript::{Answer, Transcript};
+pub use transcript::{Answer, SpeltStep, Transcript};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::transcript::{self, SpeltCommand};
+use super::transcript::{self, SpeltStep};
 use crate::audit::event::{
     Connection, EventId, Form, Intent, KeyId, PatternId, TestId, TokenId, YardId,
 };
@@ -128,10 +128,13 @@ impl<'a> Entry<'a> {
         self.texts().key
     }
 
-    /// The step's own command, and the calls that it made.
-    pub fn spell(&self) -> (SpeltCommand, Vec<SpeltCommand>) {
-        let mut calls: Vec<_> = transcript::spell(self.texts().transcript).collect();
-        (calls.pop().unwrap_or_default(), calls)
+    pub fn spell(&self) -> SpeltStep {
+        transcript::spell(self.texts().transcript)
+    }
+
+    /// Whether it is known which line of the user's code sent it.
+    pub fn has_line(&self) -> bool {
+        self.spell().site.is_some_and(|site| !site.file.is_empty())
     }
 
     pub fn keep(&self) -> Kept {

@@ -24,6 +24,8 @@ pub struct History {
     /// Oldest first.
     pub faults: VecDeque<FaultRecord>,
     pub dropped_faults: u64,
+    /// Some step has said who sent it.
+    pub has_senders: bool,
     last_test: TestId,
     test_names: BTreeMap<TestId, Arc<str>>,
 }
@@ -36,6 +38,7 @@ impl Default for History {
             data: Journal::new(DATA_PAGES),
             faults: VecDeque::new(),
             dropped_faults: 0,
+            has_senders: false,
             last_test: TestId::default(),
             test_names: BTreeMap::new(),
         }

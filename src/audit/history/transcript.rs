@@ -1,6 +1,8 @@
 //! Commands and their answers, packed small when they run and spelt out only if a report shows them.
 
+use super::site::{self, Site};
 use crate::audit::text::{clip, printable, whole_characters, word};
+use crate::node::sender::Sender;
 
 const WORD_BYTES_MAX: usize = 120;
 const WORDS_MAX: usize = 12;
@@ -18,7 +20,8 @@ const EMPTY: u8 = COMMAND_END - 4;
 const INTEGER: u8 = COMMAND_END - 5;
 const FRACTION: u8 = COMMAND_END - 6;
 const STATUS: u8 = COMMAND_END - 7;
-const _: () = assert!(WORD_BYTES_MAX < STATUS as usize);
+const SITE: u8 = COMMAND_END - 8;
+const _: () = assert!(WORD_BYTES_MAX < SITE as usize);
 
 /// One value in a reply.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +35,7 @@ pub enum Answer<'a> {
     Empty,
 }
 
-/// A step's calls, if it has any, and then its own command.
+/// A step's calls, if it has any, then its own command, and then its site if that is known.
 #[derive(Default)]
 pub struct Transcript {
     /// Longer than what is written, so that room is made once for a command and not for each word.
@@ -77,6 +80,15 @@ impl Transcript {
         more.into_iter().for_each(|answers| out.answers(answers));
         out.put(&[COMMAND_END]);
         self.length = size - out.0.len();
+    }
+
+    /// Call it last.
+    #[cold]
+    pub fn add_site(&mut self, sender: &Sender) {
+        self.bytes.truncate(self.length);
+        self.bytes.push(SITE);
+        site::pack(sender, &mut self.bytes);
+        self.length = self.bytes.len();
     }
 }
 
@@ -136,11 +148,23 @@ pub struct SpeltCommand {
     pub reply: String,
 }
 
-pub fn spell(mut bytes: &[u8]) -> impl Iterator<Item = SpeltCommand> {
-    std::iter::from_fn(move || {
+#[derive(Default)]
+pub struct SpeltStep {
+    pub own: SpeltCommand,
+    /// What a script or a transaction ran.
+    pub calls: Vec<SpeltCommand>,
+    pub site: Option<Site>,
+}
+
+pub fn spell(mut bytes: &[u8]) -> SpeltStep {
+    let commands = std::iter::from_fn(|| {
+        (bytes.first() != Some(&SITE)).then_some(())?;
         let command = spell_words(&mut bytes)?;
         Some(SpeltCommand { command, reply: spell_answers(&mut bytes)? })
-    })
+    });
+    let mut calls: Vec<_> = commands.collect();
+    let site = bytes.strip_prefix(&[SITE]).and_then(site::unpack);
+    SpeltStep { own: calls.pop().unwrap_or_default(), calls, site }
 }
 
 fn spell_words(bytes: &mut &[u8]) -> Option<String> {

@@ -83,6 +83,20 @@ impl Patterns {
         Self { declarations, guards: guards.to_vec(), ..Self::default() }
     }
 
+    /// Those that are new apply to keys from now on.
+    pub fn declare_more(&mut self, globs: &[Vec<u8>], guards: &[Guard]) -> Result<(), String> {
+        let mut more = Self::new(globs, guards);
+        more.declarations.retain(|new| self.declarations.iter().all(|old| old.glob != new.glob));
+        more.guards.retain(|new| self.guards.iter().all(|old| old.text != new.text));
+        // A pattern knows its guard by a number that comes after those of the globs.
+        if !more.declarations.is_empty() && !self.guards.is_empty() && !self.all.is_empty() {
+            return Err("--audit-keys cannot be added once an --audit-guard is in use".into());
+        }
+        self.declarations.extend(more.declarations);
+        self.guards.extend(more.guards);
+        Ok(())
+    }
+
     /// All that a report needs, and no more keys can be placed in it.
     pub fn snapshot(&self) -> Self {
         Self {

@@ -71,6 +71,7 @@ impl Report {
             version: VERSION,
             outcome,
             command: None,
+            needs_locks: true,
             traffic,
             warnings: warnings(&reportable, &findings, &locks),
             dropped: dropped(snapshot),
@@ -108,9 +109,7 @@ fn merge(reportable: &[Reportable], timelines: &Timelines) -> (Vec<Merged>, Vec<
                 is_on_locks,
             });
         first.sources.push(one.index);
-        first.finding.count += new.count;
-        let tests: IndexSet<_> = first.finding.tests.drain(..).chain(new.tests).collect();
-        first.finding.tests = tests.into_iter().collect();
+        first.finding.absorb(new);
     }
     let (mut advice, mut findings): (Vec<_>, Vec<_>) =
         merged.into_values().partition(|one| one.finding.kind == Kind::Advice);
@@ -123,6 +122,20 @@ fn merge(reportable: &[Reportable], timelines: &Timelines) -> (Vec<Merged>, Vec<
         (one.finding.is_accepted(), !one.is_on_locks, one.finding.rule, first_event(one))
     });
     (findings, advice)
+}
+
+impl Finding {
+    /// Counts the other's detections too. It is told by the other's story if only that has lines.
+    fn absorb(&mut self, mut other: Self) {
+        let tests: IndexSet<_> = self.tests.drain(..).chain(other.tests.drain(..)).collect();
+        let (count, is_explained) =
+            (self.count + other.count, self.is_explained && other.is_explained);
+        if self.sites.is_empty() && !other.sites.is_empty() {
+            *self = other;
+        }
+        (self.count, self.is_explained) = (count, is_explained);
+        self.tests = tests.into_iter().collect();
+    }
 }
 
 fn mark_timelines(timelines: &mut Timelines, findings: &[Merged], advice: &[Merged]) {
@@ -140,9 +153,7 @@ fn mark_timelines(timelines: &mut Timelines, findings: &[Merged], advice: &[Merg
         .map(|(test, key, source)| ((*test, *key), *source));
     let stories =
         timelines.snapshot().findings.folded.values().enumerate().flat_map(|(source, folded)| {
-            let cited =
-                folded.entries().filter(|entry| folded.first.events.contains(&entry.record.id));
-            cited.map(move |entry| ((entry.record.test, entry.record.key), source))
+            folded.cited().map(move |entry| ((entry.record.test, entry.record.key), source))
         });
     for (place, source) in recent.chain(stories).collect::<Vec<_>>() {
         if let Some(&(index, is_advice)) = shown_as.get(&source) {

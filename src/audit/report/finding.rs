@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::lines::Lines;
 use super::model::{Finding, Moment, ReportedEvent};
 use super::timeline::{self, Timelines};
 use crate::audit::event::ShownBy;
@@ -9,7 +10,6 @@ use crate::audit::findings::{Disposition, Facts, FoldKey, Folded, Kind};
 use crate::audit::history::Entry;
 use crate::audit::recognize::{Certainty, suggest_guard};
 use crate::audit::text::{printable, shell_word, word};
-use crate::config::FailOn;
 
 pub fn finding(
     fold: &FoldKey,
@@ -17,11 +17,10 @@ pub fn finding(
     certainty: Certainty,
     timelines: &Timelines,
 ) -> Option<Finding> {
-    let (snapshot, first) = (timelines.snapshot(), &folded.first);
+    let (snapshot, example) = (timelines.snapshot(), &folded.example);
     let entry = |id| folded.entries().find(|entry| entry.record.id == id);
-    let (subject, other) = (entry(first.subject)?, first.other.and_then(entry));
-    let cited: Vec<_> =
-        folded.entries().filter(|entry| first.events.contains(&entry.record.id)).collect();
+    let (subject, other) = (entry(example.subject)?, example.other.and_then(entry));
+    let cited: Vec<_> = folded.cited().collect();
     let event =
         |entry| ReportedEvent { key: Some(printable(Entry::key(entry))), ..timeline::event(entry) };
     let events: Vec<_> = cited.iter().map(event).collect();
@@ -30,36 +29,36 @@ pub fn finding(
     let facts = Facts {
         key: word(subject.key()),
         other_key: other.map_or("its lock".into(), |other| word(other.key())),
-        form: first.form,
+        form: example.form,
         evidence: snapshot.patterns[fold.patterns[0]].evidence,
-        amounts: first.amounts,
+        amounts: example.amounts,
     };
     let kind = if certainty == Certainty::Advice { Kind::Advice } else { fold.rule.kind };
-    let least_to_fail = match snapshot.fail_on {
-        FailOn::Advice => Some(Kind::Advice),
-        FailOn::Hazard => Some(Kind::Hazard),
-        FailOn::Violation => Some(Kind::Violation),
-        FailOn::Never => None,
-    };
+    let lines = Lines::of(&events, example.culprits);
+    let has_senders = events.iter().any(|event| !event.sites.is_empty());
+    let test = snapshot.history.test_name(example.test).filter(|_| has_senders);
     let pattern = timelines.pattern_names()[fold.patterns[0].0 as usize].clone();
-    let lock_to_declare = other.filter(|_| first.is_settled_by_a_guard);
+    let lock_to_declare = other.filter(|_| example.is_settled_by_a_guard);
     Some(Finding {
         rule: fold.rule,
         kind,
         key: printable(subject.key()),
         count: folded.count,
-        message: (first.cause.message)(&facts) + ending(first.shown_by),
-        fix: (first.cause.fix)(&facts),
+        message: (example.cause.message)(&facts) + ending(example.shown_by),
+        fix: (example.cause.fix)(&facts),
         clients: clients.collect::<IndexSet<_>>().into_iter().collect(),
+        sites: lines.sites(),
+        sites_message: lines.sentence(),
         events,
+        headline_test: test.map(|test| test.to_string()),
+        is_explained: snapshot.findings.explained.get(fold) >= Some(&folded.count),
         tests: folded.tests.iter().map(|test| test.to_string()).collect(),
         expected: fold.disposition == Disposition::Expected,
         allowed: matches!(fold.disposition, Disposition::Allowed(_)),
         in_baseline: matches!(fold.disposition, Disposition::InBaseline(_)),
-        fails: fold.disposition == Disposition::Open
-            && least_to_fail.is_some_and(|least| kind <= least),
-        induced_by: first.induced_by.as_deref().map(String::from),
-        shown_by: first.shown_by,
+        fails: fold.disposition == Disposition::Open && kind.fails(snapshot.fail_on),
+        induced_by: example.induced_by.as_deref().map(String::from),
+        shown_by: example.shown_by,
         moment: moment(&subject, &cited, timelines),
         settled_by: (kind == Kind::Advice)
             .then(|| settling_option(fold, &pattern, &subject, lock_to_declare, timelines)),

@@ -49,7 +49,8 @@ fn cases(report: &Report) -> Vec<Case> {
     let notes = report.warnings.iter().cloned().chain(report.notes()).chain([report.summary()]);
     let saw_locks = Case {
         name: "locks were seen".into(),
-        failure_type: (report.outcome == AuditOutcome::NoLocks).then_some("no-locks"),
+        failure_type: (report.outcome == AuditOutcome::NoLocks && report.needs_locks)
+            .then_some("no-locks"),
         message: report.summary(),
         output: notes.collect::<Vec<_>>().join("\n"),
         ..Case::default()

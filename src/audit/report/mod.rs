@@ -1,10 +1,12 @@
 //! What an audit found. `model` is the JSON report, and every other format is made from it.
 
 mod build;
+mod explanation;
 mod file;
 mod finding;
 mod html;
 mod junit;
+mod lines;
 mod model;
 mod replay;
 mod snapshot;
@@ -13,10 +15,12 @@ mod terminal;
 mod timeline;
 mod whole;
 
+pub(super) use explanation::TestFailures;
 pub(super) use file::Destination;
 #[cfg(test)]
 pub use model::Finding;
 pub use model::{AuditOutcome, CommandEnd, Traffic};
 pub(super) use snapshot::Snapshot;
 pub use summary::refusals_sentence;
+pub use terminal::AfterTests;
 pub use whole::Report;

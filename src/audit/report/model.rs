@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::audit::event::{Form, Intent, ShownBy};
 use crate::audit::findings::{Kind, RuleName};
-use crate::audit::history::RecordKind;
+use crate::audit::history::{RecordKind, Site};
 use crate::audit::recognize::Recognition;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -21,7 +21,7 @@ pub enum AuditOutcome {
     NoLocks,
 }
 
-/// Every time that one rule was broken on one key pattern, with one fix, told by the first.
+/// Every time that one rule was broken on one key pattern, with one fix, told by one of them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub rule: RuleName,
@@ -37,7 +37,19 @@ pub struct Finding {
     pub clients: Vec<String>,
     /// The few that show it, in order.
     pub events: Vec<ReportedEvent>,
+    /// The lines that make it, if a companion told them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sites: Vec<Site>,
+    /// What was done at each of those, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sites_message: Option<String>,
     pub tests: Vec<String>,
+    /// The test that its events are from, if a companion marked it.
+    #[serde(skip)]
+    pub headline_test: Option<String>,
+    /// Each test that drew it has been failed for it.
+    #[serde(skip)]
+    pub is_explained: bool,
     /// Announced by `YARD.AUDIT EXPECT`.
     pub expected: bool,
     /// Accepted by `--audit-allow`.
@@ -81,8 +93,11 @@ pub struct ReportedEvent {
     /// Given in a finding, whose events may be on several keys.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
-    /// The connection's name and address, or its address alone; empty if no client did it.
+    /// The connection's or thread's name and the address, or that alone; empty if no client did it.
     pub client: String,
+    /// Where it was sent from, if a companion told that. It has one at most.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sites: Vec<Site>,
     /// Such as `SET lock:7 ada NX PX 3000`; empty if no client did it.
     pub command: String,
     pub reply: String,

@@ -5,19 +5,20 @@ use indexmap::IndexMap;
 
 use super::model::{HoldEnd, Overlap, Spread, Statistics, TimelineHold, TimelineLease};
 use crate::audit::event::{Connection, EventId, TokenId};
-use crate::audit::history::{Entry, RecordKind};
+use crate::audit::history::{Entry, RecordKind, Site};
 use crate::audit::text::printable;
 
 /// For each holder that lost its lock.
 const OVERLAPS_MAX: usize = 16;
 
-/// The connection's name and address, or its address alone.
-pub fn client(entry: &Entry<'_>) -> String {
+/// The address, after the connection's name or else the thread's.
+pub fn client(entry: &Entry<'_>, site: Option<&Site>) -> String {
     let texts = entry.texts();
     let address = printable(texts.client_address);
-    match texts.client_name {
-        [] => address,
-        name => format!("{} ({address})", printable(name)),
+    match (texts.client_name, site.map_or("", |site| &site.thread)) {
+        ([], "") => address,
+        ([], thread) => format!("{thread} ({address})"),
+        (name, _) => format!("{} ({address})", printable(name)),
     }
 }
 
@@ -114,7 +115,7 @@ impl Replay {
         let hold = TimelineHold {
             id: event.id,
             token: printable(entry.texts().token),
-            client: client(entry),
+            client: client(entry, entry.spell().site.as_ref()),
             nodes: Vec::new(),
             minority: false,
             shared: event.shared,

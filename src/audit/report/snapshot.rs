@@ -9,6 +9,7 @@ use crate::audit::recognize::Patterns;
 use crate::audit::state::NotFollowed;
 use crate::config::FailOn;
 
+#[derive(Default)]
 pub struct Snapshot {
     pub findings: Findings,
     pub patterns: Patterns,

@@ -45,6 +45,9 @@ impl Report {
                     counted(self.failing().count() as u64, "finding")
                 )
             }
+            AuditOutcome::NoLocks if !self.needs_locks => {
+                format!("no lock was seen{} That fails nothing.", self.why_no_locks(&commands))
+            }
             AuditOutcome::NoLocks => {
                 format!("FAILED: no lock was seen{}", self.why_no_locks(&commands))
             }

@@ -16,12 +16,29 @@ const ADVICE_MAX: usize = 5;
 const UNPLACED_MAX: usize = 10;
 /// A longer name overflows its own row, and does not widen the others.
 const CLIENT_COLUMN_MAX: usize = 48;
+/// A thread's name and a path take more room than an address.
+const SITE_COLUMN_MAX: usize = 72;
 
 impl Display for Report {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        self.write_text(out, |_| false)
+    }
+}
+
+/// The report for a reader who has seen why each test failed.
+pub struct AfterTests<'a>(pub &'a Report);
+
+impl Display for AfterTests<'_> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        self.0.write_text(out, |finding| finding.is_explained)
+    }
+}
+
+impl Report {
+    fn write_text(&self, out: &mut Formatter<'_>, is_known: fn(&Finding) -> bool) -> fmt::Result {
         let failing_advice = self.advice.iter().filter(|advice| advice.fails);
         for (index, finding) in self.findings.iter().chain(failing_advice).enumerate() {
-            if finding.is_accepted() || index >= FINDINGS_IN_FULL_MAX {
+            if finding.is_accepted() || is_known(finding) || index >= FINDINGS_IN_FULL_MAX {
                 writeln!(out, "{}", finding.headline())?;
             } else {
                 writeln!(out, "{finding}")?;
@@ -35,14 +52,11 @@ impl Display for Report {
         self.notes().iter().try_for_each(|note| writeln!(out, "{note}"))?;
         writeln!(out, "lockyard audit: {}", self.summary())
     }
-}
 
-impl Report {
     fn write_advice(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let mut open = self.advice.iter().filter(|advice| !advice.fails && !advice.is_accepted());
         for advice in open.by_ref().take(ADVICE_MAX) {
-            writeln!(out, "{}\n  {}", advice.headline(), advice.message)?;
-            advice.write_tests(out)?;
+            advice.write_opening(out)?;
             advice.write_settling(out)?;
         }
         match open.count() {
@@ -71,6 +85,7 @@ impl Report {
 impl Finding {
     pub fn headline(&self) -> String {
         let mut line = format!("{} {} on {}", self.kind, self.rule, self.key);
+        line.extend(self.headline_test.as_ref().map(|test| format!(", in {test}")));
         if self.count > 1 {
             let place = if self.pattern == self.key {
                 String::new()
@@ -87,11 +102,20 @@ impl Finding {
         line + accepted.iter().find(|(is, _)| *is).map_or("", |(_, words)| words)
     }
 
+    fn write_opening(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(out, "{}", self.headline())?;
+        for line in self.sites_message.iter().chain([&self.message]) {
+            writeln!(out, "  {line}")?;
+        }
+        self.write_tests(out)
+    }
+
     fn write_tests(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let shown = if self.kind == Kind::Advice { 3 } else { usize::MAX };
         let (named, others) = self.tests.split_at(self.tests.len().min(shown));
         match (named, others.len()) {
             ([], _) => Ok(()),
+            ([_], 0) if self.headline_test.is_some() => Ok(()),
             (_, 0) => writeln!(out, "  In: {}", named.join(", ")),
             (_, more) => writeln!(out, "  In: {}, and {more} more", named.join(", ")),
         }
@@ -110,19 +134,19 @@ impl Finding {
 
 impl Display for Finding {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(out, "{}\n  {}", self.headline(), self.message)?;
-        self.write_tests(out)?;
+        self.write_opening(out)?;
         if let Some(cause) = &self.induced_by {
             writeln!(out, "  Induced by: {cause}")?;
         }
         let start_ms = self.events.first().map_or(0, |event| event.at_ms);
-        let widths = self.clients.iter().map(|client| client.chars().count());
-        let width = widths.filter(|width| *width <= CLIENT_COLUMN_MAX).max().unwrap_or(0);
+        let widths = self.events.iter().map(|event| event.sender().chars().count());
+        let most = if self.sites.is_empty() { CLIENT_COLUMN_MAX } else { SITE_COLUMN_MAX };
+        let width = widths.filter(|width| *width <= most).max().unwrap_or(0);
         let several_nodes = self.events.iter().any(|event| event.node > 0);
         for event in &self.events {
             let seconds = (event.at_ms - start_ms) as f64 / 1000.0;
             let node = if several_nodes { format!("node {}  ", event.node) } else { String::new() };
-            let (client, verb) = (&event.client, event.verb());
+            let (client, verb) = (event.sender(), event.verb());
             writeln!(out, "  {seconds:+9.3} s  {node}{client:width$}  {verb:7}  {}", event.told())?;
             for call in &event.calls {
                 writeln!(out, "{:indent$}{call}", "", indent = width + node.len() + 28)?;
@@ -136,6 +160,13 @@ impl Display for Finding {
 }
 
 impl ReportedEvent {
+    /// Its thread and line, or as far as those are not known, its client.
+    fn sender(&self) -> String {
+        let Some(site) = self.sites.first() else { return self.client.clone() };
+        let who = if site.thread.is_empty() { &self.client } else { &site.thread };
+        site.place().map_or(who.clone(), |place| format!("{who} at {place}"))
+    }
+
     fn verb(&self) -> &'static str {
         match self.intent {
             None => "",

@@ -8,7 +8,7 @@ use super::model::{ReportedEvent, Timeline, TimelineFault};
 use super::replay::{Replay, client};
 use super::snapshot::Snapshot;
 use crate::audit::event::{EventId, KeyId, TestId};
-use crate::audit::history::{Entry, FaultRecord, Kept, Record, RecordKind};
+use crate::audit::history::{Entry, FaultRecord, Kept, Record, RecordKind, SpeltStep};
 use crate::audit::text::printable;
 
 /// For each timeline, so that many locks and many faults do not multiply.
@@ -151,7 +151,7 @@ impl Serialize for Timelines {
 }
 
 pub fn event(entry: &Entry<'_>) -> ReportedEvent {
-    let (record, (own, calls)) = (entry.record, entry.spell());
+    let (record, SpeltStep { own, calls, site }) = (entry.record, entry.spell());
     ReportedEvent {
         id: record.id,
         at_ms: record.at_ms,
@@ -159,7 +159,8 @@ pub fn event(entry: &Entry<'_>) -> ReportedEvent {
         action: record.kind,
         intent: record.intent,
         key: None,
-        client: client(entry),
+        client: client(entry, site.as_ref()),
+        sites: site.into_iter().collect(),
         command: own.command,
         reply: own.reply,
         calls: calls.iter().map(|call| format!("{} -> {}", call.command, call.reply)).collect(),

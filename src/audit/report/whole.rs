@@ -16,6 +16,9 @@ pub struct Report {
     pub outcome: AuditOutcome,
     /// `None` for a server that runs no command, or while it still runs.
     pub command: Option<CommandEnd>,
+    /// Seeing no lock is a failure. It is none under a companion, which may be run for one test.
+    #[serde(skip)]
+    pub needs_locks: bool,
     pub traffic: Traffic,
     /// Those that fail the run first; then violations before hazards.
     pub findings: Vec<Finding>,

@@ -141,7 +141,7 @@ impl UnguardedWrite {
                     if let Some((lock, [take, steps @ ..])) = self.examples.get(&event.pattern) {
                         detection = detection.with_other(*take, *lock).citing(*steps);
                     }
-                    return cx.report(detection);
+                    return cx.report(detection.pointing_at([read.event, event.id]));
                 }
             };
         // `INCR` and the filling of a cache may follow a read, and not rest on it.
@@ -157,7 +157,12 @@ impl UnguardedWrite {
         let detection = detection.citing([read.event]).with_other(lock.hold, lock.pattern);
         let release = data.release_of_read_lock.filter(|_| read.lock.is_some());
         let later_take = data.write.lock.map(|lock| lock.hold);
-        cx.report(detection.citing(release).citing(later_take).proved(is_proved));
+        let culprits = match lock.hold < read.event {
+            true => [release.unwrap_or(read.event), event.id],
+            false => [read.event, lock.hold],
+        };
+        let detection = detection.citing(release).citing(later_take).pointing_at(culprits);
+        cx.report(detection.proved(is_proved));
     }
 
     fn compare_locks(
@@ -194,7 +199,8 @@ impl UnguardedWrite {
             let detection = Detection::new(&ANOTHER_LOCK_EACH_TIME, event)
                 .with_other(lock.hold, lock.pattern)
                 .citing([passes.last.hold, read.event])
-                .citing(passes.last_events);
+                .citing(passes.last_events)
+                .pointing_at([lock.hold, event.id]);
             cx.report(detection.proved(false));
         }
         *passes = Passes { last: lock, last_events, different_locks };

@@ -31,6 +31,7 @@ pub enum Answer {
     Ok,
     Nil,
     Integer(i64),
+    Text(Bytes),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -75,6 +76,7 @@ impl Connection {
             BytesFrame::SimpleString(text) if text == "OK" => Ok(Answer::Ok),
             BytesFrame::Null => Ok(Answer::Nil),
             BytesFrame::Integer(value) => Ok(Answer::Integer(value)),
+            BytesFrame::BulkString(text) => Ok(Answer::Text(text)),
             BytesFrame::Error(text) => Err(CallError::Refused(text.to_string())),
             _ => Err(CallError::NotRedis),
         }

@@ -1,9 +1,9 @@
 //! `lockyard lock KEY -- COMMAND...`: runs a command while holding a lock.
 
 mod client;
-mod connection;
+pub(super) mod connection;
 mod lease;
-mod url;
+pub(super) mod url;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;

@@ -1,5 +1,6 @@
 //! Whether a request may run. The checks come in Redis's order, since that decides the error.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::audit;
@@ -12,6 +13,7 @@ use crate::command::table::{Flags, Group, Row, resolve, unknown_command};
 use crate::config::ControlAccess;
 use crate::node::Node;
 use crate::node::interest::Interest;
+use crate::node::sender::Sender;
 use crate::node::topology::{ListenerRole, Topology};
 use crate::resp::Reply;
 use crate::script::Found;
@@ -22,6 +24,8 @@ pub enum Admission {
     Refused,
     /// Try again when the node retries its stalled requests, or at this time.
     Stalled(Option<Instant>),
+    /// It was `YARD.FROM`, which has no reply.
+    SenderNoted,
 }
 
 pub struct Admitted {
@@ -34,6 +38,10 @@ pub struct Admitted {
 pub fn admit(node: &Node, session: &mut Session, args: &[&[u8]], reply: &mut Reply) -> Admission {
     let interests = node.interests.get();
     let found = resolve(args);
+    // It has no row, so that other requests pay nothing for it and no list of commands shows it.
+    if found.is_err() && Sender::is_named_by(args) {
+        return note_sender(node, session, args);
+    }
     if interests.contains(Interest::NODE_PAUSED)
         && !found.as_ref().is_ok_and(|row| row.flags.contains(Flags::CONTROL))
     {
@@ -66,6 +74,12 @@ pub fn admit(node: &Node, session: &mut Session, args: &[&[u8]], reply: &mut Rep
     let script =
         row.flags.intersects(Flags::EVAL).then(|| find_script(node, row, args[1]).ok()).flatten();
     Admission::Admitted(Admitted { row, script })
+}
+
+#[cold]
+fn note_sender(node: &Node, session: &mut Session, args: &[&[u8]]) -> Admission {
+    session.sender = node.audit.as_ref().and_then(|_| Sender::parse(args)).map(Arc::new);
+    Admission::SenderNoted
 }
 
 #[inline]

@@ -91,6 +91,7 @@ fn tell(
         client_id: session.client.id,
         client_name: &session.name,
         client_address: &session.client.origin.address,
+        sender: session.sender.as_deref(),
         effect: details.row.effect,
         args: details.args,
         reply,

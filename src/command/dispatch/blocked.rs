@@ -68,7 +68,10 @@ fn serve(node: &Node, keys: &mut Keyspace<'_>, waiter: &Waiter) {
         return time_out(node, keys, waiter);
     }
     let request = waiter.request.args();
-    let answer = on_behalf(node, keys, &waiter.client, &request, invoke_if_permitted);
+    let answer = on_behalf(node, keys, &waiter.client, &request, |call| {
+        call.session.sender = waiter.sender.clone();
+        invoke_if_permitted(call);
+    });
     if waiter.stream_read.as_ref().is_some_and(|read| read.is_tracked) {
         waiter.keys.args().iter().for_each(|key| node.tracking.remember(key, waiter.client.id));
     }
@@ -101,6 +104,7 @@ pub fn time_out(node: &Node, keys: &mut Keyspace<'_>, waiter: &Waiter) {
             } else {
                 call.reply.null_array()
             }
+            call.session.sender = waiter.sender.clone();
             hooks::after(call, 0);
         })
     });

@@ -106,6 +106,7 @@ impl Call<'_, '_> {
             request: OwnedArgs::new(request),
             shards: self.row.keys.shards(request),
             stream_read,
+            sender: self.session.sender.clone(),
         });
         self.node.store.alarm.ring_by(deadline_ms);
         self.session.effect = Some(Effect::Blocked);

@@ -15,6 +15,7 @@ use crate::node::audit::CommandSink;
 use crate::node::channels::Topic;
 use crate::node::clients::{Activity, ClientHandle};
 use crate::node::control::ControlRequest;
+use crate::node::sender::Sender;
 use crate::node::topology::ListenerRole;
 use crate::node::tracking;
 use crate::resp::OwnedArgs;
@@ -47,6 +48,8 @@ pub struct Session {
     pub effect: Option<Effect>,
     /// Made at its first command, if the node has an auditor.
     pub audit: Option<Box<dyn CommandSink>>,
+    /// Who sent the request or the transaction under way, if `YARD.FROM` has said.
+    pub sender: Option<Arc<Sender>>,
 }
 
 #[derive(Default)]
@@ -99,6 +102,7 @@ impl Session {
             replies: Replies::On,
             effect: None,
             audit: None,
+            sender: None,
         };
         session.logged_in = session.starts_logged_in(node);
         session.reload(node);
@@ -188,6 +192,14 @@ impl Session {
     /// The TCP port that this client reached or, over the Unix socket, that of the same node.
     pub fn port(&self) -> u16 {
         self.client.origin.local_socket.map_or(self.config.port, |socket| socket.port())
+    }
+
+    /// A request has ended. The next is someone else's, unless it is of the same transaction.
+    #[inline]
+    pub fn forget_sender(&mut self) {
+        if self.sender.is_some() && self.transaction.is_none() {
+            self.sender = None;
+        }
     }
 
     pub fn set_name(&mut self, name: &[u8]) {

@@ -9,6 +9,7 @@ mod limits;
 mod programs;
 mod recognition;
 mod report;
+mod sites;
 mod suite;
 mod violations;
 
@@ -65,6 +66,8 @@ impl Story {
 
     /// Steps are parted by `;` or a line end. Each is a client's name, then after `@` the nodes if
     /// not the first, then a command. `wait ms` moves the clock. Gives the last reply.
+    ///
+    /// Before the command, `[thread]` or `[thread origin call line method...]` says who sends it.
     #[track_caller]
     pub fn tell(&mut self, steps: &str) -> String {
         let mut reply = String::new();
@@ -72,14 +75,17 @@ impl Story {
             assert!(!reply.starts_with('-'), "{reply:?} before {step}");
             let step = step.replace("wait ", "test YARD.CLOCK ADVANCE ");
             let (who, command) = step.split_once(' ').unwrap();
+            let sender = command.strip_prefix('[').and_then(|rest| rest.split_once("] "));
+            let command = sender.map_or(command, |(_, command)| command);
             let (name, nodes) = who.split_once('@').unwrap_or((who, "0"));
             let command = SHORT_FOR
                 .iter()
                 .fold(command.to_string(), |text, (short, long)| text.replace(short, long));
             for node in nodes.bytes().map(|digit| usize::from(digit - b'0')) {
                 let connect = || Wire::at(self.yard.node_address(node).unwrap());
-                reply =
-                    self.clients.entry((name.into(), node)).or_insert_with(connect).ask(&command);
+                let wire = self.clients.entry((name.into(), node)).or_insert_with(connect);
+                sender.into_iter().for_each(|(words, _)| wire.send(&sent_by(words)));
+                reply = wire.ask(&command);
                 if reply == CLOSED {
                     self.clients.remove(&(name.into(), node));
                 }
@@ -105,6 +111,19 @@ impl Story {
         let found =
             report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule);
         found.unwrap_or_else(|| panic!("no {rule} in {report:#}")).clone()
+    }
+}
+
+/// The thread `-` is one that the companion cannot name.
+fn sent_by(words: &str) -> String {
+    let words: Vec<_> =
+        words.split(' ').map(|word| if word == "-" { "''" } else { word }).collect();
+    match &words[..] {
+        [thread, origin, call, line, methods @ ..] => format!(
+            "YARD.FROM {thread} {thread} {origin} {call} Shop.java {line} Shop.sell '{}'",
+            methods.join(" ")
+        ),
+        _ => format!("YARD.FROM {0} {0}", words[0]),
     }
 }
 

@@ -19,6 +19,7 @@ function eventRow(event, figure, startMs, hasNodes) {
       element("bdi", name),
       " ",
       element("small", address, hasNodes && ` node ${event.node}`),
+      event.sites?.map((site) => siteLine(site, name)),
     ),
     element("td.intent", event.intent),
     element(
@@ -26,6 +27,16 @@ function eventRow(event, figure, startMs, hasNodes) {
       event.command ? [code(event.command), " → ", code(event.reply), " ", words] : words,
       event.calls?.map((call) => element("div.call", code(call))),
     ),
+  );
+}
+
+/** The line that sent a step, and its thread unless that is the client's `name` already. */
+function siteLine({ file, line, function: caller, thread }, name) {
+  return element(
+    "div.site",
+    { title: caller },
+    thread !== name && thread && [element("bdi", thread), " "],
+    file && code(line > 0 ? `${file}:${line}` : file),
   );
 }
 

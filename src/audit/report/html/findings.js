@@ -39,7 +39,11 @@ function cardsOf(report, list, size, drawCard) {
 function findingCard(report, entry) {
   const { finding, index } = entry;
   const summary = element("summary", title("h2", finding), tags(finding));
-  const body = () => [element("p.message", finding.message), evidence(report, entry)];
+  const body = () => [
+    sitesLine(finding),
+    element("p.message", finding.message),
+    evidence(report, entry),
+  ];
   const isOpen = index < FINDINGS_OPEN_MAX && !acceptance(finding);
   return disclosure(`details.finding.${finding.kind}`, summary, body, isOpen);
 }
@@ -52,6 +56,7 @@ function adviceCard(report, entry) {
     "article.advice",
     title("h3", finding),
     tags(finding),
+    sitesLine(finding),
     element("p", finding.message),
     !acceptance(finding) && element("div.settle", CONDITIONS[flag.split(" ")[0]], copyable(flag)),
     disclosure("details", summary, () => evidence(report, entry), finding.fails),
@@ -74,6 +79,10 @@ function disclosure(kind, summary, drawBody, isOpen) {
 
 function title(tag, finding) {
   return element(tag, headline(finding), " ", code(finding.key));
+}
+
+function sitesLine({ sites_message }) {
+  return sites_message && element("p.site", code(sites_message));
 }
 
 function acceptance({ expected, allowed, in_baseline }) {

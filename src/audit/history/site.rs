@@ -1,0 +1,46 @@
+//! Where in the user's code a step was sent from. It is kept with the step's own text, and so needs
+//! no table and no limit of its own.
+
+use serde::Serialize;
+
+use crate::audit::text::printable;
+use crate::node::sender::Sender;
+
+/// A text that is not known is empty, and then the line is 0.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Site {
+    pub file: String,
+    pub line: u32,
+    pub function: String,
+    pub thread: String,
+}
+
+impl Site {
+    /// Such as `OrderService.java:66`.
+    pub fn place(&self) -> Option<String> {
+        match (self.file.as_str(), self.line) {
+            ("", _) => None,
+            (file, 0) => Some(file.into()),
+            (file, line) => Some(format!("{file}:{line}")),
+        }
+    }
+}
+
+pub fn pack(sender: &Sender, bytes: &mut Vec<u8>) {
+    bytes.extend(sender.line.to_le_bytes());
+    for text in [&sender.file, &sender.function, &sender.thread_name] {
+        bytes.extend((text.len() as u16).to_le_bytes());
+        bytes.extend_from_slice(text);
+    }
+}
+
+/// `None` if it says nothing that a person could use.
+pub fn unpack(mut bytes: &[u8]) -> Option<Site> {
+    let line = u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?);
+    let mut text = || {
+        let length = u16::from_le_bytes(bytes.split_off(..2)?.try_into().ok()?);
+        bytes.split_off(..usize::from(length)).map(printable)
+    };
+    let site = Site { line, file: text()?, function: text()?, thread: text()? };
+    Some(site).filter(|site| !site.file.is_empty() || !site.thread.is_empty())
+}
