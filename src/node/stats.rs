@@ -1,6 +1,7 @@
 //! The counters that `INFO` shows.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
@@ -109,8 +110,8 @@ impl CommandStats {
 
 #[derive(Default)]
 pub struct Stats {
-    /// By the row's id in the command table.
-    pub commands: Box<[CommandStats]>,
+    /// By the row's id in the command table. Each is made on first use, to keep the launch short.
+    commands: Box<[OnceLock<Box<CommandStats>>]>,
     pub connections: Counter,
     pub rejected_connections: Counter,
     pub input_limit_disconnections: Counter,
@@ -126,10 +127,16 @@ pub struct Stats {
 
 impl Stats {
     pub fn new(command_count: usize) -> Self {
-        Self {
-            commands: (0..command_count).map(|_| CommandStats::default()).collect(),
-            ..Self::default()
-        }
+        Self { commands: (0..command_count).map(|_| OnceLock::new()).collect(), ..Self::default() }
+    }
+
+    #[inline]
+    pub fn command(&self, row_id: usize) -> &CommandStats {
+        self.commands[row_id].get_or_init(Box::default)
+    }
+
+    pub fn used_commands(&self) -> impl Iterator<Item = &CommandStats> {
+        self.commands.iter().filter_map(|stats| stats.get().map(Box::as_ref))
     }
 
     /// `text` starts with the error's code.
@@ -152,7 +159,7 @@ impl Stats {
     }
 
     pub fn reset(&self) {
-        let commands = self.commands.iter().flat_map(|row| {
+        let commands = self.used_commands().flat_map(|row| {
             let slow = [&row.slow.count, &row.slow.micros, &row.slow.longest_micros];
             row.calls.parts().chain([&row.rejected, &row.failed, &row.timed_nanos]).chain(slow)
         });

@@ -145,9 +145,15 @@ async fn accept(listener: Arc<Listening>, service: Service) {
 }
 
 fn start_tcp(stream: TcpStream, service: &Service) -> io::Result<()> {
-    if !service.is_tls {
-        return start_plain(stream, BatchWriter::new, service);
+    match service.is_tls {
+        true => start_tls(stream, service),
+        false => start_plain(stream, BatchWriter::new, service),
     }
+}
+
+/// Not inlined: its tasks are built on the stack, whose many pages a plain client need not touch.
+#[inline(never)]
+fn start_tls(stream: TcpStream, service: &Service) -> io::Result<()> {
     let config = service.node.config().loaded_tls.clone().expect("it is loaded while TLS is on");
     match admit(&stream, service)? {
         Ok(client) => tokio::spawn(tls::serve(stream, config, client)),
@@ -164,6 +170,7 @@ fn admit(stream: &impl AsFd, service: &Service) -> io::Result<Result<Client, &'s
 }
 
 /// `wrap` makes the stream of a client that is let in.
+#[inline(never)]
 fn start_plain<A, S>(
     stream: A,
     wrap: impl FnOnce(A, Arc<ClientHandle>) -> S,

@@ -179,7 +179,7 @@ pub fn refuse(
 ) -> Admission {
     session.note_refused(node, row);
     if let Some(row) = row {
-        node.stats.commands[row.id].rejected.add(1);
+        node.stats.command(row.id).rejected.add(1);
         if row.flags.contains(Flags::EXEC) && !routing::is_redirection(&error) {
             let reason = error.as_ref().strip_prefix(b"ERR ").unwrap_or(error.as_ref());
             error = [b"EXECABORT Transaction discarded because of: ", reason].concat().into();

@@ -10,7 +10,7 @@ use crate::node::interest::Interest;
 #[inline(always)]
 pub fn invoke(call: &mut Call, interests: Interest) {
     let start = call.reply.len();
-    let stats = &call.node.stats.commands[call.row.id];
+    let stats = call.node.stats.command(call.row.id);
     let timed = if call.context.woken { None } else { stats.start(call.keys) };
     let started = timing::is_timed(call.row.flags, interests).then(Instant::now);
     if let Err(error) = (call.row.handler)(call, call.request) {

@@ -183,7 +183,7 @@ impl Host for ScriptHost<'_, '_> {
             return reply.error(format!("ERR Unknown Redis command called from script{cause}"));
         };
         if let Err(error) = self.admit(row, request) {
-            self.node.stats.commands[row.id].rejected.add(1);
+            self.node.stats.command(row.id).rejected.add(1);
             return reply.error(error);
         }
         if timing::is_timed(row.flags, Interest::empty()) {

@@ -44,7 +44,7 @@ pub fn finish(call: &mut Call, started: Instant) {
         true => Default::default(),
         false => (call.session.client.origin.address.clone(), call.session.name.clone()),
     };
-    call.node.stats.commands[call.row.id].slow.add(micros);
+    call.node.stats.command(call.row.id).slow.add(micros);
     let request = &secrets::redacted(call.request);
     let unix_seconds = call.keys.now.ms / 1000;
     let command = SlowCommand { unix_seconds, micros, client_address, client_name };

@@ -36,15 +36,15 @@ struct Bucket {
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let buckets = Box::new([Bucket::default(); BUCKETS]);
-    let mut table = Table { rows: Vec::with_capacity(256), buckets, row_count: 0 };
+    let buckets = vec![Bucket::default(); BUCKETS].try_into().ok().expect("that is its length");
+    let mut table = Table { rows: Vec::with_capacity(BUCKETS / 3), buckets, row_count: 0 };
     // They come in the linker's order, which differs from build to build.
     let mut files: Vec<_> = inventory::iter::<CommandFile>().collect();
     files.sort_by_key(|file| (file.group, file.module));
     for (group, command) in
         files.iter().flat_map(|file| file.commands.iter().map(|row| (file.group, row)))
     {
-        let row = Row { command: *command, id: table.row_count, group, subcommands: Vec::new() };
+        let row = Row { command, id: table.row_count, group, subcommands: Vec::new() };
         table.row_count += 1;
         let name = command.first_word().as_bytes();
         match table.probe(name) {

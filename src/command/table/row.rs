@@ -164,8 +164,7 @@ const fn ask_for_an_effect(name: &str) -> ! {
 
 /// A command in its place in the table.
 pub struct Row {
-    /// A copy, so that dispatch follows one pointer fewer.
-    pub(super) command: Command,
+    pub(super) command: &'static Command,
     /// Counts from 0 through all rows, subcommands too.
     pub id: usize,
     pub group: Group,
@@ -176,7 +175,7 @@ impl Deref for Row {
     type Target = Command;
 
     fn deref(&self) -> &Command {
-        &self.command
+        self.command
     }
 }
 

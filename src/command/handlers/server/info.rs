@@ -189,7 +189,7 @@ fn stats(call: &mut Call, page: &mut Page) {
     page.field("total_connections_received", stats.connections.get());
     page.field(
         "total_commands_processed",
-        stats.commands.iter().map(|row| row.calls.get()).sum::<u64>(),
+        stats.used_commands().map(|row| row.calls.get()).sum::<u64>(),
     );
     page.field("rejected_connections", stats.rejected_connections.get());
     page.field("expired_subkeys", call.keys.expired_fields());
@@ -208,7 +208,7 @@ fn stats(call: &mut Call, page: &mut Page) {
         "client_output_buffer_limit_disconnections",
         stats.output_limit_disconnections.get(),
     );
-    let slow = || stats.commands.iter().map(|row| &row.slow);
+    let slow = || stats.used_commands().map(|row| &row.slow);
     let longest = slow().map(|calls| calls.longest_micros.get()).max().unwrap_or(0);
     page.field("slowlog_commands_count", slow().map(|calls| calls.count.get()).sum::<u64>());
     page.field("slowlog_commands_time_ms_max", milliseconds(longest));
@@ -257,7 +257,7 @@ fn replication(call: &mut Call, page: &mut Page) {
 
 fn commandstats(call: &mut Call, page: &mut Page) {
     for row in table::all_rows() {
-        let stats = &call.node.stats.commands[row.id];
+        let stats = call.node.stats.command(row.id);
         let (calls, rejected, failed) =
             (stats.calls.get(), stats.rejected.get(), stats.failed.get());
         let (each, all) = (stats.micros_per_call(), stats.micros_per_call() * calls as f64);
