@@ -28,11 +28,21 @@ pub enum Token<'a> {
 
 impl<'a> Token<'a> {
     /// Takes the next token off `bytes`; `None` at their end.
-    #[inline]
+    #[inline(always)]
     pub fn take(bytes: &mut &'a [u8]) -> Option<Self> {
         let end = bytes.iter().position(|byte| *byte == b'\r')?;
         let (kind, line) = bytes[..end].split_first()?;
         *bytes = bytes.get(end + 2..)?;
+        match kind {
+            b'+' => Some(Self::Status(line)),
+            b':' => parse_integer(line).map(Self::Integer),
+            _ => Self::take_rest(*kind, line, bytes),
+        }
+    }
+
+    /// All but the two kinds that most writes answer with, whose callers then need no call.
+    #[inline(never)]
+    fn take_rest(kind: u8, line: &'a [u8], bytes: &mut &'a [u8]) -> Option<Self> {
         let size = || usize::try_from(parse_integer(line)?).ok();
         let mut string = || {
             let (text, rest) = bytes.split_at_checked(size()?)?;
@@ -40,9 +50,7 @@ impl<'a> Token<'a> {
             Some(text)
         };
         Some(match kind {
-            b'+' => Self::Status(line),
             b'-' => Self::Error(line),
-            b':' => Self::Integer(parse_integer(line)?),
             b'$' | b'*' if line == b"-1" => Self::Nil,
             b'$' => Self::Bulk(string()?),
             b'*' | b'>' => Self::Array(size()?),

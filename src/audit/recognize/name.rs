@@ -1,6 +1,7 @@
 //! What the words in a key's name say.
 
 use bstr::ByteSlice;
+use memchr::arch::all::rabinkarp;
 
 use super::words;
 
@@ -126,7 +127,8 @@ pub fn is_derived(name: &[u8], other: &[u8]) -> bool {
     };
     name.len() > other.len()
         && !other.is_empty()
-        && memchr::memmem::rfind(name, other).is_some_and(is_helper_at)
+        // Each needle is used once, and this searcher is the quickest to set up.
+        && rabinkarp::FinderRev::new(other).rfind(name, other).is_some_and(is_helper_at)
 }
 
 fn is_only_lock_word(before: &[u8], after: &[u8]) -> bool {

@@ -17,13 +17,11 @@ impl Subject {
     /// Of a key and, for data, the field of it that is touched.
     pub fn of(key: &[u8], field: &[u8]) -> Self {
         let (mut subject, mut count) = (Self::default(), 0);
-        // The ends of a UUID stand for it, or its five parts would crowd out the other ids.
-        let runs =
-            [key, field].map(|name| name.split(|byte| !is_word_byte(*byte) && *byte != b'-'));
-        for run in runs.into_iter().flatten() {
+        for run in runs_with_a_digit(key).chain(runs_with_a_digit(field)) {
+            // The ends of a UUID stand for it, or its five parts would crowd out the other ids.
             let is_kept =
                 |word: &&[u8]| run.len() < UUID_BYTES || word.len() != UUID_MIDDLE_PART_BYTES;
-            for id in words(run).filter(is_kept).filter_map(id_in) {
+            for id in run.split(|byte| *byte == b'-').filter(is_kept).filter_map(id_in) {
                 subject.ids[count % subject.ids.len()] = hash(id);
                 count += 1;
             }
@@ -45,6 +43,19 @@ impl Subject {
         }
         self.ids.iter().filter(|id| **id != 0 && other.ids.contains(id)).count()
     }
+}
+
+/// A run is words joined by hyphens.
+fn runs_with_a_digit(mut name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_outside = |byte: &u8| !byte.is_ascii_digit() && !is_word_byte(*byte) && *byte != b'-';
+    std::iter::from_fn(move || {
+        let (before, from_digit) = name.split_at(name.iter().position(u8::is_ascii_digit)?);
+        let start = before.iter().rposition(is_outside).map_or(0, |outside| outside + 1);
+        let end = from_digit.iter().position(is_outside).map_or(name.len(), |at| before.len() + at);
+        let run = &name[start..end];
+        name = &name[end..];
+        Some(run)
+    })
 }
 
 pub fn words(name: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {

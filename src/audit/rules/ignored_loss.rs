@@ -1,7 +1,7 @@
 //! A holder that works on after it has been told that the lock is gone.
 
 use super::prelude::*;
-use super::work::{Work, is_under_another_lock};
+use super::work::is_under_another_lock;
 
 register!(Rule {
     name: "ignored-loss",
@@ -63,7 +63,6 @@ struct Done {
 
 #[derive(Default)]
 struct IgnoredLoss {
-    work: Work,
     told: Vec<Told>,
 }
 
@@ -83,10 +82,7 @@ impl Check for IgnoredLoss {
             What::Returned(late) if late.is_told && late.hold.came_by(event.connection) => {
                 self.note_told(event, late);
             }
-            What::Written(data) => {
-                self.work.learn(event, data);
-                self.note_write(event, data, cx);
-            }
+            What::Written(data) if !self.told.is_empty() => self.note_write(event, data, cx),
             What::TestEnded => {
                 self.told.retain(|told| told.connection.yard() != event.connection.yard())
             }
@@ -124,7 +120,7 @@ impl IgnoredLoss {
                 && !has_a_lock
                 && !is_under_another_lock(data, told.key)
                 && event.at_ms - told.at_ms <= ANSWER_AGE_MS_MAX
-                && self.work.is_under(told.pattern, event.pattern)
+                && cx.work.is_under(told.pattern, event.pattern)
             {
                 let holder = write.lock.map(|lock| lock.hold).or(told.successor);
                 told.work = Some(Done { write: event.id, key: event.key, holder });
@@ -150,7 +146,7 @@ impl IgnoredLoss {
                 .induced_on(late.hold)
                 .shown_by(ShownBy::Connection)
                 .unless(Evidence::SHARED_CONNECTIONS);
-            let is_its_own = holder.is_none_or(|hold| self.work.was_done_by_taker_of(hold, key));
+            let is_its_own = holder.is_none_or(|hold| cx.work.was_done_by_taker_of(hold, key));
             // A re-entrant lock is mostly renewed by a watchdog.
             cx.report_on(late.hold, detection.proved(is_its_own && late.hold.form != Form::Hash));
         }

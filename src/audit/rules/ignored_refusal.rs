@@ -1,9 +1,8 @@
 //! A client that does the guarded work though it did not get the lock.
 
-use std::collections::VecDeque;
-
 use super::prelude::*;
-use super::work::{Work, is_under_another_lock};
+use super::recent::Recent;
+use super::work::is_under_another_lock;
 
 register!(Rule {
     name: "ignored-refusal",
@@ -53,14 +52,12 @@ static WORKED_AND_UNLOCKED: Cause = Cause {
     fix: |_| FIX.into(),
 };
 
-const REFUSED_MAX: usize = 64;
 /// Work later than this has nothing to do with the refusal.
 const REFUSAL_AGE_MS_MAX: i64 = 5000;
 
 struct Refused {
     event: EventId,
     at_ms: i64,
-    key: KeyId,
     pattern: PatternId,
     connection: Connection,
     token: Option<TokenId>,
@@ -83,9 +80,8 @@ struct Done {
 
 #[derive(Default)]
 struct IgnoredRefusal {
-    work: Work,
-    /// Clients whose latest attempt failed, oldest first.
-    refused: VecDeque<Refused>,
+    /// Clients whose latest attempt failed.
+    refused: Recent<Refused>,
 }
 
 impl Check for IgnoredRefusal {
@@ -93,17 +89,14 @@ impl Check for IgnoredRefusal {
         match &event.what {
             What::Taken(Take { hold, .. }) => {
                 self.forget(event, Some(hold.token));
-                for refused in self.refused.iter_mut().filter(|one| one.key == event.key) {
+                for refused in self.refused.of_key(event.key) {
                     refused.holder = Some((hold.id, hold.taker()));
                 }
             }
             What::Refused(refusal) if !refusal.bears_holders_token && !refusal.blocks => {
                 self.note_refusal(event, refusal);
             }
-            What::Written(data) => {
-                self.work.learn(event, data);
-                self.note_write(event, data, cx);
-            }
+            What::Written(data) if !self.refused.is_empty() => self.note_write(event, data, cx),
             What::NotOwner(not_owner) if not_owner.intent != Intent::Renew => {
                 self.report_unlock(event, not_owner, cx);
                 self.forget(event, Some(not_owner.token));
@@ -118,52 +111,43 @@ impl Check for IgnoredRefusal {
 
 impl IgnoredRefusal {
     fn forget(&mut self, event: &Event<'_>, token: Option<TokenId>) {
-        let is_its = |one: &Refused| {
-            one.key == event.key
-                && (one.connection == event.connection || (token.is_some() && one.token == token))
-        };
-        while let Some(index) = self.refused.iter().rposition(is_its) {
-            self.refused.remove(index);
-        }
+        self.refused.remove(event.key, |one| {
+            one.connection == event.connection || (token.is_some() && one.token == token)
+        });
     }
 
     fn note_refusal(&mut self, event: &Event<'_>, refusal: &Refusal<'_>) {
         self.forget(event, refusal.token);
-        if self.refused.len() == REFUSED_MAX {
-            self.refused.pop_front();
-        }
         let holder = refusal.holder.map(|hold| (hold.id, hold.taker()));
-        self.refused.push_back(Refused {
+        let refused = Refused {
             event: event.id,
             at_ms: event.at_ms,
-            key: event.key,
             pattern: event.pattern,
             connection: event.connection,
             token: refusal.token,
             holder,
             work: None,
-        });
+        };
+        self.refused.add(event.key, refused);
     }
 
     fn note_write(&mut self, event: &Event<'_>, data: &DataWrite<'_>, cx: &mut Context<'_>) {
         let (write, read) = (data.write, data.read.map(|read| read.event));
         self.refused.retain(|one| event.at_ms - one.at_ms <= REFUSAL_AGE_MS_MAX);
-        for refused in &mut self.refused {
-            if is_under_another_lock(data, refused.key)
+        for (lock, refused) in self.refused.all() {
+            if is_under_another_lock(data, lock)
                 || refused.connection.yard() != event.connection.yard()
-                || !self.work.is_under(refused.pattern, event.pattern)
+                || !cx.work.is_under(refused.pattern, event.pattern)
             {
                 continue;
             }
             // On a connection that both share, a holder's write may be the refused client's.
-            if write.lock.is_some_and(|lock| lock.taker == write.connection)
-                && refused.holder.is_none_or(|(_, taker)| taker != refused.connection)
-            {
+            let is_apart = refused.holder.is_none_or(|(_, taker)| taker != refused.connection);
+            if is_apart && write.lock.is_some_and(|lock| lock.taker == write.connection) {
                 continue;
             }
             let is_update = read.is_some_and(|read| read > refused.event) && !data.restores_seed;
-            let is_on_its_connection = write.connection == refused.connection
-                && refused.holder.is_none_or(|(_, taker)| taker != refused.connection);
+            let is_on_its_connection = is_apart && write.connection == refused.connection;
             let was_under_a_hold = write.lock.is_some();
             if is_on_its_connection && (is_update || was_under_a_hold) {
                 let detection =
@@ -191,18 +175,15 @@ impl IgnoredRefusal {
         }
     }
 
-    fn report_unlock(&self, event: &Event<'_>, not_owner: &NotOwner, cx: &mut Context<'_>) {
-        let is_its = |one: &&Refused| one.key == event.key && one.token == Some(not_owner.token);
-        let Some(refused @ Refused { work: Some(work), .. }) = self.refused.iter().find(is_its)
-        else {
-            return;
-        };
+    fn report_unlock(&mut self, event: &Event<'_>, not_owner: &NotOwner, cx: &mut Context<'_>) {
+        let refused = self.refused.of_key(event.key).find(|one| one.token == Some(not_owner.token));
+        let Some(refused @ Refused { work: Some(work), .. }) = refused.as_deref() else { return };
         // Through a pool, the one update during a hold may be the holder's.
         let is_proved = work.is_on_its_connection
             && work.is_guarded_work
             && event.connection == refused.connection
             && not_owner.intent == Intent::Release
-            && work.holder.is_none_or(|hold| self.work.was_done_by_taker_of(hold, work.key));
+            && work.holder.is_none_or(|hold| cx.work.was_done_by_taker_of(hold, work.key));
         let detection =
             Detection { other: Some(work.write), ..Detection::new(&WORKED_AND_UNLOCKED, event) }
                 .citing([refused.event, work.write])

@@ -6,6 +6,7 @@ mod fixes;
 #[cfg(test)]
 mod manual;
 mod prelude;
+mod recent;
 mod rule;
 mod rule_set;
 mod work;

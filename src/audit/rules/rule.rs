@@ -1,5 +1,6 @@
 //! What a rule is, and what it may do.
 
+use super::work::Work;
 use crate::audit::event::{Event, EventId, EventKinds, Hold, PatternId};
 use crate::audit::findings::{Detection, Kind, RuleName};
 use crate::audit::recognize::{Evidence, Pattern, Patterns};
@@ -46,6 +47,8 @@ pub trait Check: Send {
 }
 
 pub struct Context<'a> {
+    /// What holders have written under each lock, this event included.
+    pub work: &'a Work,
     pub(super) rule: &'a RuleName,
     pub(super) patterns: &'a mut Patterns,
     pub(super) detections: &'a mut Vec<(RuleName, Detection)>,

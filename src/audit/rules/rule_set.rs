@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use super::rule::{Check, Context, Rule};
-use crate::audit::event::{Event, EventId, EventKinds};
+use super::work::Work;
+use crate::audit::event::{Event, EventId, EventKinds, What};
 use crate::audit::findings::{Detection, RuleName};
 use crate::audit::recognize::Patterns;
 use crate::audit::state::EventSink;
@@ -36,6 +37,7 @@ pub struct RuleSet {
     checks: Vec<Box<dyn Check>>,
     /// For each kind of event, the places in `checks` of those that want it.
     listeners: [Vec<usize>; EVENT_KINDS],
+    work: Work,
     is_final: bool,
     /// What they have reported, until it is taken.
     pub detections: Vec<(RuleName, Detection)>,
@@ -48,7 +50,7 @@ impl Default for RuleSet {
             wanting.map(|(name, _)| name.rank.into()).collect()
         });
         let checks = RULES.iter().map(|(_, rule)| (rule.new)()).collect();
-        Self { checks, listeners, is_final: true, detections: Vec::new() }
+        Self { checks, listeners, work: Work::default(), is_final: true, detections: Vec::new() }
     }
 }
 
@@ -65,9 +67,17 @@ impl RuleSet {
 
 impl EventSink for RuleSet {
     fn receive(&mut self, event: &Event<'_>, patterns: &mut Patterns) {
-        let (rules, is_final) = (&RULES[..], self.is_final);
-        let mut cx =
-            Context { rule: &rules[0].0, patterns, detections: &mut self.detections, is_final };
+        if let What::Written(data) = &event.what {
+            self.work.learn(event, data);
+        }
+        let (rules, work, is_final) = (&RULES[..], &self.work, self.is_final);
+        let mut cx = Context {
+            work,
+            rule: &rules[0].0,
+            patterns,
+            detections: &mut self.detections,
+            is_final,
+        };
         for index in &self.listeners[event.what.kind().bits().trailing_zeros() as usize] {
             cx.rule = &rules[*index].0;
             self.checks[*index].check(event, &mut cx);

@@ -3,8 +3,8 @@
 use super::transition::{Transition, emit};
 use crate::audit::decode::{SetCondition, Write};
 use crate::audit::event::{
-    GrantState, Hold, HoldState, Intrusion, LeaseChange, Loss, LossCause, OwnerCheck, Renewal,
-    ShownBy, Successor, What,
+    GrantState, Hold, HoldState, Intrusion, LeaseChange, Loss, LossCause, OwnerCheck, ShownBy,
+    Successor, What,
 };
 use crate::audit::recognize::Evidence;
 
@@ -211,7 +211,6 @@ impl Transition<'_, '_> {
             return self.emit_release(lost, check);
         }
         let change = LeaseChange::Renewed { old_ms: None, new_ms: None };
-        let hold = &self.lock.holds[lost];
-        emit!(self, What::Renewed(Renewal { hold, check, change, rewrites_value: true }));
+        self.emit_renewal(lost, check, change);
     }
 }

@@ -84,10 +84,14 @@ impl Transition<'_, '_> {
         }
     }
 
-    fn change_lease(&mut self, target: usize, check: OwnerCheck, change: LeaseChange) {
+    pub(super) fn emit_renewal(&mut self, target: usize, check: OwnerCheck, change: LeaseChange) {
         let (hold, rewrites_value) =
             (&self.lock.holds[target], matches!(self.access.write, Write::Set(_)));
         emit!(self, What::Renewed(Renewal { hold, check, change, rewrites_value }));
+    }
+
+    fn change_lease(&mut self, target: usize, check: OwnerCheck, change: LeaseChange) {
+        self.emit_renewal(target, check, change);
         if let LeaseChange::First { ms } = change {
             self.note_lease(ms);
         }
