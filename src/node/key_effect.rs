@@ -1,13 +1,6 @@
 //! What a command does to its keys, as its row in the table tells the auditor.
 
-/// The unit of an argument that sets an expiry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TimeUnit {
-    Seconds,
-    Milliseconds,
-    UnixSeconds,
-    UnixMilliseconds,
-}
+use super::time_unit::TimeUnit;
 
 /// Most commands are `Read`, `Update` or `Store`. Each of the others stands for the arguments and
 /// the reply of the commands that its comment names, which can take, check, renew or release a lock.

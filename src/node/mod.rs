@@ -20,6 +20,7 @@ pub mod sender;
 pub mod slow_log;
 pub mod stalled;
 pub mod stats;
+pub mod time_unit;
 pub mod topology;
 pub mod tracking;
 pub mod unsupported;

@@ -10,7 +10,8 @@ use super::reply::SeenReply;
 use crate::audit::event;
 use crate::audit::recognize::is_owner_field;
 use crate::node::audit::Executed;
-use crate::node::key_effect::{KeyEffect, TimeUnit};
+use crate::node::key_effect::KeyEffect;
+use crate::node::time_unit::TimeUnit;
 use crate::resp::parse_integer;
 
 pub struct CommandDecoder<'a> {

@@ -2,17 +2,12 @@
 //! accepted them, so they are read with no checks.
 
 use super::operation::{Expiry, SetCondition};
-use crate::node::key_effect::TimeUnit;
+use crate::node::time_unit::TimeUnit;
 use crate::resp::parse_integer;
 
 pub fn expiry(unit: TimeUnit, amount: &[u8], now_ms: i64) -> Option<Expiry> {
-    let (scale, from_ms) = match unit {
-        TimeUnit::Seconds => (1000, now_ms),
-        TimeUnit::Milliseconds => (1, now_ms),
-        TimeUnit::UnixSeconds => (1000, 0),
-        TimeUnit::UnixMilliseconds => (1, 0),
-    };
-    Some(Expiry::At(parse_integer(amount)?.saturating_mul(scale).saturating_add(from_ms)))
+    let span_ms = parse_integer(amount)?.saturating_mul(unit.step_ms());
+    Some(Expiry::At(span_ms.saturating_add(unit.origin_ms(now_ms))))
 }
 
 pub fn score(word: &[u8]) -> Option<f64> {

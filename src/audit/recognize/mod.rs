@@ -15,6 +15,6 @@ pub use guard::{Guard, suggest_guard};
 pub use name::{Naming, is_derived, is_owner_field, may_name_lock, names_lock_field};
 pub use pattern::{Certainty, Evidence, Pattern, Recognition};
 pub use patterns::{Patterns, Purpose};
-pub use shape::shape_of;
+pub use shape::{differ_only_in_ids, shape_of};
 pub use subject::Subject;
 pub use token::{is_spelt_as_token, repeats_key, share_an_id, timestamp_ms, token_kind, unwrapped};

@@ -270,13 +270,6 @@ impl Pattern {
         }
     }
 
-    /// Whether the two differ only where one has an id, as `lock:sku:*` and `lock:sku:apple` do.
-    pub fn is_of_a_kind_with(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|one| one.shape.split(|byte| *byte == b':'));
-        ours.clone().count() == theirs.clone().count()
-            && ours.zip(theirs).all(|(a, b)| a == b || a == b"*" || b == b"*")
-    }
-
     /// Whether it has been released, and never in this way.
     pub fn is_never_released_by(&self, way: Evidence) -> bool {
         self.releases > 0 && !self.has(way)

@@ -41,6 +41,13 @@ pub fn segments(key: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// Whether two shapes differ only where one has an id, as `lock:sku:*` and `lock:sku:apple` do.
+pub fn differ_only_in_ids(one: &[u8], other: &[u8]) -> bool {
+    let is_alike = |a: &[u8], b: &[u8]| a == b || a == b"*" || b == b"*";
+    segments(one).count() == segments(other).count()
+        && segments(one).zip(segments(other)).all(|(a, b)| is_alike(&one[a], &other[b]))
+}
+
 pub fn shape_of(key: &[u8]) -> Vec<u8> {
     let mut shape = Vec::new();
     write_shape(key, &mut shape);

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::prelude::*;
+use crate::audit::recognize::differ_only_in_ids;
 
 register!(Rule {
     name: "lock-order",
@@ -140,7 +141,10 @@ impl LockOrder {
     ) {
         let held = outer.hold;
         let are_of_a_kind = held.pattern == event.pattern
-            || cx.pattern(held.pattern).is_of_a_kind_with(cx.pattern(event.pattern));
+            || differ_only_in_ids(
+                &cx.pattern(held.pattern).shape,
+                &cx.pattern(event.pattern).shape,
+            );
         let (from, to) = match are_of_a_kind {
             true => (Class::Key(held.key), Class::Key(event.key)),
             false => (Class::Pattern(held.pattern), Class::Pattern(event.pattern)),

@@ -1,6 +1,6 @@
 //! The native lock: a string key with a lease, whose value is a fencing number.
 
-use super::key::expiry::{self, Unit};
+use super::key::expiry;
 use super::prelude::*;
 use super::string;
 use crate::node::waiters::Wants;
@@ -29,7 +29,7 @@ const COMMANDS: &[Command] = &[
 
 fn acquire(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let key = args[1];
-    let deadline_ms = Unit::MILLISECONDS.positive_deadline(call, args[2])?;
+    let deadline_ms = TimeUnit::Milliseconds.positive_deadline(call, args[2])?;
     let give_up_ms = match args[3..] {
         [] => None,
         [option, ms] if args::is(option, "wait") => args::timeout_ms(call, ms)?,
@@ -53,7 +53,7 @@ fn acquire(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 }
 
 fn extend(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    let deadline_ms = Unit::MILLISECONDS.positive_deadline(call, args[3])?;
+    let deadline_ms = TimeUnit::Milliseconds.positive_deadline(call, args[3])?;
     let holds = holds(call, args[1], args[2])?;
     if holds {
         expiry::renew(call, args[1], deadline_ms);

@@ -5,7 +5,8 @@ pub use crate::command::args;
 pub use crate::command::dispatch::Call;
 pub use crate::command::error::{CommandResult, Error};
 pub use crate::command::table::{Categories, Command, Flags, Group, Handler, KeyFlags, Keys};
-pub use crate::node::key_effect::{KeyEffect, TimeUnit};
+pub use crate::node::key_effect::KeyEffect;
+pub use crate::node::time_unit::TimeUnit;
 
 /// Puts a file's rows in the table. A subcommand comes after its parent: in the same file, or in
 /// one whose name sorts later.

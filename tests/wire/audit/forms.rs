@@ -106,6 +106,14 @@ fn a_timestamp_that_is_taken_over_is_its_own_lease() {
 }
 
 #[test]
+fn a_late_expire_is_a_blind_renewal_also_where_a_plain_set_takes_the_lock() {
+    let story = Story::told(
+        "a GET lock:7; a SET lock:7 $A PX 3000; test YARD.CLOCK ADVANCE 4000; a PEXPIRE lock:7 3000",
+    );
+    assert_eq!(story.finding("blind-renewal")["key"], "lock:7");
+}
+
+#[test]
 fn a_test_that_plays_a_rival_has_taken_nothing_racily() {
     assert_draw(
         "",

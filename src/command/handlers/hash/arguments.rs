@@ -1,6 +1,6 @@
 //! The arguments of the commands that take `FIELDS numfields field ...`.
 
-use crate::command::handlers::key::expiry::{Conditions, Unit};
+use crate::command::handlers::key::expiry::Conditions;
 use crate::command::handlers::prelude::*;
 use crate::command::handlers::shared::collection::at_least;
 use crate::store::Lease;
@@ -11,11 +11,11 @@ type Words<'a> = &'a [&'a [u8]];
 const TOO_FEW: Error = Error::new("ERR wrong number of arguments");
 const FIELDS_TWICE: Error = Error::new("ERR FIELDS keyword specified multiple times");
 const NO_FIELDS: Error = Error::new("ERR missing FIELDS argument");
-const UNITS: &[(&str, Unit)] = &[
-    ("ex", Unit::SECONDS),
-    ("px", Unit::MILLISECONDS),
-    ("exat", Unit::UNIX_SECONDS),
-    ("pxat", Unit::UNIX_MILLISECONDS),
+const UNITS: &[(&str, TimeUnit)] = &[
+    ("ex", TimeUnit::Seconds),
+    ("px", TimeUnit::Milliseconds),
+    ("exat", TimeUnit::UnixSeconds),
+    ("pxat", TimeUnit::UnixMilliseconds),
 ];
 
 /// For a command that has nothing else after its key.
@@ -32,7 +32,7 @@ pub fn only_fields<'a>(args: Words<'a>) -> Result<Words<'a>, Error> {
 }
 
 /// It may have passed already.
-pub fn deadline(call: &Call, unit: Unit, amount: &[u8]) -> Result<i64, Error> {
+pub fn deadline(call: &Call, unit: TimeUnit, amount: &[u8]) -> Result<i64, Error> {
     match args::integer(amount)? {
         ..0 => Err(Error::new("ERR invalid expire time, must be >= 0")),
         amount => match unit.deadline(call, amount)? {

@@ -1,13 +1,14 @@
 //! Leases on single fields: the `HEXPIRE` and `HTTL` families, `HGETEX` and `HSETEX`.
 
 use super::arguments::{self, Access, FieldOptions};
-use crate::command::handlers::key::expiry::Unit;
 use crate::command::handlers::prelude::*;
 use crate::store::collection::Hash;
 use crate::store::{Edit, Lease};
 
-const fn setter(name: &'static str, syntax: &'static str, handler: Handler) -> Command {
-    Command::new(name, -6, Flags::WRITE_FAST, Keys::FIRST, handler)
+const fn setter(name: &'static str, syntax: &'static str, unit: TimeUnit) -> Command {
+    Command::new(name, -6, Flags::WRITE_FAST, Keys::FIRST, hexpire)
+        .uses(KeyFlags::UPDATES)
+        .effect(KeyEffect::ExpireFields(unit))
         .doc(syntax, "Gives fields a lease, if a condition holds.")
 }
 
@@ -23,34 +24,34 @@ const COMMANDS: &[Command] = &[
     setter(
         "hexpire",
         "key seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
- |call, args| hexpire(call, args, Unit::SECONDS))
-        .uses(KeyFlags::UPDATES).effect(KeyEffect::ExpireFields(TimeUnit::Seconds)),
+        TimeUnit::Seconds,
+    ),
     setter(
         "hpexpire",
         "key milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
- |call, args| hexpire(call, args, Unit::MILLISECONDS))
-        .uses(KeyFlags::UPDATES).effect(KeyEffect::ExpireFields(TimeUnit::Milliseconds)),
+        TimeUnit::Milliseconds,
+    ),
     setter(
         "hexpireat",
         "key unix-seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
- |call, args| hexpire(call, args, Unit::UNIX_SECONDS))
-        .uses(KeyFlags::UPDATES).effect(KeyEffect::ExpireFields(TimeUnit::UnixSeconds)),
+        TimeUnit::UnixSeconds,
+    ),
     setter(
         "hpexpireat",
         "key unix-milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
- |call, args| hexpire(call, args, Unit::UNIX_MILLISECONDS))
-        .uses(KeyFlags::UPDATES).effect(KeyEffect::ExpireFields(TimeUnit::UnixMilliseconds)),
+        TimeUnit::UnixMilliseconds,
+    ),
     getter("httl", "Answers the seconds left of fields' leases.", |call, args| {
-        httl(call, args, Unit::SECONDS)
+        httl(call, args, TimeUnit::Seconds)
     }),
     getter("hpttl", "Answers the milliseconds left of fields' leases.", |call, args| {
-        httl(call, args, Unit::MILLISECONDS)
+        httl(call, args, TimeUnit::Milliseconds)
     }),
     getter("hexpiretime", "Answers when fields' leases end, in seconds.", |call, args| {
-        httl(call, args, Unit::UNIX_SECONDS)
+        httl(call, args, TimeUnit::UnixSeconds)
     }),
     getter("hpexpiretime", "Answers when fields' leases end, in milliseconds.", |call, args| {
-        httl(call, args, Unit::UNIX_MILLISECONDS)
+        httl(call, args, TimeUnit::UnixMilliseconds)
     }),
     Command::new("hpersist", -5, Flags::WRITE_FAST, Keys::FIRST, hpersist)
         .uses(KeyFlags::UPDATES)
@@ -122,7 +123,8 @@ impl<'a> LeaseChange<'a> {
     }
 }
 
-fn hexpire(call: &mut Call, args: &[&[u8]], unit: Unit) -> CommandResult {
+fn hexpire(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let KeyEffect::ExpireFields(unit) = call.row.effect else { unreachable!("`setter` gives it") };
     call.keys.read::<Hash>(args[1])?;
     let deadline_ms = arguments::deadline(call, unit, args[2])?;
     let (fields, conditions) = arguments::fields_and_condition(&args[3..])?;
@@ -159,7 +161,7 @@ fn change_each(
     Ok(())
 }
 
-fn httl(call: &mut Call, args: &[&[u8]], unit: Unit) -> CommandResult {
+fn httl(call: &mut Call, args: &[&[u8]], unit: TimeUnit) -> CommandResult {
     let hash = call.keys.read::<Hash>(args[1])?;
     let fields = arguments::only_fields(args)?;
     call.reply.array(fields.len());

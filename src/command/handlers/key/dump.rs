@@ -1,6 +1,5 @@
 //! `DUMP` and `RESTORE`: a key's value as one string.
 
-use super::expiry::Unit;
 use crate::command::handlers::prelude::*;
 use crate::store::collection::stream::NodeLimits;
 use crate::store::payload::{self, Refusal};
@@ -73,20 +72,24 @@ fn restore(call: &mut Call, args: &[&[u8]]) -> CommandResult {
 
 struct Options {
     replaces: bool,
-    unit: Unit,
+    unit: TimeUnit,
     idle_seconds: Option<i64>,
     frequency: Option<u8>,
 }
 
 impl Options {
     fn parse(mut words: &[&[u8]]) -> Result<Self, Error> {
-        let mut options =
-            Self { replaces: false, unit: Unit::MILLISECONDS, idle_seconds: None, frequency: None };
+        let mut options = Self {
+            replaces: false,
+            unit: TimeUnit::Milliseconds,
+            idle_seconds: None,
+            frequency: None,
+        };
         while let Some(word) = words.split_off_first() {
             let mut number = || args::integer(words.split_off_first().ok_or(Error::SYNTAX)?);
             match &word.to_ascii_lowercase()[..] {
                 b"replace" => options.replaces = true,
-                b"absttl" => options.unit = Unit::UNIX_MILLISECONDS,
+                b"absttl" => options.unit = TimeUnit::UnixMilliseconds,
                 b"idletime" if options.frequency.is_none() => match number()? {
                     ..0 => return Err(Error::new("ERR Invalid IDLETIME value, must be >= 0")),
                     seconds => options.idle_seconds = Some(seconds),

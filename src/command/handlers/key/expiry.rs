@@ -3,8 +3,10 @@
 use crate::command::handlers::prelude::*;
 use crate::store::Notification;
 
-const fn setter(name: &'static str, syntax: &'static str, handler: Handler) -> Command {
-    Command::new(name, -3, Flags::WRITE_FAST, Keys::FIRST, handler)
+const fn setter(name: &'static str, syntax: &'static str, unit: TimeUnit) -> Command {
+    Command::new(name, -3, Flags::WRITE_FAST, Keys::FIRST, expire)
+        .uses(KeyFlags::UPDATES)
+        .effect(KeyEffect::Expire(unit))
         .doc(syntax, "Gives a key a lease, if a condition holds.")
 }
 
@@ -17,37 +19,21 @@ const fn getter(name: &'static str, summary: &'static str, handler: Handler) -> 
 register!(Group::Generic, COMMANDS);
 
 const COMMANDS: &[Command] = &[
-    setter("expire", "key seconds [NX | XX | GT | LT]", |call, args| {
-        expire(call, args, Unit::SECONDS)
-    })
-    .uses(KeyFlags::UPDATES)
-    .effect(KeyEffect::Expire(TimeUnit::Seconds)),
-    setter("pexpire", "key milliseconds [NX | XX | GT | LT]", |call, args| {
-        expire(call, args, Unit::MILLISECONDS)
-    })
-    .uses(KeyFlags::UPDATES)
-    .effect(KeyEffect::Expire(TimeUnit::Milliseconds)),
-    setter("expireat", "key unix-seconds [NX | XX | GT | LT]", |call, args| {
-        expire(call, args, Unit::UNIX_SECONDS)
-    })
-    .uses(KeyFlags::UPDATES)
-    .effect(KeyEffect::Expire(TimeUnit::UnixSeconds)),
-    setter("pexpireat", "key unix-milliseconds [NX | XX | GT | LT]", |call, args| {
-        expire(call, args, Unit::UNIX_MILLISECONDS)
-    })
-    .uses(KeyFlags::UPDATES)
-    .effect(KeyEffect::Expire(TimeUnit::UnixMilliseconds)),
+    setter("expire", "key seconds [NX | XX | GT | LT]", TimeUnit::Seconds),
+    setter("pexpire", "key milliseconds [NX | XX | GT | LT]", TimeUnit::Milliseconds),
+    setter("expireat", "key unix-seconds [NX | XX | GT | LT]", TimeUnit::UnixSeconds),
+    setter("pexpireat", "key unix-milliseconds [NX | XX | GT | LT]", TimeUnit::UnixMilliseconds),
     getter("ttl", "Answers the seconds left of a lease.", |call, args| {
-        ttl(call, args, Unit::SECONDS)
+        ttl(call, args, TimeUnit::Seconds)
     }),
     getter("pttl", "Answers the milliseconds left of a lease.", |call, args| {
-        ttl(call, args, Unit::MILLISECONDS)
+        ttl(call, args, TimeUnit::Milliseconds)
     }),
     getter("expiretime", "Answers when a lease ends, in seconds.", |call, args| {
-        ttl(call, args, Unit::UNIX_SECONDS)
+        ttl(call, args, TimeUnit::UnixSeconds)
     }),
     getter("pexpiretime", "Answers when a lease ends, in milliseconds.", |call, args| {
-        ttl(call, args, Unit::UNIX_MILLISECONDS)
+        ttl(call, args, TimeUnit::UnixMilliseconds)
     }),
     Command::new("persist", 2, Flags::WRITE_FAST, Keys::FIRST, persist)
         .uses(KeyFlags::UPDATES)
@@ -55,19 +41,7 @@ const COMMANDS: &[Command] = &[
         .doc("key", "Removes a key's lease."),
 ];
 
-/// How a command counts time: in what steps, and from now or from 1970.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Unit {
-    ms: i16,
-    from_now: bool,
-}
-
-impl Unit {
-    pub const SECONDS: Self = Self { ms: 1000, from_now: true };
-    pub const MILLISECONDS: Self = Self { ms: 1, from_now: true };
-    pub const UNIX_SECONDS: Self = Self { ms: 1000, from_now: false };
-    pub const UNIX_MILLISECONDS: Self = Self { ms: 1, from_now: false };
-
+impl TimeUnit {
     /// The deadline for a command that, like `SET`, takes no amount below one.
     #[inline]
     pub fn positive_deadline(self, call: &Call, amount: &[u8]) -> Result<i64, Error> {
@@ -79,18 +53,16 @@ impl Unit {
 
     #[inline]
     pub fn deadline(self, call: &Call, amount: i64) -> Result<i64, Error> {
-        let deadline_ms =
-            amount.checked_mul(self.ms.into()).and_then(|ms| ms.checked_add(self.origin_ms(call)));
+        let deadline_ms = amount
+            .checked_mul(self.step_ms())
+            .and_then(|ms| ms.checked_add(self.origin_ms(call.keys.now.ms)));
         deadline_ms.ok_or_else(|| Error::bad_expiry(call.row.name))
     }
 
     /// A deadline that has not passed, as the commands on fields give it.
     pub fn rounded_up(self, call: &Call, deadline_ms: i64) -> i64 {
-        ((deadline_ms - self.origin_ms(call)) as u64).div_ceil(self.ms as u64) as i64
-    }
-
-    fn origin_ms(self, call: &Call) -> i64 {
-        if self.from_now { call.keys.now.ms } else { 0 }
+        ((deadline_ms - self.origin_ms(call.keys.now.ms)) as u64).div_ceil(self.step_ms() as u64)
+            as i64
     }
 }
 
@@ -149,7 +121,8 @@ impl Conditions {
     }
 }
 
-fn expire(call: &mut Call, args: &[&[u8]], unit: Unit) -> CommandResult {
+fn expire(call: &mut Call, args: &[&[u8]]) -> CommandResult {
+    let KeyEffect::Expire(unit) = call.row.effect else { unreachable!("`setter` gives it") };
     let conditions = Conditions::parse(&args[3..])?;
     let deadline_ms = unit.deadline(call, args::integer(args[2])?)?;
     let allowed = call
@@ -188,13 +161,13 @@ fn persist(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     Ok(())
 }
 
-fn ttl(call: &mut Call, args: &[&[u8]], unit: Unit) -> CommandResult {
-    let step = unit.ms as u64;
+fn ttl(call: &mut Call, args: &[&[u8]], unit: TimeUnit) -> CommandResult {
+    let step = unit.step_ms() as u64;
     let answer = match call.keys.deadline_ms(args[1]) {
         None => -2,
         Some(None) => -1,
         Some(Some(deadline_ms)) => {
-            (((deadline_ms - unit.origin_ms(call)) as u64 + step / 2) / step) as i64
+            (((deadline_ms - unit.origin_ms(call.keys.now.ms)) as u64 + step / 2) / step) as i64
         }
     };
     call.reply.integer(answer);

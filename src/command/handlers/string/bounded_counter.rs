@@ -1,7 +1,7 @@
 //! `INCREX`: a counter with bounds and a lease, as rate limiters want.
 
 use super::float::LongDouble;
-use crate::command::handlers::key::expiry::{self, Unit};
+use crate::command::handlers::key::expiry;
 use crate::command::handlers::prelude::*;
 use crate::resp::{Reply, parse_integer};
 
@@ -14,11 +14,11 @@ const COMMANDS: &[Command] =
         "Adds to a number within bounds, and changes its lease.",
     )];
 
-const UNITS: &[(&str, Unit)] = &[
-    ("ex", Unit::SECONDS),
-    ("px", Unit::MILLISECONDS),
-    ("exat", Unit::UNIX_SECONDS),
-    ("pxat", Unit::UNIX_MILLISECONDS),
+const UNITS: &[(&str, TimeUnit)] = &[
+    ("ex", TimeUnit::Seconds),
+    ("px", TimeUnit::Milliseconds),
+    ("exat", TimeUnit::UnixSeconds),
+    ("pxat", TimeUnit::UnixMilliseconds),
 ];
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ struct Options<'a> {
     by_float: Option<&'a [u8]>,
     least: Option<&'a [u8]>,
     most: Option<&'a [u8]>,
-    lease: Option<(Unit, &'a [u8])>,
+    lease: Option<(TimeUnit, &'a [u8])>,
     saturate: bool,
     persist: bool,
     only_if_unleased: bool,

@@ -1,6 +1,6 @@
 //! Taking, renewing and releasing a string lock: the `SET` family, `GETEX` and `DELEX`.
 
-use crate::command::handlers::key::expiry::{self, Unit};
+use crate::command::handlers::key::expiry;
 use crate::command::handlers::prelude::*;
 use crate::resp::parse_integer;
 use crate::store::{Keyspace, Lease, Notification, Record};
@@ -19,12 +19,12 @@ const COMMANDS: &[Command] = &[
         .uses(KeyFlags::CREATES).effect(KeyEffect::SetIfAbsent)
         .doc("key value", "Stores a string if the key is free."),
     Command::new("setex", 4, STORE, Keys::FIRST, |call, args| {
-        setex(call, args, Unit::SECONDS)
+        setex(call, args, TimeUnit::Seconds)
     })
         .uses(KeyFlags::OVERWRITES).effect(KeyEffect::SetWithLease(TimeUnit::Seconds))
     .doc("key seconds value", "Stores a string with a lease."),
     Command::new("psetex", 4, STORE, Keys::FIRST, |call, args| {
-        setex(call, args, Unit::MILLISECONDS)
+        setex(call, args, TimeUnit::Milliseconds)
     })
         .uses(KeyFlags::OVERWRITES).effect(KeyEffect::SetWithLease(TimeUnit::Milliseconds))
     .doc("key milliseconds value", "Stores a string with a lease."),
@@ -72,7 +72,7 @@ struct Comparison {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Expiry {
-    Timed(Unit),
+    Timed(TimeUnit),
     Keep,
     Persist,
 }
@@ -99,10 +99,10 @@ impl Word {
             b"ifne" => comparison(false, false),
             b"ifdeq" => comparison(true, true),
             b"ifdne" => comparison(true, false),
-            b"ex" => Self::Expiry(Expiry::Timed(Unit::SECONDS)),
-            b"px" => Self::Expiry(Expiry::Timed(Unit::MILLISECONDS)),
-            b"exat" => Self::Expiry(Expiry::Timed(Unit::UNIX_SECONDS)),
-            b"pxat" => Self::Expiry(Expiry::Timed(Unit::UNIX_MILLISECONDS)),
+            b"ex" => Self::Expiry(Expiry::Timed(TimeUnit::Seconds)),
+            b"px" => Self::Expiry(Expiry::Timed(TimeUnit::Milliseconds)),
+            b"exat" => Self::Expiry(Expiry::Timed(TimeUnit::UnixSeconds)),
+            b"pxat" => Self::Expiry(Expiry::Timed(TimeUnit::UnixMilliseconds)),
             b"keepttl" => Self::Expiry(Expiry::Keep),
             b"persist" => Self::Expiry(Expiry::Persist),
             b"get" => Self::Get,
@@ -255,7 +255,7 @@ fn setnx(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     Ok(())
 }
 
-fn setex(call: &mut Call, args: &[&[u8]], unit: Unit) -> CommandResult {
+fn setex(call: &mut Call, args: &[&[u8]], unit: TimeUnit) -> CommandResult {
     let deadline_ms = unit.positive_deadline(call, args[2])?;
     store(call, args[1], args[3], Lease::Until(deadline_ms));
     call.reply.ok();
