@@ -1,0 +1,124 @@
+"""Tells the server where each test begins and ends, and fails the test that drew a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pytest
+from _pytest import runner
+
+from ._connection import Client, LockyardError
+from ._source import register_fixture, register_test
+from ._yard import Yard
+
+
+@dataclass
+class _Test:
+    # It ran beside another test, so a finding could be either's.
+    overlapped: bool
+    call_report: pytest.TestReport | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+class Marking:
+    def __init__(self, config: pytest.Config, control: Client, yard: Yard) -> None:
+        self._control = control
+        self._yard = yard
+        self._yard_is_lent = False
+        self._running: dict[str, _Test] = {}
+        self._held_back: dict[pytest.Item, pytest.TestReport] = {}
+        # No hook can hold a report back. Taking over pytest_runtest_protocol would, but would shut
+        # out the plugins that rerun tests.
+        self._call_and_report = runner.call_and_report
+        patch = pytest.MonkeyPatch()
+        patch.setattr(runner, "call_and_report", self._report_the_call_after_teardown)
+        config.add_cleanup(patch.undo)
+
+    def lend_yard(self) -> Yard:
+        self._yard_is_lent = True
+        return self._yard
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if isinstance(item, pytest.Function):
+            register_test(item.function, item.originalname)
+        self._running.pop(item.nodeid, None)
+        for other in self._running.values():
+            other.overlapped = True
+        self._running[item.nodeid] = _Test(overlapped=bool(self._running))
+        self._control.call("YARD.TEST", "BEGIN", item.nodeid)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        register_fixture(fixturedef.func)
+
+    # First, so that the fixtures' tear-down meets no fault and no dead node.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        test = self._running.get(item.nodeid)
+        if test and self._yard_is_lent:
+            try:
+                unfired = self._yard._restore()
+                test.problems += [f"The fault `{fault}` never fired." for fault in unfired]
+            except LockyardError as error:
+                # Raised, it would keep the fixtures from being torn down.
+                test.problems.append(f"lockyard: {error}")
+            self._yard_is_lent = False
+
+    # Outermost, so that pytest has already decided on skips and expected failures.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "call" and item.nodeid in self._running:
+            self._running[item.nodeid].call_report = report
+        elif report.when == "teardown" and item.nodeid in self._running:
+            self._end(self._running.pop(item.nodeid), item, report)
+        return report
+
+    def _end(self, test: _Test, item: pytest.Item, teardown: pytest.TestReport) -> None:
+        call = test.call_report
+        # What these drew is left for the end of the run.
+        if test.overlapped or not call or (call.skipped and not hasattr(call, "wasxfail")):
+            return
+        try:
+            answer = self._control.call("YARD.TEST", "END", "EXPLAIN")
+        except LockyardError as error:
+            answer = f"lockyard: {error}"
+        problems = test.problems if answer == "OK" else [answer.rstrip(), *test.problems]
+        if problems:
+            _fail(call if item in self._held_back else teardown, "\n\n".join(problems))
+
+    def _report_the_call_after_teardown(
+        self,
+        item: pytest.Item,
+        when: Literal["setup", "call", "teardown"],
+        log: bool = True,
+        **options: Any,
+    ) -> pytest.TestReport:
+        """A finding is known only after tear-down, and should show as FAILED and not as ERROR."""
+        if when == "setup":
+            return self._call_and_report(item, when, log, **options)
+        if when == "call":
+            self._held_back[item] = self._call_and_report(item, when, False, **options)
+            return self._held_back[item]
+        try:
+            report = self._call_and_report(item, when, False, **options)
+        finally:
+            call = self._held_back.pop(item, None)
+            if call and log:
+                item.ihook.pytest_runtest_logreport(report=call)
+        if log:
+            item.ihook.pytest_runtest_logreport(report=report)
+        return report
+
+
+def _fail(report: pytest.TestReport, explanation: str) -> None:
+    if not report.passed:
+        report.sections.append(("lockyard", explanation))
+        return
+    report.outcome = "skipped" if hasattr(report, "wasxfail") else "failed"
+    report.longrepr = explanation

@@ -1,0 +1,68 @@
+"""What pytest loads in every run: the options and the fixture. `_session` has the rest."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pytest
+
+from ._connection import LockyardError
+from ._yard import Yard
+
+if TYPE_CHECKING:
+    from ._session import Session
+
+SESSION = "lockyard-session"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("lockyard")
+    summary = "run the tests against lockyard, and fail those that show a locking bug"
+    group.addoption("--lockyard", action="store_true", default=None, help=summary)
+    group.addoption(
+        "--no-lockyard",
+        action="store_false",
+        default=None,
+        dest="lockyard",
+        help="do not, whatever the settings say",
+    )
+    parser.addini("lockyard", summary, type="bool", default=False)
+    parser.addini("lockyard_options", "the server's flags, as `lockyard run` takes them", "args")
+    parser.addini(
+        "lockyard_redirect",
+        "each HOST:PORT whose redis-py connections go to lockyard instead",
+        type="args",
+        default=["localhost:6379"],
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    wanted = early_config.known_args_namespace.lockyard
+    if early_config.getini("lockyard") if wanted is None else wanted:
+        from ._session import Session
+
+        try:
+            early_config.pluginmanager.register(Session(early_config), SESSION)
+        except LockyardError as error:
+            raise pytest.UsageError(f"lockyard: {error}") from None
+
+
+@pytest.hookimpl(specname="pytest_load_initial_conftests")
+def pytest_load_initial_conftests_again(early_config: pytest.Config) -> None:
+    """Plugins such as pytest-env ask to be first too, and may have set REDIS_URL since."""
+    session: Session | None = early_config.pluginmanager.get_plugin(SESSION)
+    if session:
+        session.export_variables()
+
+
+@pytest.fixture
+def yard(pytestconfig: pytest.Config) -> Yard:
+    """Moves lockyard's clock, stages faults, and expects findings."""
+    session: Session | None = pytestconfig.pluginmanager.get_plugin(SESSION)
+    if not session:
+        message = (
+            "the `yard` fixture needs `pytest --lockyard`, or `lockyard = true` in the settings"
+        )
+        pytest.fail(message, pytrace=False)
+    return session.yard()
