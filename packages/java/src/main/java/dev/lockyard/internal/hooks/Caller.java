@@ -1,0 +1,133 @@
+package dev.lockyard.internal.hooks;
+
+import dev.lockyard.internal.server.Resp;
+import java.lang.StackWalker.StackFrame;
+import java.lang.reflect.Proxy;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+
+/** Reads from the stack who asks for a command, and says so as a {@code YARD.FROM} request. */
+final class Caller {
+    /** Most stacks reach the test within this many frames, which are then fetched at once. */
+    private static final int USUAL_DEPTH = 16;
+    static final StackWalker WALKER =
+            StackWalker.getInstance(Set.of(StackWalker.Option.RETAIN_CLASS_REFERENCE), USUAL_DEPTH);
+    private static final long PID = ProcessHandle.current().pid();
+
+    /** The library's method that the user's code called. */
+    private StackFrame entry;
+    /** The innermost of the user's frames that has a line, and the next such one. */
+    private StackFrame site;
+    private StackFrame outerSite;
+    /** The frame of the test or its set-up, if the thread is in one. */
+    private StackFrame testFrame;
+    private String origin = "library";
+    private boolean hasUserFrame;
+    private boolean isWithinTestClasses = true;
+
+    private Caller() {}
+
+    /** Null if the stack does not tell. */
+    static byte[] describe() {
+        return WALKER.walk(stack -> new Caller().read(stack));
+    }
+
+    private byte[] read(Stream<StackFrame> stack) {
+        for (Iterator<StackFrame> frames = stack.iterator(); testFrame == null && frames.hasNext(); ) {
+            StackFrame frame = frames.next();
+            CodeKind kind = CodeKind.of(frame.getDeclaringClass());
+            if (kind == CodeKind.RUNNER) {
+                break;
+            } else if (kind == CodeKind.USER) {
+                readUserFrame(frame);
+            } else if (!hasUserFrame && (kind == CodeKind.DEFERRED || completesAFuture(frame))) {
+                return null;
+            } else if (!hasUserFrame && kind == CodeKind.LIBRARY) {
+                entry = frame;
+            }
+        }
+        return request();
+    }
+
+    private static boolean completesAFuture(StackFrame frame) {
+        return frame.getDeclaringClass() == CompletableFuture.class && frame.getMethodName().equals("postComplete");
+    }
+
+    private void readUserFrame(StackFrame frame) {
+        String testOrigin = TestCode.origin(frame);
+        if (!hasUserFrame) {
+            origin = testOrigin == null ? "app" : testOrigin;
+            hasUserFrame = true;
+        } else if (isWithinTestClasses && TestCode.SETUP.equals(testOrigin)) {
+            // A helper that the set-up calls is set-up too. One that a test calls may be the code under test.
+            origin = testOrigin;
+        }
+        isWithinTestClasses &= TestCode.isTestClass(frame.getDeclaringClass());
+        if (testOrigin != null) {
+            testFrame = frame;
+        }
+        // The proxy that Spring generates for a bean is the application's, but has no lines.
+        if (outerSite == null && frame.getLineNumber() > 0 && frame.getFileName() != null) {
+            if (site == null) {
+                site = frame;
+            } else {
+                outerSite = frame;
+            }
+        }
+    }
+
+    private byte[] request() {
+        Thread thread = Thread.currentThread();
+        boolean isOneFlow = hasUserFrame && !isEventLoop(thread);
+        boolean showsOuterSite = outerSite != null && outerSite != testFrame;
+        String[] words = {
+            "YARD.FROM",
+            isOneFlow ? PID + ":" + thread.getId() : "",
+            thread.getName(),
+            origin,
+            isOneFlow ? call() : "",
+            site == null ? "" : site.getFileName(),
+            site == null ? "0" : Integer.toString(site.getLineNumber()),
+            site == null ? "" : className(site) + "." + TestCode.enclosingMethod(site.getMethodName()),
+            hasUserFrame ? methods() : "",
+            showsOuterSite ? outerSite.getFileName() : null,
+            showsOuterSite ? Integer.toString(outerSite.getLineNumber()) : null,
+        };
+        return Resp.request(showsOuterSite ? words : Arrays.copyOf(words, words.length - 2));
+    }
+
+    private static boolean isEventLoop(Thread thread) {
+        String type = thread.getClass().getName();
+        return type.startsWith("io.netty.") || type.startsWith("reactor.");
+    }
+
+    /** Empty outside a test's frames: two requests on a web server's thread cannot be told apart. */
+    private String call() {
+        if (testFrame == null) {
+            return "";
+        }
+        return TestCode.testNumber() + ":" + testFrame.getMethodName() + ":" + testFrame.getByteCodeIndex();
+    }
+
+    private String methods() {
+        StringBuilder names = new StringBuilder();
+        for (StackFrame frame : new StackFrame[] {entry, site, outerSite}) {
+            if (frame != null) {
+                names.append(names.length() == 0 ? "" : " ").append(className(frame)).append('.');
+                // Kotlin allows spaces in a name.
+                names.append(frame.getMethodName().replace(' ', '_'));
+                names.append(RedissonWaits.isWaitingTryLock(frame) ? "Waiting" : "");
+            }
+        }
+        return names.toString();
+    }
+
+    private static String className(StackFrame frame) {
+        Class<?> type = frame.getDeclaringClass();
+        String typeName = (Proxy.isProxyClass(type) ? type.getInterfaces()[0] : type).getName();
+        return typeName.substring(typeName.lastIndexOf('.') + 1);
+    }
+}

@@ -1,0 +1,38 @@
+package dev.lockyard.internal.hooks;
+
+import dev.lockyard.internal.server.Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The addresses that are lockyard's. Any other server would answer {@code YARD.FROM}, and so shift every reply. */
+public final class KnownServers {
+    private static final Map<Integer, InetAddress> HOSTS_BY_PORT = new ConcurrentHashMap<>();
+
+    private KnownServers() {}
+
+    public static void add(List<Address> addresses) {
+        for (Address address : addresses) {
+            HOSTS_BY_PORT.put(address.port, address.toSocketAddress().getAddress());
+        }
+    }
+
+    static boolean contains(SocketAddress address) {
+        if (!(address instanceof InetSocketAddress)) {
+            return false;
+        }
+        InetSocketAddress given = (InetSocketAddress) address;
+        InetAddress ours = HOSTS_BY_PORT.get(given.getPort());
+        if (ours == null) {
+            return false;
+        }
+        InetAddress host = given.isUnresolved()
+                ? new InetSocketAddress(given.getHostString(), given.getPort()).getAddress()
+                : given.getAddress();
+        // A client that is given "localhost" may try ::1 before 127.0.0.1.
+        return ours.equals(host) || host != null && host.isLoopbackAddress() && ours.isLoopbackAddress();
+    }
+}

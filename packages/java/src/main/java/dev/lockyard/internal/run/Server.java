@@ -1,0 +1,80 @@
+package dev.lockyard.internal.run;
+
+import dev.lockyard.internal.hooks.KnownServers;
+import dev.lockyard.internal.server.Address;
+import dev.lockyard.internal.server.Companion;
+import dev.lockyard.internal.server.Control;
+import dev.lockyard.internal.server.Endpoints;
+import dev.lockyard.internal.server.Verdict;
+import java.util.List;
+
+/** A companion and its yard, in which tests are marked. */
+public final class Server {
+    private static final String PARALLEL_TESTS = "(tests in parallel)";
+
+    private final Companion companion;
+    private final Endpoints endpoints;
+    private final Control control;
+
+    private int runningTests;
+    private boolean testsOverlap;
+
+    Server(List<String> flags) {
+        companion = new Companion(flags);
+        endpoints = companion.endpoints();
+        control = connect(endpoints);
+    }
+
+    boolean hasOwnVerdict() {
+        return companion.hasOwnVerdict();
+    }
+
+    public Endpoints endpoints() {
+        return endpoints;
+    }
+
+    public Control control() {
+        return control;
+    }
+
+    public void exportVariables() {
+        companion.exportVariables();
+    }
+
+    /** Begins a test in the yard that all share. */
+    public synchronized RunningTest beginTest(String name) {
+        testsOverlap = runningTests > 0;
+        control.send("YARD.TEST", "BEGIN", testsOverlap ? PARALLEL_TESTS : name);
+        runningTests++;
+        return new RunningTest(endpoints, control, this::endTest);
+    }
+
+    public RunningTest beginTestInPrivateYard(String name) {
+        List<?> nodes = (List<?>) control.send("YARD.NEW", name);
+        Endpoints yard;
+        try (Control first = new Control(new Address((String) nodes.get(0)), endpoints.password)) {
+            yard = endpoints.ofPrivateYard((List<?>) first.send("YARD.ADDRESSES"));
+        }
+        Control yardControl = connect(yard);
+        return new RunningTest(yard, yardControl, () -> {
+            yardControl.close();
+            return control.send("YARD.DROP", name, "EXPLAIN");
+        });
+    }
+
+    Verdict stop() {
+        control.close();
+        return companion.stop();
+    }
+
+    /** A finding of tests that overlap may be any one's, so it is left to fail the run. */
+    private synchronized Object endTest() {
+        runningTests--;
+        return testsOverlap ? RunningTest.PASSED : control.send("YARD.TEST", "END", "EXPLAIN");
+    }
+
+    private static Control connect(Endpoints yard) {
+        KnownServers.add(yard.all());
+        return new Control(yard.control, yard.password);
+    }
+}

@@ -1,0 +1,42 @@
+package dev.lockyard.internal.server;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.JarURLConnection;
+import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Locale;
+import java.util.Optional;
+
+/** The programs and libraries inside the jar, which must be unpacked to be run. */
+final class NativeFiles {
+    static final String PLATFORM = System.getProperty("os.name").toLowerCase(Locale.ROOT).replace("mac os x", "darwin")
+            + "-" + System.getProperty("os.arch").replace("amd64", "x86_64");
+
+    private NativeFiles() {}
+
+    /** Empty if the jar has no such file for this platform. */
+    static Optional<Path> unpack(String name) throws IOException {
+        URL resource = NativeFiles.class.getResource("/dev/lockyard/native/" + PLATFORM + "/" + name);
+        if (resource == null) {
+            return Optional.empty();
+        }
+        JarURLConnection entry = (JarURLConnection) resource.openConnection();
+        Path file = BuildFolder.resolve("lockyard-native")
+                .resolve(Long.toHexString(entry.getJarEntry().getCrc()))
+                .resolve(name);
+        if (!Files.isExecutable(file)) {
+            // Forks start together, so none may see another's half-written file.
+            Path draft = Files.createDirectories(file.getParent()).resolve(name + "." + ProcessHandle.current().pid());
+            try (InputStream content = entry.getInputStream()) {
+                Files.copy(content, draft, StandardCopyOption.REPLACE_EXISTING);
+            }
+            Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rwxr-xr-x"));
+            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        }
+        return Optional.of(file);
+    }
+}
