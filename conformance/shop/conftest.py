@@ -1,4 +1,4 @@
-"""Runs of the shop's own tests. Each costs a start of Spring, so each is made once."""
+"""Runs of the shop's own tests. Each costs a start of Spring, so each is made only once."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from support.yard import ON_LOCKYARD
 SHOP = Path(__file__).parent
 # Only a run that hangs takes this long.
 RUN_SECONDS_MAX = 600
+BUGGY = "-Dspring.profiles.active=buggy"
 
 
 @dataclass(frozen=True)
@@ -21,24 +22,21 @@ class Run:
     status: int
     output: str
     cases: list[Case]
-    # The auditor's JSON report; None on Redis.
-    report: dict | None
+    # The auditor's JSON reports, one for each server. There are none on Redis.
+    reports: list[dict]
 
     @property
     def failed(self) -> set[str]:
         return {case.name for case in self.cases if case.fault}
 
 
-def run_tests(folder: Path, *options: str) -> Run:
-    command = ["mvn", "--batch-mode", "--offline", "surefire:test", f"-Dshop.reports={folder}"]
-    report = folder / "audit.json"
-    if ON_LOCKYARD:
-        command = [os.environ["LOCKYARD"], "run", "--audit", "--report", report, "--", *command]
+def run_tests(folder: Path, command: list, **variables: str) -> Run:
+    # Without $LOCKYARD, the package takes the binary inside it.
+    inherited = {name: value for name, value in os.environ.items() if "LOCKYARD" not in name}
     process = subprocess.run(
-        [*command, *options],
+        command,
         cwd=SHOP,
-        # `lockyard run` replaces this with the address of its own server.
-        env={**os.environ, "REDIS_URL": f"redis://{os.environ['REDIS_ADDRESS']}"},
+        env={**inherited, **variables},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -46,23 +44,51 @@ def run_tests(folder: Path, *options: str) -> Run:
     )
     cases = read_cases(folder)
     assert cases, process.stdout
-    audit = json.loads(report.read_text(encoding="utf-8")) if ON_LOCKYARD else None
-    return Run(process.returncode, process.stdout, cases, audit)
+    reports = [json.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*.json")]
+    return Run(process.returncode, process.stdout, cases, reports)
+
+
+def run_maven(folder: Path, *options: str) -> Run:
+    command = ["mvn", "--batch-mode", "--offline", "surefire:test", f"-Dshop.reports={folder}"]
+    if not ON_LOCKYARD:
+        redis = f"redis://{os.environ['REDIS_ADDRESS']}"
+        return run_tests(folder, [*command, "-Dlockyard.enabled=false"], REDIS_URL=redis)
+    report = f"--report {folder}/audit-{{pid}}.json"
+    return run_tests(folder, [*command, *options], LOCKYARD_OPTIONS=report)
 
 
 @pytest.fixture(scope="session")
 def mended(tmp_path_factory):
-    """Every test, as a plain `mvn test` runs them."""
-    return run_tests(tmp_path_factory.mktemp("mended"))
+    """Every test, by Maven. On lockyard it has two forks, which on Redis would wipe each other."""
+    return run_maven(tmp_path_factory.mktemp("mended"), "-DforkCount=2")
 
 
 @pytest.fixture(scope="session")
 def buggy_single_threaded(tmp_path_factory):
+    """By plain Maven."""
     folder = tmp_path_factory.mktemp("single-threaded")
-    return run_tests(folder, "-Dspring.profiles.active=buggy", "-DexcludedGroups=contention")
+    return run_maven(folder, BUGGY, "-DexcludedGroups=contention")
 
 
 @pytest.fixture(scope="session")
 def buggy_contended(tmp_path_factory):
+    """By JUnit's console launcher, under `lockyard run`."""
     folder = tmp_path_factory.mktemp("contended")
-    return run_tests(folder, "-Dspring.profiles.active=buggy", "-Dgroups=contention")
+    libraries = (SHOP / "target" / "class-path.txt").read_text(encoding="utf-8")
+    (launcher,) = (SHOP / "target").glob("junit-platform-console-standalone-*.jar")
+    command = [
+        *(os.environ["LOCKYARD"], "run", "--audit", "--report", folder / "audit.json", "--"),
+        *(
+            "java",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            BUGGY,
+            "-jar",
+            launcher,
+            "execute",
+        ),
+        *("--class-path", f"target/test-classes:target/classes:{libraries}"),
+        *("--select-class", "shop.ContentionTest", "--include-engine", "junit-jupiter"),
+        *("--reports-dir", folder),
+    ]
+    return run_tests(folder, command)

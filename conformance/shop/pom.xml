@@ -45,6 +45,12 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>dev.lockyard</groupId>
+      <artifactId>lockyard-junit</artifactId>
+      <version>0.1.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import pytest
 
-FAILED_AUDIT = 66
-
 
 class Mistake(NamedTuple):
     name: str
@@ -45,12 +43,16 @@ CONTENDED = [
 ]
 
 
+def findings(run):
+    return [finding for report in run.reports for finding in report["findings"]]
+
+
 def entries(run):
-    return run.report["findings"] + run.report["advice"]
+    return findings(run) + [advice for report in run.reports for advice in report["advice"]]
 
 
 def assert_named(run, mistake):
-    said = run.report["findings"] if mistake.firm else entries(run)
+    said = findings(run) if mistake.firm else entries(run)
     assert mistake.rule in {entry["rule"] for entry in said if mistake.owns(entry)}, run.output
 
 
@@ -63,9 +65,11 @@ def assert_nothing_else_is_named(run, mistakes):
     assert not others, run.output
 
 
-def test_single_threaded_tests_pass_on_the_buggy_shop_and_the_audit_fails(buggy_single_threaded):
-    assert not buggy_single_threaded.failed, buggy_single_threaded.output
-    assert buggy_single_threaded.status == FAILED_AUDIT, buggy_single_threaded.output
+def test_only_the_single_threaded_tests_that_drew_a_finding_fail(buggy_single_threaded):
+    run = buggy_single_threaded
+    failed = {".".join(name.split(".")[-2:]) for name in run.failed}
+    assert failed == {test for finding in findings(run) for test in finding["tests"]}, run.output
+    assert run.status != 0, run.output
 
 
 @pytest.mark.parametrize("mistake", SINGLE_THREADED, ids=lambda mistake: mistake.name)
@@ -91,5 +95,5 @@ def test_contention_shows_nothing_else(buggy_contended):
 
 
 def test_the_mended_shop_draws_no_finding(mended):
-    assert mended.report["outcome"] == "passed", mended.output
-    assert mended.report["findings"] == [], mended.output
+    assert [report["outcome"] for report in mended.reports] == ["passed", "passed"], mended.output
+    assert findings(mended) == [], mended.output
