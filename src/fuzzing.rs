@@ -5,6 +5,7 @@ pub use crate::config::fuzz as config;
 pub use crate::hyperloglog::fuzz as hyperloglog;
 pub use crate::script::{fuzz_libraries as lua_libraries, fuzz_plans as script_plans};
 pub use crate::store::payload::fuzz as payloads;
+pub use crate::watch::fuzz as captures;
 
 use crate::resp::parse_in_reads;
 
@@ -18,6 +19,7 @@ pub fn requests(data: &[u8]) {
 fn every_target_replays_its_corpus() {
     let targets = [
         ("requests", requests as fn(&[u8])),
+        ("captures", captures),
         ("config", config),
         ("acl_rules", acl_rules),
         ("hyperloglog", hyperloglog),

@@ -39,6 +39,7 @@ mod script;
 mod server;
 mod store;
 mod tls;
+mod watch;
 mod yard;
 
 #[cfg(fuzzing)]

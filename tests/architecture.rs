@@ -22,6 +22,7 @@ const LAYERS: &[&str] = &[
     "server",
     "audit",
     "yard",
+    "watch",
     "api",
     "cli",
     "fuzzing",

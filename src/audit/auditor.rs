@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use super::decode::Decoder;
 use super::engine::Engine;
 use super::event::{Ending, Hasher, YardId};
+use super::recognize::{Evidence, may_name_lock};
 use super::report::{CommandEnd, Destination, Report, Traffic};
-use super::state::{ClientState, InjectedFault};
+use super::state::{ClientState, InjectedFault, RunState, YardState};
 use crate::config::AuditOptions;
 use crate::node::audit::{AuditSink, CommandSink, Executed, Expired};
 use crate::node::unsupported::UnsupportedCommands;
@@ -19,6 +20,7 @@ struct Shared {
     hasher: Hasher,
     /// Those that ended no step, and so were counted without the engine.
     other_commands: AtomicU64,
+    hides_values: AtomicBool,
     unsupported: Arc<UnsupportedCommands>,
     destinations: Vec<Destination>,
 }
@@ -39,6 +41,7 @@ impl Auditor {
             hasher: engine.hasher(),
             engine: Mutex::new(engine),
             other_commands: AtomicU64::new(0),
+            hides_values: AtomicBool::new(false),
             unsupported,
             destinations: destinations.collect::<Result<_, _>>()?,
         })))
@@ -61,7 +64,8 @@ impl Auditor {
     }
 
     fn report(&self, ending: Ending) -> Report {
-        let snapshot = self.0.engine.lock().snapshot(ending);
+        let mut snapshot = self.0.engine.lock().snapshot(ending);
+        snapshot.hides_values = self.0.hides_values.load(Ordering::Relaxed);
         let commands = snapshot.commands + self.0.other_commands.load(Ordering::Relaxed);
         let traffic = Traffic { commands, steps: snapshot.steps };
         Report::new(snapshot, traffic, &self.0.unsupported)
@@ -77,6 +81,11 @@ impl Auditor {
     /// Adds a companion's options to the run's.
     pub fn adopt(&self, options: &AuditOptions) -> Result<(), String> {
         self.0.engine.lock().adopt(options)
+    }
+
+    /// Its reports are to show keys, leases and the tokens of locks, and no other value.
+    pub fn hide_values(&self) {
+        self.0.hides_values.store(true, Ordering::Relaxed);
     }
 
     /// `YARD.AUDIT RESET`.
@@ -148,6 +157,56 @@ impl YardAudit {
     pub fn explain_at_close(&self, unfired_rules: &[String]) -> Option<String> {
         let failures = self.engine().test_failures(self.id, Ending::Run, unfired_rules);
         failures.explain()
+    }
+}
+
+/// For a server that is watched from outside. Those that forget give how many holders that was.
+impl YardAudit {
+    fn follow<T: Default>(&self, work: impl FnOnce(&mut YardState, &mut RunState<'_>) -> T) -> T {
+        let mut result = T::default();
+        self.engine().follow(self.id, |state, cx| result = work(state, cx));
+        result
+    }
+
+    pub fn forget_key(&self, db: usize, key: &[u8]) -> u64 {
+        self.follow(|state, cx| state.forget_key(cx, cx.hasher.key(db, key)))
+    }
+
+    pub fn forget_keys(&self) -> u64 {
+        self.follow(|state, cx| state.forget_keys(cx, |_| true))
+    }
+
+    /// Forgets data, and locks that are not whole keys. Gives the names of the others too.
+    pub fn keep_only_locks(&self) -> (Vec<(usize, Vec<u8>)>, u64) {
+        self.follow(|state, cx| {
+            let hasher = cx.hasher;
+            let holders = state.forget_keys(cx, |lock| hasher.key(lock.db, &lock.name) != lock.id);
+            (state.lock_names(), holders)
+        })
+    }
+
+    /// The key was used in a step that we are not told of.
+    pub fn note_unjudged(&self, key: &[u8]) {
+        if may_name_lock(key) {
+            self.follow(|_, cx| cx.patterns.note_unjudged(key));
+        }
+    }
+
+    /// The key's holder may in truth have been refused.
+    pub fn note_presumed(&self, db: usize, key: &[u8]) {
+        self.follow(|state, cx| state.note_presumed(cx.hasher.key(db, key)));
+    }
+
+    /// What a single step that we missed could have cleared is only advice from now on.
+    pub fn note_missed_evidence(&self, has_independent_nodes: bool) {
+        let mut missed = Evidence::BACKS_OFF | Evidence::TOKEN_REUSED;
+        missed.set(Evidence::REDLOCK, has_independent_nodes);
+        self.follow(|_, cx| cx.patterns.missed |= missed);
+    }
+
+    /// These clients, each a node and an id, outlive the run.
+    pub fn stop_awaiting(&self, clients: &[(usize, u64)]) {
+        self.follow(|state, _| state.stop_awaiting_clients(clients));
     }
 }
 

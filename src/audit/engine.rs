@@ -357,6 +357,7 @@ impl Engine {
             commands: self.commands,
             steps: run.steps,
             fail_on: self.fail_on,
+            hides_values: false,
         }
     }
 

@@ -31,4 +31,5 @@ mod state;
 mod text;
 
 pub use auditor::{Auditor, YardAudit};
+pub use decode::{Outline, outline};
 pub use state::InjectedFault;

@@ -15,6 +15,12 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// Prints a subcommand's help, or what is wrong with its arguments.
+    pub fn after_printing(message: &clap::Error) -> Self {
+        let _ = message.print();
+        Self::Status(if message.use_stderr() { status::OWN_FAILURE } else { status::SUCCESS })
+    }
+
     pub fn perform(self) -> ExitCode {
         match self {
             Self::Status(status) => status.into(),

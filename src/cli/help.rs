@@ -9,6 +9,7 @@ Usage:
   lockyard [FILE] [OPTIONS]                     Serve until SIGINT, SIGTERM or SHUTDOWN
   lockyard run [FILE] [OPTIONS] -- COMMAND...   Serve on free ports for as long as COMMAND runs
   lockyard lock [OPTIONS] KEY -- COMMAND...     Run COMMAND under a lock; see 'lockyard lock --help'
+  lockyard watch [OPTIONS] URL | CAPTURE        Audit a real Redis; see 'lockyard watch --help'
   lockyard --help | --version
 
 FILE is a redis.conf, or - for standard input. Each option is also a directive there.

@@ -10,6 +10,7 @@ mod job;
 mod lock;
 mod monotonic;
 mod output;
+mod remote;
 mod run;
 mod serve;
 mod shutdown;
@@ -17,6 +18,7 @@ mod startup;
 mod status;
 mod subprocess;
 mod template;
+mod watch;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -32,6 +34,7 @@ pub fn command_line() -> ExitCode {
         Some("run") => (run::run(rest), status::OWN_FAILURE),
         Some("companion") => (companion::companion(rest), status::OWN_FAILURE),
         Some("lock") => (lock::lock(rest), status::OWN_FAILURE),
+        Some("watch") => (watch::watch(rest), status::OWN_FAILURE),
         Some(job::SUPERVISOR_MODE) => (job::supervise(rest), status::OWN_FAILURE),
         Some(daemon::MODE) => (serve::serve_as_daemon(rest), status::CANNOT_SERVE),
         _ => (serve::serve(&arguments), status::CANNOT_SERVE),

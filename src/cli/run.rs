@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use super::exit::{Exit, ExitResult};
 use super::flags::{self, Request};
 use super::job::Job;
-use super::output::{print, say};
+use super::output::print;
 use super::shutdown;
 use super::startup::{PidFile, raise_open_files_limit, start_server};
 use super::status;
@@ -53,11 +53,5 @@ pub fn run(arguments: &[OsString]) -> ExitResult {
     let ended = waiter.join().expect("waiting does not panic");
     let verdict =
         stopped.report(Some(ended.as_ref().map_or(status::OWN_FAILURE, |ended| ended.status)));
-    let ended = ended?;
-    if let Some(signal) = ended.interrupted_by {
-        verdict.map_or_else(say, drop);
-        return Ok(Exit::Signal(signal));
-    }
-    let verdict = verdict?;
-    Ok(Exit::Status(if ended.status == status::SUCCESS { verdict } else { ended.status }))
+    shutdown::exit_after(&ended?, verdict)
 }

@@ -6,6 +6,9 @@
 use super::key_effect::KeyEffect;
 use super::sender::Sender;
 
+/// Stands for a reply that another server gave, and its `MONITOR` did not show.
+pub const REPLY_NOT_SHOWN: &[u8] = b"+(not shown)\r\n";
+
 pub trait AuditSink: Send + Sync {
     /// The sink for one connection's commands. It holds the script or transaction under way.
     fn connection(&self) -> Box<dyn CommandSink>;

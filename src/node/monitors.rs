@@ -27,17 +27,21 @@ impl Monitors {
     }
 
     pub fn feed(&self, micros: i64, db: usize, source: &str, args: &[&[u8]]) {
-        let mut line = format!("+{}.{:06} [{db} {source}]", micros / 1_000_000, micros % 1_000_000)
-            .into_bytes();
-        for arg in args {
-            line.extend(b" \"");
-            arg.iter().for_each(|byte| escape(*byte, &mut line));
-            line.push(b'"');
-        }
-        line.extend(b"\r\n");
-        let line = Bytes::from(line);
+        let line = Bytes::from(line(micros, db, source, args));
         self.clients.lock().iter().for_each(|client| client.post(Mail::Push(line.clone())));
     }
+}
+
+pub fn line(micros: i64, db: usize, source: &str, args: &[&[u8]]) -> Vec<u8> {
+    let mut line =
+        format!("+{}.{:06} [{db} {source}]", micros / 1_000_000, micros % 1_000_000).into_bytes();
+    for arg in args {
+        line.extend(b" \"");
+        arg.iter().for_each(|byte| escape(*byte, &mut line));
+        line.push(b'"');
+    }
+    line.extend(b"\r\n");
+    line
 }
 
 /// Redis's spelling, which clients parse: it is Rust's but for these three.

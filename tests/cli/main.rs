@@ -13,3 +13,4 @@ mod serve;
 mod signals;
 mod terminal;
 mod tls;
+mod watch;

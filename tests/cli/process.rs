@@ -90,6 +90,18 @@ impl Process {
         line.unwrap_or_else(|| panic!("no output: {:?}", self.errors.by_ref().collect::<Vec<_>>()))
     }
 
+    /// Reads standard error up to a line that has these words.
+    #[track_caller]
+    pub fn await_error_line(&mut self, words: &str) {
+        let mut lines = Vec::new();
+        let found = self
+            .errors
+            .by_ref()
+            .inspect(|line| lines.push(line.clone()))
+            .any(|line| line.contains(words));
+        assert!(found, "no {words:?} in {lines:?}");
+    }
+
     pub fn type_line(&mut self, line: &str) {
         writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
     }

@@ -1,4 +1,4 @@
-//! `lock` and `run` over TLS.
+//! `lock`, `run` and `watch` over TLS.
 
 use crate::certificates::Certificates;
 use crate::process::{BINARY, Finished, Process, Server, lockyard};
@@ -37,6 +37,20 @@ fn lock_logs_in_over_tls_and_follows_a_cluster() {
     lock(&url, &["--cacert", &key]).assert_said(125, "no certificate");
     lock(&format!("redis://{address}"), &["--cacert", &ca])
         .assert_said(125, "need a rediss:// URL");
+}
+
+#[test]
+fn watch_logs_in_over_tls() {
+    let files = Certificates::new();
+    let options = [server_options(&files), vec!["--requirepass=pw".into()]].concat();
+    let server = Server::start(&options.iter().map(String::as_str).collect::<Vec<_>>());
+    let [ca, certificate, key] =
+        ["ca.crt", "worker.crt", "worker.key"].map(|file| files.path(file));
+    let url = format!("rediss://:pw@{}", server.address);
+    let mut watch =
+        lockyard(&["watch", &url, "--cacert", &ca, "--cert", &certificate, "--key", &key]);
+    let finished = Finished::of(watch.args(["--", "true"]));
+    assert!(finished.status == Some(67) && finished.errors[0].contains("watching"), "{finished:?}");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::options;
 use super::reply::SeenReply;
 use super::step::{ScriptCall, Step, StepKind};
 use crate::audit::event::{Connection, Hasher, YardId};
-use crate::node::audit::Executed;
+use crate::node::audit::{Executed, REPLY_NOT_SHOWN};
 use crate::node::key_effect::KeyEffect;
 
 pub struct Decoder {
@@ -49,7 +49,7 @@ impl Decoder {
             now_ms: command.now_ms,
             script: is_script.then(|| ScriptCall::new(command.args, command.details)),
             in_transaction: command.in_transaction || command.effect == KeyEffect::Exec,
-            answered_nil: reply.is_nil(),
+            answered_nil: (command.reply != REPLY_NOT_SHOWN).then(|| reply.is_nil()),
             blocks: reply.waits(),
             parts: &self.step,
         });

@@ -9,10 +9,12 @@ mod command;
 mod decoder;
 mod operation;
 mod options;
+mod outline;
 mod reply;
 mod step;
 
 pub use access::{Failure, KeyAccess, Write};
 pub use decoder::Decoder;
 pub use operation::{Expiry, SetCondition};
+pub use outline::{Outline, outline};
 pub use step::{Step, StepKind};

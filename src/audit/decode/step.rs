@@ -44,7 +44,8 @@ pub struct Step<'a> {
     pub script: Option<ScriptCall<'a>>,
     /// It is a transaction, or a script inside one.
     pub in_transaction: bool,
-    pub answered_nil: bool,
+    /// `None` if the reply is not known.
+    pub answered_nil: Option<bool>,
     /// It has not been answered yet.
     pub blocks: bool,
     pub(super) parts: &'a StepBuilder,

@@ -65,6 +65,8 @@ pub struct Hold {
     pub shared: bool,
     /// It cut its own lease short or stored something else, and so means the key to stay.
     pub means_to_leave: bool,
+    /// Its key was taken to be free, on a watched server. The attempt may have been refused.
+    pub is_presumed: bool,
     /// Its connection was refused during the hold before.
     pub won_by_retry: bool,
     /// The latest event that gave it a lease, and when that was.

@@ -228,6 +228,11 @@ impl Abandonment<'_> {
         self.expiry.is_none() && self.ending == Ending::Test
     }
 
+    /// Whether it surely had the lock, and had all the time that it needed to release it.
+    pub fn is_proved(&self) -> bool {
+        !self.is_cut_short() && !self.hold.is_presumed
+    }
+
     /// The retry that this hold refused, if it can be no one else's.
     pub fn own_retry(&self) -> Option<EventId> {
         let twin = self.hold.twin.filter(|_| self.hold.token_kind == TokenKind::Random)?;

@@ -48,7 +48,9 @@ impl Condition {
             }
             _ => patterns.certainty(*id),
         };
-        let most = if self.is_advice { Certainty::Advice } else { Certainty::Finding };
+        let may_be_cleared = patterns.missed.intersects(self.unless | self.advice_if);
+        let most =
+            if self.is_advice || may_be_cleared { Certainty::Advice } else { Certainty::Finding };
         ids.iter().map(of_one).fold(most, Certainty::min)
     }
 }

@@ -3,6 +3,7 @@
 //! `page.md` tells the method. `GENERATED_PROGRAMS=500` runs so many of each family, and then looks
 //! for false findings only.
 
+mod captures;
 mod one_lock;
 mod score;
 mod scripts;

@@ -5,6 +5,8 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use crate::audit::report::Report;
+use crate::config::Config;
+use crate::node::clients::Origin;
 use crate::resp::Token;
 use crate::testing::{Rig, TestClient};
 use crate::yard::NodeAction;
@@ -21,15 +23,35 @@ pub enum Connections {
 
 /// One of each kind that programs have asked for, since a new one costs more than a program.
 #[derive(Default)]
-pub struct Servers(HashMap<(usize, &'static [&'static str]), Server>);
+pub struct Servers {
+    all: HashMap<Kind, Server>,
+    latest: Kind,
+    /// Each keeps what `MONITOR` shows of its first node.
+    are_monitored: bool,
+}
+
+/// How many nodes, and the guards.
+type Kind = (usize, &'static [&'static str]);
 
 impl Servers {
+    pub fn monitored() -> Self {
+        Self { are_monitored: true, ..Self::default() }
+    }
+
     /// With no keys, and nothing remembered. Each guard is as for `--audit-guard`.
     pub fn empty(&mut self, nodes: usize, guards: &'static [&'static str]) -> &mut Server {
-        let server = self.0.entry((nodes, guards)).or_insert_with(|| Server::new(nodes, guards));
+        self.latest = (nodes, guards);
+        let server = self.all.entry(self.latest).or_insert_with(|| Server::new(nodes, guards));
         server.send(0, 0, &["YARD.RESET"]);
         server.send(0, 0, &["YARD.AUDIT", "RESET"]);
+        server.monitor = self.are_monitored.then(|| server.rig.connect(0));
+        server.monitor.iter_mut().for_each(|monitor| _ = monitor.ask("MONITOR"));
         server
+    }
+
+    /// The one on which the latest program ran.
+    pub fn latest(&mut self) -> &mut Server {
+        self.all.get_mut(&self.latest).unwrap()
     }
 }
 
@@ -37,6 +59,7 @@ pub struct Server {
     rig: Rig,
     /// By node and number.
     clients: HashMap<(usize, usize), TestClient>,
+    monitor: Option<TestClient>,
 }
 
 impl Server {
@@ -45,13 +68,15 @@ impl Server {
             (config.nodes, config.audit.enabled) = (nodes, true);
             config.audit.guards = guards.iter().map(|guard| guard.as_bytes().into()).collect();
         });
-        Self { rig, clients: HashMap::new() }
+        Self { rig, clients: HashMap::new(), monitor: None }
     }
 
     /// The reply, or the first of several; `None` for nil and for 0.
     pub fn send(&mut self, node: usize, connection: usize, words: &[&str]) -> Option<String> {
-        let client =
-            self.clients.entry((node, connection)).or_insert_with(|| self.rig.connect(node));
+        let client = self.clients.entry((node, connection)).or_insert_with(|| {
+            let address = format!("127.0.0.1:{}", 50_000 + connection);
+            self.rig.connect_from(node, Origin { address, ..Rig::loopback() }).unwrap()
+        });
         let reply = client.ask_words(words);
         let mut bytes = reply.as_bytes();
         loop {
@@ -80,6 +105,17 @@ impl Server {
             ));
         }
         self.clients.retain(|(on, _), _| *on != node);
+        self.monitor = None;
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.rig.yard.config
+    }
+
+    /// What `MONITOR` has shown since the program began, up to the present time. `None` after a restart.
+    pub fn capture(&mut self) -> Option<String> {
+        self.send(0, 0, &["PING"]);
+        self.monitor.as_mut().map(TestClient::receive)
     }
 
     pub fn report(&self) -> Report {

@@ -9,4 +9,4 @@ mod transcript;
 pub use record::{Entry, FaultRecord, Kept, Record, RecordKind, Texts};
 pub use site::Site;
 pub use store::History;
-pub use transcript::{Answer, SpeltStep, Transcript};
+pub use transcript::{Answer, HIDDEN, SpeltStep, Transcript, Visibility, WORD_BYTES_MAX};

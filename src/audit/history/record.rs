@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::transcript::{self, SpeltStep};
+use super::transcript::{self, SpeltStep, Visibility};
 use crate::audit::event::{
     Connection, EventId, Form, Intent, KeyId, PatternId, TestId, TokenId, YardId,
 };
@@ -129,7 +129,11 @@ impl<'a> Entry<'a> {
     }
 
     pub fn spell(&self) -> SpeltStep {
-        transcript::spell(self.texts().transcript)
+        self.spell_with(None)
+    }
+
+    pub fn spell_with(&self, visibility: Option<&dyn Visibility>) -> SpeltStep {
+        transcript::spell(self.texts().transcript, visibility)
     }
 
     /// Whether it is known which line of the user's code sent it.

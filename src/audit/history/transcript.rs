@@ -4,7 +4,7 @@ use super::site::{self, Site};
 use crate::audit::text::{clip, printable, whole_characters, word};
 use crate::node::sender::Sender;
 
-const WORD_BYTES_MAX: usize = 120;
+pub const WORD_BYTES_MAX: usize = 120;
 const WORDS_MAX: usize = 12;
 /// Its words, its answers (the last of which may pass their limit), and the marks among them.
 const COMMAND_BYTES_MAX: usize = (WORDS_MAX + 3) * (2 + WORD_BYTES_MAX) + 4;
@@ -156,35 +156,56 @@ pub struct SpeltStep {
     pub site: Option<Site>,
 }
 
-pub fn spell(mut bytes: &[u8]) -> SpeltStep {
+/// Which values a report may show.
+pub trait Visibility {
+    /// For each of a command's words.
+    fn shows_words(&self, words: &[&[u8]]) -> Vec<bool>;
+    fn shows_answer(&self, words: &[&[u8]], answer: Answer<'_>) -> bool;
+}
+
+pub const HIDDEN: &str = "(hidden)";
+
+/// With no `visibility`, all is shown.
+pub fn spell(mut bytes: &[u8], visibility: Option<&dyn Visibility>) -> SpeltStep {
     let commands = std::iter::from_fn(|| {
         (bytes.first() != Some(&SITE)).then_some(())?;
-        let command = spell_words(&mut bytes)?;
-        Some(SpeltCommand { command, reply: spell_answers(&mut bytes)? })
+        let (words, has_more) = take_words(&mut bytes)?;
+        let shown = visibility.map(|visibility| visibility.shows_words(&words));
+        let command =
+            spell_words(&words, &shown.unwrap_or_default()) + if has_more { " …" } else { "" };
+        let shows =
+            |answer: Answer<'_>| visibility.is_none_or(|it| it.shows_answer(&words, answer));
+        Some(SpeltCommand { command, reply: spell_answers(&mut bytes, shows)? })
     });
     let mut calls: Vec<_> = commands.collect();
     let site = bytes.strip_prefix(&[SITE]).and_then(site::unpack);
     SpeltStep { own: calls.pop().unwrap_or_default(), calls, site }
 }
 
-fn spell_words(bytes: &mut &[u8]) -> Option<String> {
-    let mut words: Vec<String> = Vec::new();
+/// Also says whether there were more.
+fn take_words<'a>(bytes: &mut &'a [u8]) -> Option<(Vec<&'a [u8]>, bool)> {
+    let (mut words, mut has_more) = (Vec::new(), false);
     loop {
-        let text = match *bytes.split_off_first()? {
-            ANSWER => return Some(words.join(" ")),
-            MORE => {
-                words.push("…".into());
-                continue;
-            }
-            length => bytes.split_off(..usize::from(length))?,
-        };
+        match *bytes.split_off_first()? {
+            ANSWER => return Some((words, has_more)),
+            MORE => has_more = true,
+            length => words.push(bytes.split_off(..usize::from(length))?),
+        }
+    }
+}
+
+fn spell_words(texts: &[&[u8]], shown: &[bool]) -> String {
+    let mut words: Vec<String> = Vec::new();
+    for text in texts {
         words.push(match words.as_slice() {
             [] => printable(text).to_uppercase(),
             [name] if matches!(name.as_str(), "EVAL" | "EVAL_RO") => "(script)".into(),
             [name] if name.starts_with("EVALSHA") => word(clip(text, 8)) + "…",
+            before if shown.get(before.len()) == Some(&false) => HIDDEN.into(),
             _ => spell_word(text),
         });
     }
+    words.join(" ")
 }
 
 fn spell_word(text: &[u8]) -> String {
@@ -194,22 +215,36 @@ fn spell_word(text: &[u8]) -> String {
     word(whole_characters(text)) + "…"
 }
 
-fn spell_answers(bytes: &mut &[u8]) -> Option<String> {
+fn spell_answers(bytes: &mut &[u8], shows: impl Fn(Answer<'_>) -> bool) -> Option<String> {
     let mut answers = Vec::new();
     loop {
-        answers.push(match *bytes.split_off_first()? {
+        let answer = match *bytes.split_off_first()? {
             COMMAND_END if answers.is_empty() => return Some("(waits)".into()),
             COMMAND_END => return Some(answers.join(", ")),
-            MORE => "…".into(),
-            NIL => "nil".into(),
-            EMPTY => "(empty)".into(),
-            INTEGER => i64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?).to_string(),
-            FRACTION => f64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?).to_string(),
+            MORE => {
+                answers.push("…".into());
+                continue;
+            }
+            NIL => Answer::Nil,
+            EMPTY => Answer::Empty,
+            INTEGER => Answer::Integer(i64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?)),
+            FRACTION => {
+                Answer::Fraction(f64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?))
+            }
             STATUS => {
                 let length = *bytes.split_off_first()?;
-                printable(bytes.split_off(..usize::from(length))?)
+                Answer::Status(bytes.split_off(..usize::from(length))?)
             }
-            length => spell_word(bytes.split_off(..usize::from(length))?),
+            length => Answer::Text(bytes.split_off(..usize::from(length))?),
+        };
+        answers.push(match answer {
+            _ if !shows(answer) => HIDDEN.into(),
+            Answer::Nil => "nil".into(),
+            Answer::Empty => "(empty)".into(),
+            Answer::Integer(number) => number.to_string(),
+            Answer::Fraction(number) => number.to_string(),
+            Answer::Status(text) => printable(text),
+            Answer::Text(text) => spell_word(text),
         });
     }
 }

@@ -73,6 +73,10 @@ pub struct Patterns {
     pub guards: Vec<Guard>,
     /// Keys that had no room for a pattern of their own.
     pub lumped_keys: u64,
+    /// What any pattern may have shown in a part of the run that was not seen.
+    pub missed: Evidence,
+    /// The shapes of keys that are named as locks, and were used in steps that could not be judged.
+    unjudged_locks: HashSet<Vec<u8>>,
     shape: Vec<u8>,
 }
 
@@ -104,6 +108,7 @@ impl Patterns {
             declarations: self.declarations.clone(),
             guards: self.guards.clone(),
             lumped_keys: self.lumped_keys,
+            missed: self.missed,
             ..Self::default()
         }
     }
@@ -131,6 +136,16 @@ impl Patterns {
     pub fn declaration_of(&self, key: &[u8]) -> Option<usize> {
         let globs = self.declarations.iter().map(|declared| glob::matches(&declared.glob, key));
         globs.chain(self.guards.iter().map(|guard| guard.matches_lock(key))).position(|is| is)
+    }
+
+    /// The key has no pattern, but if it is a lock, its helpers are still no locks.
+    pub fn note_unjudged(&mut self, key: &[u8]) {
+        write_shape(clip(key, NAME_BYTES_MAX), &mut self.shape);
+        if self.unjudged_locks.len() < PATTERNS_MAX && !self.unjudged_locks.contains(&self.shape) {
+            let shape = self.shape.clone();
+            self.doubt_helpers_of(&shape);
+            self.unjudged_locks.insert(shape);
+        }
     }
 
     /// The pattern of a key. `is_held` says whether some other key is held as a lock.
@@ -241,7 +256,8 @@ impl Patterns {
     fn naming(&self, key: &[u8], purpose: Purpose, is_held: &dyn Fn(&[u8]) -> bool) -> Naming {
         let is_known = |shape: &[u8]| {
             let mut locks = self.groups.iter().filter(|((is_data, _), _)| !is_data);
-            shape.contains(&b'*') && locks.any(|(_, shapes)| shapes.ids.contains_key(shape))
+            self.unjudged_locks.contains(shape)
+                || (shape.contains(&b'*') && locks.any(|(_, known)| known.ids.contains_key(shape)))
         };
         match (purpose, name::naming(&self.shape)) {
             (Purpose::Data, _) => Naming::Silent,

@@ -82,6 +82,7 @@ impl Report {
             unplaced,
             refused: refused.collect(),
             unmatched_keys,
+            unseen: None,
         }
     }
 }

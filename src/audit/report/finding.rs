@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::lines::Lines;
 use super::model::{Finding, Moment, ReportedEvent};
-use super::timeline::{self, Timelines};
+use super::timeline::Timelines;
 use crate::audit::event::ShownBy;
 use crate::audit::findings::{Disposition, Facts, FoldKey, Folded, Kind};
 use crate::audit::history::Entry;
@@ -22,7 +22,7 @@ pub fn finding(
     let (subject, other) = (entry(example.subject)?, example.other.and_then(entry));
     let cited: Vec<_> = folded.cited().collect();
     let event =
-        |entry| ReportedEvent { key: Some(printable(Entry::key(entry))), ..timeline::event(entry) };
+        |entry| ReportedEvent { key: Some(printable(Entry::key(entry))), ..timelines.event(entry) };
     let events: Vec<_> = cited.iter().map(event).collect();
     let clients =
         events.iter().map(|event| event.client.clone()).filter(|client| !client.is_empty());

@@ -8,19 +8,20 @@ mod html;
 mod junit;
 mod lines;
 mod model;
+mod privacy;
 mod replay;
 mod snapshot;
 mod summary;
 mod terminal;
 mod timeline;
+mod unseen;
 mod whole;
 
 pub(super) use explanation::TestFailures;
 pub(super) use file::Destination;
-#[cfg(test)]
-pub use model::Finding;
-pub use model::{AuditOutcome, CommandEnd, Traffic};
+pub use model::{AuditOutcome, CommandEnd, Finding, Refused, Traffic};
 pub(super) use snapshot::Snapshot;
 pub use summary::refusals_sentence;
 pub use terminal::AfterTests;
+pub use unseen::Unseen;
 pub use whole::Report;

@@ -21,4 +21,5 @@ pub struct Snapshot {
     pub commands: u64,
     pub steps: u64,
     pub fail_on: FailOn,
+    pub hides_values: bool,
 }

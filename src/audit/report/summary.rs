@@ -66,7 +66,10 @@ impl Report {
             true => String::new(),
             false => format!(" for --audit-keys {}", self.unmatched_keys.join(", ")),
         };
-        let hint = if self.traffic.steps == 0 {
+        let hint = if self.unseen.as_ref().is_some_and(|unseen| unseen.unknown_steps > 0) {
+            "A key from before the watch is not judged until it is deleted or replaced. If a capture \
+             began on an empty server, say so with --assume-empty."
+        } else if self.traffic.steps == 0 {
             "None named a key. Did the tests go to another Redis?"
         } else if !self.unmatched_keys.is_empty() {
             "No key that matches was taken as a lock is."
@@ -90,6 +93,7 @@ impl Report {
         if let refused @ 1.. = self.refused.iter().map(|refused| refused.count).sum() {
             gaps.push(counted(refused, "unsupported command"));
         }
+        gaps.extend(self.unseen.iter().flat_map(|unseen| unseen.phrases()));
         if holders + keys + data_steps + findings > 0 {
             gaps.push("what came after a limit was reached".into());
         }

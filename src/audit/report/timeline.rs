@@ -5,10 +5,11 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
 use super::model::{ReportedEvent, Timeline, TimelineFault};
+use super::privacy::Privacy;
 use super::replay::{Replay, client};
 use super::snapshot::Snapshot;
 use crate::audit::event::{EventId, KeyId, TestId};
-use crate::audit::history::{Entry, FaultRecord, Kept, Record, RecordKind, SpeltStep};
+use crate::audit::history::{Entry, FaultRecord, HIDDEN, Kept, Record, RecordKind, SpeltStep};
 use crate::audit::text::printable;
 
 /// For each timeline, so that many locks and many faults do not multiply.
@@ -31,6 +32,8 @@ pub struct Timelines {
     /// Records that findings have kept.
     kept: HashMap<EventId, Kept>,
     outlines: IndexMap<Place, Outline>,
+    /// `None` if all values are shown.
+    privacy: Option<Privacy>,
 }
 
 impl Timelines {
@@ -38,19 +41,20 @@ impl Timelines {
     pub fn new(snapshot: Snapshot, pattern_names: Vec<String>, kept: Vec<Kept>) -> Self {
         let kept: HashMap<_, _> =
             kept.into_iter().map(|kept| (kept.entry().record.id, kept)).collect();
-        let entries = kept.values().map(Kept::entry).chain(snapshot.history.lock_entries());
+        let entries = || kept.values().map(Kept::entry).chain(snapshot.history.lock_entries());
+        let privacy = snapshot.hides_values.then(|| Privacy::new(entries(), &snapshot.patterns));
         let is_on_a_timeline = |record: &&Record| {
             record.kind.is_about_a_lock() && snapshot.patterns[record.pattern].is_lock()
         };
         let mut records: Vec<_> =
-            entries.map(|entry| entry.record).filter(is_on_a_timeline).collect();
+            entries().map(|entry| entry.record).filter(is_on_a_timeline).collect();
         records.sort_unstable_by_key(|record| record.id);
         records.dedup_by_key(|record| record.id);
         let mut outlines = IndexMap::<Place, Outline>::new();
         for record in records {
             outlines.entry((record.test, record.key)).or_default().events.push(record.id);
         }
-        Self { snapshot, pattern_names, kept, outlines }
+        Self { snapshot, pattern_names, kept, outlines, privacy }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -78,6 +82,12 @@ impl Timelines {
         }
     }
 
+    pub fn event(&self, entry: &Entry<'_>) -> ReportedEvent {
+        let visibility =
+            self.privacy.as_ref().map(|privacy| privacy.of(entry, &self.snapshot.patterns));
+        event(entry, entry.spell_with(visibility.as_ref().map(|visibility| visibility as _)))
+    }
+
     fn timeline(&self, outline: &Outline) -> Option<Timeline> {
         let history = &self.snapshot.history;
         let entry = |id: &EventId| history.get(*id).or_else(|| self.kept.get(id).map(Kept::entry));
@@ -91,7 +101,14 @@ impl Timelines {
         let to_ms = times().chain(now_ms.copied()).max()?;
         let last_event = if replay.is_open() { EventId::MAX } else { last.id };
         let (faults, faults_omitted) = self.faults(&entries, last_event);
-        let (holds, overlaps, statistics) = replay.finish(to_ms);
+        let (mut holds, overlaps, statistics) = replay.finish(to_ms);
+        if let Some(privacy) = &self.privacy {
+            let is_shown = |id| entry(&id).is_some_and(|take| privacy.shows_token_of(&take));
+            holds
+                .iter_mut()
+                .filter(|hold| !is_shown(hold.id))
+                .for_each(|hold| hold.token = HIDDEN.into());
+        }
         Some(Timeline {
             key: printable(entries[0].key()),
             db: first.db as usize,
@@ -101,7 +118,7 @@ impl Timelines {
             from_ms: times().min()?,
             to_ms,
             holds,
-            events: entries.iter().map(event).collect(),
+            events: entries.iter().map(|entry| self.event(entry)).collect(),
             faults,
             faults_omitted,
             is_partial: first.id < history.first_whole_event(),
@@ -150,8 +167,8 @@ impl Serialize for Timelines {
     }
 }
 
-pub fn event(entry: &Entry<'_>) -> ReportedEvent {
-    let (record, SpeltStep { own, calls, site }) = (entry.record, entry.spell());
+fn event(entry: &Entry<'_>, SpeltStep { own, calls, site }: SpeltStep) -> ReportedEvent {
+    let record = entry.record;
     ReportedEvent {
         id: record.id,
         at_ms: record.at_ms,

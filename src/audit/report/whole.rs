@@ -6,6 +6,7 @@ use super::model::{
     AuditOutcome, CommandEnd, Dropped, Finding, PatternTotals, Refused, Traffic, Unplaced,
 };
 use super::timeline::Timelines;
+use super::unseen::Unseen;
 
 pub const VERSION: u32 = 1;
 
@@ -35,6 +36,9 @@ pub struct Report {
     /// The `--audit-keys` globs that matched no lock.
     pub unmatched_keys: Vec<String>,
     pub dropped: Dropped,
+    /// Only from `watch`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<Unseen>,
 }
 
 impl Report {

@@ -49,7 +49,7 @@ impl Check for FailedRelease {
             let detection = detection.shown_by(ShownBy::Token).advice_if(Evidence::UNIQUENESS);
             let is_asserted =
                 (abandoned.last_read > release || hold.probed) && hold.refusals.count == 0;
-            cx.report_on(hold, detection.proved(!abandoned.is_cut_short() && !is_asserted));
+            cx.report_on(hold, detection.proved(abandoned.is_proved() && !is_asserted));
         }
     }
 }

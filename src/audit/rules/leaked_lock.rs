@@ -70,7 +70,7 @@ impl Check for LeakedLock {
             .needs(Evidence::RELEASED)
             .unless(Evidence::LUMPED)
             .advice_if(Evidence::UNIQUENESS)
-            .proved(!abandoned.is_cut_short() && hold.form != Form::Members);
+            .proved(abandoned.is_proved() && hold.form != Form::Members);
         cx.report_on(hold, detection);
     }
 }

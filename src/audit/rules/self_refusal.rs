@@ -48,7 +48,7 @@ impl Check for SelfRefusal {
         let is_retry = hold.twin.is_some_and(|twin| twin.at_ms - hold.leased.1 < RETRY_MS_MAX);
         let detection = if is_retry { detection } else { detection.needs(Evidence::RELEASED) };
         let detection = detection.shown_by(ShownBy::Token).advice_if(Evidence::UNIQUENESS);
-        cx.report_on(hold, detection.proved(!abandoned.is_cut_short()));
+        cx.report_on(hold, detection.proved(abandoned.is_proved()));
     }
 }
 

@@ -61,7 +61,7 @@ impl YardState {
         self.surroundings.test = test;
     }
 
-    fn end_test(&mut self, run: &mut RunState<'_>) {
+    pub(super) fn end_test(&mut self, run: &mut RunState<'_>) {
         self.data.clear();
         self.flushed_before = run.history.next_id();
         let server = Connection::new(self.surroundings.yard, 0, 0);

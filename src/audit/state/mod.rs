@@ -14,6 +14,7 @@ mod open;
 mod run;
 mod settle;
 mod surroundings;
+mod unseen;
 mod yard;
 
 pub use client::ClientState;

@@ -7,9 +7,8 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-use super::connection::{Answer, CallError, Connection};
-use super::url::{Address, Login, Url};
 use crate::cli::monotonic::now;
+use crate::cli::remote::{Address, Answer, CallError, Connection, Url};
 use crate::tls::client_config;
 
 /// Ends a loop of nodes that point at each other.
@@ -89,7 +88,9 @@ impl Client {
         let mut connection = opened
             .unwrap_or_else(|_| Err(ErrorKind::TimedOut.into()))
             .map_err(|error| CallError::Unreachable(self.address.clone(), error))?;
-        authenticate(&mut connection, &self.url.login, until).await?;
+        let logged_in =
+            timeout(until.saturating_sub(now()), connection.log_in(&self.url.login)).await;
+        logged_in.unwrap_or(Err(CallError::TimedOut))?;
         if self.url.database != 0 {
             let database = self.url.database.to_string();
             call_until(&mut connection, &[b"SELECT", database.as_bytes()], until).await?;
@@ -107,24 +108,6 @@ impl Client {
             _ => host,
         };
         Some(Address::tcp(host, port.parse().ok()?))
-    }
-}
-
-async fn authenticate(
-    connection: &mut Connection,
-    login: &Login,
-    until: Duration,
-) -> Result<(), CallError> {
-    let mut send = async |request: &[&[u8]]| call_until(connection, request, until).await.map(drop);
-    match login {
-        Login::None => Ok(()),
-        Login::Password(password) => send(&[b"AUTH", password]).await,
-        Login::User { name, password } => send(&[b"AUTH", name, password]).await,
-        // As a password first, since Redis logs the user names that it refuses.
-        Login::PasswordOrUser(word) => match send(&[b"AUTH", word]).await {
-            Err(CallError::Refused(_)) => send(&[b"AUTH", word, b""]).await,
-            outcome => outcome,
-        },
     }
 }
 

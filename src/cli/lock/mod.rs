@@ -1,13 +1,10 @@
 //! `lockyard lock KEY -- COMMAND...`: runs a command while holding a lock.
 
 mod client;
-pub(super) mod connection;
 mod lease;
-pub(super) mod url;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, thread};
@@ -17,16 +14,14 @@ use humantime::format_duration;
 use parking_lot::Mutex;
 
 use self::client::Client;
-use self::connection::CallError;
 use self::lease::{Credential, Lease, REPLY_TIMEOUT};
-use self::url::Url;
 use super::exit::{Exit, ExitResult};
 use super::job::{Deadline, Ended, Job, JobHandle};
 use super::monotonic::now;
 use super::output::say;
+use super::remote::{CallError, Url, tls_arguments, with_tls_files};
 use super::status;
 use crate::config::quoted;
-use crate::tls::ClientFiles;
 
 const DEFAULT_URL: &str = "redis://127.0.0.1:6379";
 /// A tenth of the lease is the margin for killing the command, and less would be no margin.
@@ -47,8 +42,6 @@ fn arguments() -> clap::Command {
         Arg::new(name).long(name).value_name("TIME").default_value(default).value_parser(parser)
     };
     let word = |name| Arg::new(name).required(true).value_parser(value_parser!(OsString));
-    let file =
-        |name| Arg::new(name).long(name).value_name("FILE").value_parser(value_parser!(PathBuf));
     clap::Command::new("lockyard lock")
         .no_binary_name(true)
         .about("Wait for a lock, run a command while renewing it, and release it.")
@@ -56,14 +49,14 @@ fn arguments() -> clap::Command {
             "COMMAND gets the fencing number in LOCKYARD_FENCE. The exit status is COMMAND's;\n\
             75 if the lock was not had in time; 76 if it was lost; 125 to 127 as for env.",
         )
-        .args([
+        .arg(
             Arg::new("url")
                 .long("url")
                 .value_name("URL")
                 .help(format!("The server [default: $REDIS_URL, or else {DEFAULT_URL}]")),
-            file("cacert").help("For rediss://, whom to trust [default: the system's authorities]"),
-            file("cert").help("For rediss://, a client certificate"),
-            file("key").help("Its private key, if that is not in the same file"),
+        )
+        .args(tls_arguments())
+        .args([
             duration("ttl", "30s", TTL_MIN).help("The lease, which is renewed as COMMAND runs"),
             duration("wait", "5m", Duration::ZERO).help("How long to wait; 0 tries once"),
             word("KEY").help("The lock's name"),
@@ -75,35 +68,13 @@ fn chosen_url(matches: &ArgMatches) -> Result<Url, &'static str> {
     let inherited = env::var_os("REDIS_URL").filter(|url| !url.is_empty());
     let inherited = inherited.map(|url| url.to_string_lossy().into_owned());
     let text = matches.get_one("url").or(inherited.as_ref()).map_or(DEFAULT_URL, String::as_str);
-    let mut url = Url::parse(text)?;
-    let [ca, certificate, key] =
-        ["cacert", "cert", "key"].map(|name| matches.get_one(name).cloned());
-    url.tls = match url.tls {
-        Some(in_url) => Some(ClientFiles {
-            ca: ca.or(in_url.ca),
-            certificate: certificate.or(in_url.certificate),
-            key: key.or(in_url.key),
-        }),
-        // Whoever gives one believes that the password is not sent in the clear.
-        None if ca.or(certificate).or(key).is_some() => {
-            return Err("'--cacert', '--cert' and '--key' need a rediss:// URL");
-        }
-        None => None,
-    };
-    Ok(url)
+    with_tls_files(Url::parse(text)?, matches)
 }
 
 pub fn lock(words: &[OsString]) -> ExitResult {
     let matches = match arguments().try_get_matches_from(words) {
         Ok(matches) => matches,
-        Err(message) => {
-            let _ = message.print();
-            return Ok(Exit::Status(if message.use_stderr() {
-                status::OWN_FAILURE
-            } else {
-                status::SUCCESS
-            }));
-        }
+        Err(message) => return Ok(Exit::after_printing(&message)),
     };
     let url = chosen_url(&matches)?;
     let key = matches.get_one::<OsString>("KEY").expect("it is required").as_bytes();

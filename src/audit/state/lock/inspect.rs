@@ -52,8 +52,11 @@ impl Transition<'_, '_> {
     /// answers nil to one who is not the owner, where a take answers the lease that is left, or 0.
     fn is_release_by_field(&self) -> bool {
         self.access.named.is_some()
-            && self.step.answered_nil
-            && (self.lost_by_token().is_some() || self.intent() == Intent::Release)
+            && match self.step.answered_nil {
+                Some(false) => false,
+                Some(true) if self.lost_by_token().is_some() => true,
+                _ => self.intent() == Intent::Release,
+            }
     }
 
     fn read_alone(&mut self) -> bool {

@@ -147,6 +147,7 @@ impl Transition<'_, '_> {
             has_won: false,
             shared,
             means_to_leave: false,
+            is_presumed: false,
             won_by_retry: false,
             leased: (grant.granted, self.record.at_ms),
             score: self.access.score.or((form == Form::Counter).then_some(1.0)),

@@ -1,4 +1,4 @@
-//! One connection to a server, for requests whose replies are a number or one line.
+//! One connection to a server.
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
@@ -10,17 +10,21 @@ use redis_protocol::codec::Resp2;
 use redis_protocol::resp2::types::BytesFrame;
 use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_util::codec::{Decoder, Encoder, Framed};
 
-use super::url::Address;
+use super::url::{Address, Login};
 use crate::config::quoted;
+use crate::resp::Token;
 
 /// We expect a number or one line. More means that this is no Redis.
 const REPLY_BYTES_MAX: usize = 64 * 1024;
+/// A list of clients can be long.
+const LONG_REPLY_BYTES_MAX: usize = 16 * 1024 * 1024;
+const READ_BYTES: usize = 64 * 1024;
 /// For each of a host's addresses.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A waiter is silent for minutes, and routers forget silent connections.
@@ -70,6 +74,59 @@ impl Connection {
         Ok(Self(Framed::new(stream, ShortReplies::default())))
     }
 
+    pub async fn log_in(&mut self, login: &Login) -> Result<(), CallError> {
+        let mut send = async |request: &[&[u8]]| self.call(request).await.map(drop);
+        match login {
+            Login::None => Ok(()),
+            Login::Password(password) => send(&[b"AUTH", password]).await,
+            Login::User { name, password } => send(&[b"AUTH", name, password]).await,
+            // As a password first, since Redis logs the user names that it refuses.
+            Login::PasswordOrUser(word) => match send(&[b"AUTH", word]).await {
+                Err(CallError::Refused(_)) => send(&[b"AUTH", word, b""]).await,
+                outcome => outcome,
+            },
+        }
+    }
+
+    /// For a reply of any shape. Gives its numbers and strings in order, however they are nested.
+    pub async fn call_for_words(&mut self, request: &[&[u8]]) -> Result<Vec<Vec<u8>>, CallError> {
+        self.0.send(request).await?;
+        let (mut input, mut taken) = (Vec::new(), 0);
+        let (mut words, mut tokens_left) = (Vec::new(), 1_usize);
+        while tokens_left > 0 {
+            let mut rest = &input[taken..];
+            match Token::take(&mut rest) {
+                None if input.len() > LONG_REPLY_BYTES_MAX => return Err(CallError::NotRedis),
+                None => {
+                    self.receive(&mut input).await?;
+                    continue;
+                }
+                Some(Token::Error(text)) => {
+                    return Err(CallError::Refused(String::from_utf8_lossy(text).into()));
+                }
+                Some(Token::Array(items)) => tokens_left = tokens_left.saturating_add(items),
+                Some(Token::Status(text) | Token::Bulk(text)) => words.push(text.into()),
+                Some(Token::Integer(number)) => words.push(number.to_string().into()),
+                Some(Token::Nil) => {}
+                Some(_) => return Err(CallError::NotRedis),
+            }
+            (taken, tokens_left) = (input.len() - rest.len(), tokens_left - 1);
+        }
+        Ok(words)
+    }
+
+    /// Appends the next bytes that the server sends, whatever they are.
+    pub async fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<(), CallError> {
+        let buffered = self.0.read_buffer_mut().split();
+        bytes.reserve(READ_BYTES);
+        bytes.extend_from_slice(&buffered);
+        if buffered.is_empty() && self.0.get_mut().read_buf(bytes).await? == 0 {
+            return Err(io::Error::other("the server closed it").into());
+        }
+        Ok(())
+    }
+
+    /// For a reply that is a number or one string.
     pub async fn call(&mut self, request: &[&[u8]]) -> Result<Answer, CallError> {
         self.0.send(request).await?;
         match self.0.next().await.ok_or_else(|| io::Error::other("the server closed it"))?? {
