@@ -4,7 +4,7 @@ import re
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -21,8 +21,11 @@ PORT_ATTEMPTS = 5
 class Servers(ExitStack):
     """The servers of one suite's run. They stop when the `with` block ends."""
 
-    def __init__(self, processes: Processes, tools: Tools, folder: Path) -> None:
+    def __init__(
+        self, processes: Processes, tools: Tools, folder: Path, env: Mapping[str, str] | None = None
+    ) -> None:
         super().__init__()
+        self._env = env
         self._processes = processes
         self._tools = tools
         self._folder = folder
@@ -72,7 +75,7 @@ class Servers(ExitStack):
 
     def _start(self, name: str, command: Command, ready_line: str) -> re.Match[str]:
         log = self._folder / name / "server.log"
-        child = self.enter_context(self._processes.start(command, log, log.parent))
+        child = self.enter_context(self._processes.start(command, log, log.parent, self._env))
         wait_until(
             lambda: child.poll() is not None or bool(re.search(ready_line, read_log(log))),
             f"the ready line in {log}",

@@ -12,6 +12,7 @@ from . import CONFORMANCE, PROJECT, WORK, Failure
 from .processes import Processes
 
 REDIS_VERSION = "8.8.0"
+VALKEY_VERSION = "9.1.0"
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,17 @@ class Tools:
 
 
 def fetch_tools(processes: Processes, with_lockyard: bool) -> Tools:
-    servers = {"redis": _program_named_by("REDIS_SERVER") or _install_redis(processes)}
+    servers = {"redis": _fetch_server(processes, "Redis", REDIS_VERSION)}
     for tool in ("redis-cli", "redis-benchmark"):
         if not servers["redis"].with_name(tool).exists():
             raise Failure(f"{tool} must be in the same folder as {servers['redis']}")
     if with_lockyard:
         servers["lockyard"] = _program_named_by("LOCKYARD") or _build_lockyard(processes)
     return Tools(_make_venv(processes), servers)
+
+
+def fetch_valkey(processes: Processes) -> Path:
+    return _fetch_server(processes, "Valkey", VALKEY_VERSION)
 
 
 def build_packages(processes: Processes, tools: Tools, languages: Collection[str]) -> None:
@@ -62,15 +67,16 @@ def _program_named_by(variable: str) -> Path | None:
     return Path(found).absolute()
 
 
-def _install_redis(processes: Processes) -> Path:
-    prefix = WORK / f"redis-{REDIS_VERSION}"
-    binary = prefix / "bin" / "redis-server"
+def _fetch_server(processes: Processes, name: str, version: str) -> Path:
+    variable, program = f"{name.upper()}_SERVER", f"{name.lower()}-server"
+    prefix = WORK / f"{name.lower()}-{version}"
+    binary = _program_named_by(variable) or prefix / "bin" / program
     if not binary.exists():
         if not shutil.which("micromamba"):
-            raise Failure(f"set $REDIS_SERVER to a Redis {REDIS_VERSION}, or install micromamba")
-        print(f"installing Redis {REDIS_VERSION}", flush=True)
+            raise Failure(f"set ${variable} to a {name} {version}, or install micromamba")
+        print(f"installing {name} {version}", flush=True)
         create = ["micromamba", "create", "--yes", "--prefix", str(prefix)]
-        package = ["--override-channels", "-c", "conda-forge", f"redis-server={REDIS_VERSION}"]
+        package = ["--override-channels", "-c", "conda-forge", f"{program}={version}"]
         processes.run(create + package, WORK / "micromamba.log", CONFORMANCE)
     return binary
 

@@ -14,6 +14,9 @@ mod suite;
 mod violations;
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
+use std::{env, thread};
 
 use lockyard::{Builder, Lockyard};
 use serde_json::Value;
@@ -51,11 +54,25 @@ pub struct Story {
     yard: Lockyard,
     /// By name and node.
     clients: HashMap<(String, usize), Wire>,
+    /// Each step so far: its client, its node and its command.
+    told: Vec<(String, usize, String)>,
+}
+
+/// `conformance/watch` tells the same stories to real servers, from the file that `$STORIES` names.
+impl Drop for Story {
+    fn drop(&mut self) {
+        if let Some(path) = env::var_os("STORIES") {
+            let story = serde_json::json!({"test": thread::current().name(), "steps": self.told});
+            let mut file = File::options().create(true).append(true).open(path).unwrap();
+            file.write_all(format!("{story}\n").as_bytes()).unwrap();
+        }
+    }
 }
 
 impl Story {
     pub fn new(builder: Builder) -> Self {
-        Self { yard: builder.option("audit", ["yes"]).start().unwrap(), clients: HashMap::new() }
+        let yard = builder.option("audit", ["yes"]).start().unwrap();
+        Self { yard, clients: HashMap::new(), told: Vec::new() }
     }
 
     pub fn told(steps: &str) -> Self {
@@ -86,6 +103,7 @@ impl Story {
                 let wire = self.clients.entry((name.into(), node)).or_insert_with(connect);
                 sender.into_iter().for_each(|(words, _)| wire.send(&sent_by(words)));
                 reply = wire.ask(&command);
+                self.told.push((name.into(), node, command.clone()));
                 if reply == CLOSED {
                     self.clients.remove(&(name.into(), node));
                 }

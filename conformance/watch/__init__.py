@@ -1,0 +1,1 @@
+"""`lockyard watch` on Redis and Valkey, beside lockyard's own audit of the same traffic."""
