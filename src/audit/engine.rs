@@ -201,7 +201,7 @@ impl Engine {
     pub fn step(&mut self, client: &mut ClientState, step: &Step<'_>) {
         let id = step.connection.yard();
         self.run.steps += 1;
-        self.run.history.has_senders |= step.has_sender;
+        self.run.history.has_senders |= step.caller.is_known();
         self.follow(id, |state, cx| state.follow(cx, client, step));
         if let StepKind::Flush(db) = step.kind {
             self.flush(id, db);

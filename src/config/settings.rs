@@ -36,6 +36,8 @@ pub struct Config {
     pub protected_mode: bool,
     /// Empty for none.
     pub password: Vec<u8>,
+    /// `AUTH password` passes where none is needed. A package cannot take it out of an application's code.
+    pub ignores_needless_password: bool,
     pub acl: AclOptions,
     pub databases: usize,
     /// 0 for one per core, up to a few.
@@ -282,6 +284,7 @@ impl Default for Config {
             loaded_tls: None,
             protected_mode: true,
             password: Vec::new(),
+            ignores_needless_password: false,
             acl: AclOptions {
                 users: Vec::new(),
                 file: None,

@@ -23,7 +23,6 @@ pub enum Code {
 
 /// A text that the companion does not know is empty.
 #[derive(Debug, Default)]
-#[allow(dead_code)]
 pub struct Sender {
     /// Names one thread, task or goroutine, in all processes.
     pub thread: Box<[u8]>,
@@ -39,6 +38,9 @@ pub struct Sender {
     pub function: Box<[u8]>,
     /// `Class.method` names with spaces between: the library's entry point, and then its callers.
     pub methods: Box<[u8]>,
+    /// Of the user's next frame outwards, since the innermost is often a wrapper's.
+    pub outer_file: Box<[u8]>,
+    pub outer_line: u32,
 }
 
 impl Sender {
@@ -46,14 +48,16 @@ impl Sender {
         request[0].eq_ignore_ascii_case(b"yard.from")
     }
 
-    /// `request` is `YARD.FROM thread thread-name [origin call file line function methods]`.
+    /// `request` is `YARD.FROM thread thread-name [origin call file line function methods
+    /// [outer-file outer-line]]`.
     /// Words after those are left for later versions.
     pub fn parse(request: &[&[u8]]) -> Option<Self> {
         let text = |word: &[u8]| Box::from(&word[..word.len().min(WORD_BYTES_MAX)]);
+        let number = |word| parse_integer(word).and_then(|line| line.try_into().ok()).unwrap_or(0);
         let [_, thread, thread_name, stack @ ..] = request else { return None };
         let sender =
             Self { thread: text(thread), thread_name: text(thread_name), ..Self::default() };
-        let [origin, call, file, line, function, methods, ..] = stack else {
+        let [origin, call, file, line, function, methods, outer @ ..] = stack else {
             return stack.is_empty().then_some(sender);
         };
         Some(Self {
@@ -66,9 +70,11 @@ impl Sender {
             },
             call: text(call),
             file: text(file),
-            line: parse_integer(line).and_then(|line| line.try_into().ok()).unwrap_or(0),
+            line: number(line),
             function: text(function),
             methods: text(methods),
+            outer_file: outer.first().map(|file| text(file)).unwrap_or_default(),
+            outer_line: outer.get(1).map_or(0, |line| number(line)),
             ..sender
         })
     }

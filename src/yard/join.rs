@@ -18,7 +18,8 @@ impl Shared {
         let changes: Vec<Change> = serde_json::from_slice(changes)
             .map_err(|_| "the options are not as this version's companion sends them")?;
         let audit = AuditOptions { enabled: true, ..AuditOptions::default() };
-        let mut config = Config { audit, ..Config::clone(&self.config) };
+        let mut config =
+            Config { audit, ignores_needless_password: true, ..Config::clone(&self.config) };
         config.change_for_one_yard(&changes).map_err(|error| error.to_string())?;
         let auditor = config.audit.enabled.then(|| self.auditor_with(&config.audit)).transpose()?;
         self.for_process(config, auditor).map_err(|error| error.to_string())

@@ -74,6 +74,7 @@ fn it_serves_until_its_input_closes_and_then_reports() {
     assert_eq!((&*companion.mode, &*variables["LOCKYARD_TOPOLOGY"]), ("mode own", "single"));
     assert_eq!(variables["APP_URL"], format!("{}/1", variables["REDIS_URL"]));
     assert!(!variables.contains_key("LOCKYARD_RUN"));
+    companion.client().expect_ok("AUTH the-real-servers");
     companion.process.signal(Signal::INT);
     assert_eq!(companion.test("good", CORRECT), "OK");
     assert!(companion.test("bad", BLIND).starts_with("hazard blind-release on lock:1, in bad\n"));

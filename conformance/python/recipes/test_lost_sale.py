@@ -14,7 +14,7 @@ def sell():
 
 
 def test_two_sales_at_once_lose_one(yard):
-    yard.expect("lost-update")
+    yard.expect("unguarded-write", "lost-update")
     client.set("stock:7", 10)
     with ThreadPoolExecutor() as pool, yard.before("SET", key="stock:7").pause() as paused:
         pool.submit(sell)

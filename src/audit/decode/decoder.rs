@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::builder::StepBuilder;
+use super::caller::CallerDecoder;
 use super::command::CommandDecoder;
 use super::operation::{Expiry, Operation};
 use super::options;
 use super::reply::SeenReply;
 use super::step::{ScriptCall, Step, StepKind};
-use crate::audit::event::{Connection, Hasher, YardId};
+use crate::audit::event::{Caller, Connection, Hasher, YardId};
 use crate::node::audit::{Executed, REPLY_NOT_SHOWN};
 use crate::node::key_effect::KeyEffect;
 
@@ -17,12 +18,14 @@ pub struct Decoder {
     yard: YardId,
     follows_fields: Arc<AtomicBool>,
     step: StepBuilder,
+    callers: CallerDecoder,
 }
 
 impl Decoder {
     /// `follows_fields` is shared by all the decoders of a yard.
     pub fn new(yard: YardId, hasher: Hasher, follows_fields: Arc<AtomicBool>) -> Self {
-        Self { yard, follows_fields, step: StepBuilder { hasher, ..StepBuilder::default() } }
+        let step = StepBuilder { hasher, ..StepBuilder::default() };
+        Self { yard, follows_fields, step, callers: CallerDecoder::default() }
     }
 
     /// Calls `ended` if the command is a step, or the end of one.
@@ -32,10 +35,12 @@ impl Decoder {
         let Some(kind) = self.gather(command, reply) else { return };
         let is_script = command.effect == KeyEffect::Script;
         let is_part = command.in_script || (command.in_transaction && !is_script);
+        let mut caller = Caller::default();
         if !is_part {
             reply.transcribe(command.args, &mut self.step.transcript);
             if let Some(sender) = command.sender {
                 self.step.transcript.add_site(sender);
+                caller = self.callers.decode(sender, self.step.hasher);
             }
             self.step.finish();
             self.lend_leases_to_fields();
@@ -43,7 +48,7 @@ impl Decoder {
         ended(&Step {
             kind,
             connection: Connection::new(self.yard, command.node, command.client_id),
-            has_sender: command.sender.is_some(),
+            caller,
             client_name: command.client_name,
             client_address: command.client_address,
             now_ms: command.now_ms,

@@ -5,6 +5,7 @@
 
 mod access;
 mod builder;
+mod caller;
 mod command;
 mod decoder;
 mod operation;

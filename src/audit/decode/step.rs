@@ -5,7 +5,7 @@ use foldhash::HashSet;
 
 use super::access::{KeyAccess, Value};
 use super::builder::StepBuilder;
-use crate::audit::event::{Connection, Intent, KeyId};
+use crate::audit::event::{Caller, Connection, Intent, KeyId};
 use crate::audit::history::Texts;
 use crate::audit::recognize::is_derived;
 use crate::node::audit::CommandDetails;
@@ -36,7 +36,7 @@ pub enum StepKind<'a> {
 pub struct Step<'a> {
     pub kind: StepKind<'a>,
     pub connection: Connection,
-    pub has_sender: bool,
+    pub caller: Caller,
     pub client_name: &'a [u8],
     pub(super) client_address: &'a str,
     /// On its node's clock.

@@ -1,5 +1,6 @@
 //! What can happen to the data that a lock may guard.
 
+use super::caller::Caller;
 use super::id::{Connection, EventId, KeyId, PatternId, TokenId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +23,7 @@ pub enum Link {
     AnyHold,
     OnlyHold,
     SameConnection,
+    SameThread,
     /// The two keys share an id.
     SameId,
     Declared,
@@ -35,6 +37,8 @@ pub struct HeldLock {
     pub pattern: PatternId,
     pub taker: Connection,
     pub link: Link,
+    /// Whether the thread that touches the data took it, where both threads are known.
+    pub is_own: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +46,7 @@ pub struct DataAccess {
     pub event: EventId,
     pub at_ms: i64,
     pub connection: Connection,
+    pub caller: Caller,
     pub what: DataUse,
     /// `None` for the whole key.
     pub field: Option<TokenId>,
@@ -55,11 +60,26 @@ impl DataAccess {
     pub fn is_read(&self) -> bool {
         matches!(self.what, DataUse::Read { .. })
     }
+
+    /// `INCR` and the filling of a cache may follow a read, and not rest on it.
+    pub fn replaces(&self, read: &Self) -> bool {
+        read.what == (DataUse::Read { found: true })
+            && self.what == DataUse::Overwrite
+            && (read.value.is_none() || read.value != self.value)
+    }
+}
+
+impl HeldLock {
+    pub fn is_own(&self) -> bool {
+        self.is_own == Some(true)
+    }
 }
 
 /// Data was written.
 pub struct DataWrite<'a> {
     pub write: &'a DataAccess,
+    /// What it stored, if that is one string.
+    pub value: &'a [u8],
     /// The latest reads and writes of the same data, oldest first.
     pub earlier: &'a [DataAccess],
     /// The read that it may rest on: the latest, if nothing has been written since.
@@ -68,6 +88,8 @@ pub struct DataWrite<'a> {
     pub covered_by: Option<HeldLock>,
     /// The client may hold a second lock over both.
     pub has_other_lock: bool,
+    /// No hold but that of `write` may be the client's, or be there for this data.
+    pub has_one_lock_at_most: bool,
     /// The take of the oldest hold that may be the client's.
     pub oldest_hold: Option<EventId>,
     /// The release of the hold under which that read was made, if it is known.
@@ -76,4 +98,15 @@ pub struct DataWrite<'a> {
     pub is_declared: bool,
     /// It puts back the value that the key first had, as a test's set-up does.
     pub restores_seed: bool,
+}
+
+impl DataWrite<'_> {
+    /// Whether one call into the application read a value, and now stores another in its place.
+    /// The rounds of a test's loop may pass for one call, so only its first write counts.
+    pub fn is_update_in_one_call(&self) -> bool {
+        let is_of_this_call = |access: &&DataAccess| access.caller.is_same_call(self.write.caller);
+        self.read.filter(is_of_this_call).is_some_and(|read| self.write.replaces(read))
+            && self.earlier.iter().filter(is_of_this_call).all(DataAccess::is_read)
+            && !self.restores_seed
+    }
 }

@@ -6,7 +6,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use smallvec::SmallVec;
 
+use super::caller::{Caller, Code};
 use super::id::{Connection, Connections, EventId, TestId, TokenId};
+
+/// What sampling the stacks of one hold's commands may add to it, on a busy machine.
+const SAMPLING_MS_MAX: i64 = 10;
 
 /// A key's name or a token. Most fit with no allocation.
 pub type Text = SmallVec<[u8; 48]>;
@@ -50,6 +54,8 @@ pub struct Hold {
     /// The event that began it.
     pub id: EventId,
     pub test: TestId,
+    /// Of its first grant.
+    pub caller: Caller,
     pub token: TokenId,
     pub token_text: Text,
     pub token_kind: TokenKind,
@@ -218,6 +224,10 @@ impl Hold {
         self.grant(node).is_some_and(|grant| grant.state == GrantState::Live)
     }
 
+    pub fn is_unreleased_on(&self, node: usize) -> bool {
+        self.grant(node).is_some_and(|grant| grant.state != GrantState::Released)
+    }
+
     pub fn live_grants(&self) -> usize {
         self.grants.iter().filter(|grant| grant.state == GrantState::Live).count()
     }
@@ -227,6 +237,21 @@ impl Hold {
         self.grants
             .iter()
             .any(|grant| grant.connection == connection && grant.state != GrantState::Released)
+    }
+
+    /// The same, unless the step is known to be another thread's.
+    pub fn may_have_sent(&self, connection: Connection, caller: Caller) -> bool {
+        self.came_by(connection) && !self.caller.is_other_thread(caller)
+    }
+
+    /// Its lease ran out by itself, so lately that it would have been in time with no companion.
+    pub fn is_late_by_sampling(&self, now_ms: i64) -> bool {
+        let has_just_expired = |loss: &Loss| {
+            loss.cause == LossCause::Expired && now_ms - loss.at_ms <= SAMPLING_MS_MAX
+        };
+        self.caller.code != Code::Unknown
+            && self.induced_by.is_none()
+            && self.loss().is_some_and(has_just_expired)
     }
 
     pub fn is_holding(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Keys, tokens and connections as numbers, so that following them copies and allocates nothing.
 
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 
 use smallvec::SmallVec;
 
@@ -42,6 +42,14 @@ impl TokenId {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PatternId(pub u32);
+
+/// A thread, task or goroutine. Only those that meet on one key are compared, so 32 bits will do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadId(NonZeroU32);
+
+/// One call into the application, on one thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallId(NonZeroU32);
 
 /// Unique in the run. Client 0 stands for the server itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -133,5 +141,15 @@ impl Hasher {
     #[inline]
     pub fn token(&self, value: &[u8]) -> TokenId {
         TokenId(NonZeroU64::MIN | self.hash(value))
+    }
+
+    /// `None` for the empty name, as for a call.
+    pub fn thread(&self, name: &[u8]) -> Option<ThreadId> {
+        (!name.is_empty()).then(|| ThreadId(NonZeroU32::MIN | self.hash(name) as u32))
+    }
+
+    pub fn call(&self, thread: &[u8], name: &[u8]) -> Option<CallId> {
+        let within_thread = Self { seed: self.hash(thread) };
+        (!name.is_empty()).then(|| CallId(NonZeroU32::MIN | within_thread.hash(name) as u32))
     }
 }

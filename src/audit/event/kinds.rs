@@ -1,5 +1,6 @@
 //! The one stream that every rule reads.
 
+use super::caller::Caller;
 use super::data::DataWrite;
 use super::hold::{Form, Hold, Overwrite};
 use super::id::{Connection, EventId, KeyId, PatternId, TestId};
@@ -15,6 +16,7 @@ pub struct Event<'a> {
     pub at_ms: i64,
     pub test: TestId,
     pub connection: Connection,
+    pub caller: Caller,
     pub client_name: &'a [u8],
     pub form: Form,
     pub key: KeyId,
@@ -25,9 +27,21 @@ pub struct Event<'a> {
 
 impl<'a> Event<'a> {
     pub fn on_no_key(test: TestId, connection: Connection, what: What<'a>) -> Self {
-        let (form, key, pattern) = Default::default();
+        let (caller, form, key, pattern) = Default::default();
         let (client_name, key_name) = (&[][..], &[][..]);
-        Self { id: 0, at_ms: 0, test, connection, client_name, form, key, key_name, pattern, what }
+        Self {
+            id: 0,
+            at_ms: 0,
+            test,
+            connection,
+            caller,
+            client_name,
+            form,
+            key,
+            key_name,
+            pattern,
+            what,
+        }
     }
 }
 

@@ -24,6 +24,7 @@ pub enum Intent {
 pub enum ShownBy {
     Token,
     Connection,
+    Thread,
 }
 
 impl ShownBy {
@@ -49,10 +50,14 @@ pub struct OpenHold {
 pub enum Actor {
     /// Only the connection is the same, and it may be shared.
     Connection,
+    /// Only the thread is the same, and a test may play several clients on one.
+    Thread,
     /// The token is the same. It may be that of a whole process.
     Token,
+    /// One call into the application took the one lock, and would have waited for the other.
+    Call,
     /// The field of a re-entrant lock is the same, and that must name a thread.
-    Thread,
+    Field,
 }
 
 /// A lock that a client holds while it asks for another.
@@ -60,6 +65,8 @@ pub enum Actor {
 pub struct OuterHold {
     pub hold: OpenHold,
     pub actor: Actor,
+    pub is_same_thread: bool,
+    pub is_same_call: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,7 +176,7 @@ pub struct LateReturn<'a> {
     /// Another who was let in meanwhile, and may not share the lock with it.
     pub rival: Option<Successor>,
     pub shown_by: ShownBy,
-    /// It is known for this holder only if no connection is shared.
+    /// It is known for this holder only if its connection, or its thread, stands for it alone.
     pub assumes_no_pool: bool,
     /// It only looked at the key, as each release of its pattern does first.
     pub only_looked: bool,
@@ -181,6 +188,8 @@ pub struct LateReturn<'a> {
 pub struct Intrusion<'a> {
     /// `None` for one that never had the lock.
     pub intruder: Option<&'a Hold>,
+    /// The attempt by which such a one was refused, if that was a step of its own.
+    pub refusal: Option<EventId>,
     pub victim: &'a Hold,
     pub intent: Intent,
     pub check: OwnerCheck,

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::audit::event::{Event, EventId, Form, Hold, PatternId, ShownBy, TestId};
-use crate::audit::recognize::{Certainty, Evidence, Patterns};
+use crate::audit::event::{Code, Event, EventId, Form, Hold, PatternId, ShownBy, TestId};
+use crate::audit::recognize::{Certainty, Evidence, Pattern, Patterns};
 
 /// One way of breaking a rule. Each is a `static`, and is known by its address.
 pub struct Cause {
@@ -34,13 +34,37 @@ pub struct Condition {
     unless: Evidence,
     advice_if: Evidence,
     is_advice: bool,
+    /// Of its data, for it to be more than advice.
+    needs_sure_guard: bool,
+    pub(super) author: Author,
+}
+
+/// Whose step drew a detection.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) enum Author {
+    #[default]
+    Anyone,
+    /// Nothing is said of it.
+    Setup,
+    /// This test's own body. Where the application uses the lock too, the test only stages a case.
+    Test(TestId),
 }
 
 impl Condition {
+    fn is_staged_on(&self, pattern: &Pattern) -> bool {
+        matches!(self.author, Author::Test(test) if pattern.is_applications_in(test))
+    }
+
     /// What may be said, if all that is known of the run is in `patterns`.
     pub fn certainty(&self, ids: &[PatternId], patterns: &Patterns) -> Certainty {
         let of_one = |id: &PatternId| match &patterns[*id] {
-            pattern if pattern.is_data => patterns.certainty(*id),
+            _ if self.author == Author::Setup => Certainty::Nothing,
+            pattern if pattern.is_data => {
+                let is_in_doubt = self.needs_sure_guard && !patterns.is_surely_guarded(*id);
+                let most = if is_in_doubt { Certainty::Advice } else { Certainty::Finding };
+                patterns.certainty(*id).min(most)
+            }
+            pattern if self.is_staged_on(pattern) => Certainty::Nothing,
             pattern if pattern.has(self.unless) => Certainty::Nothing,
             pattern if !self.needs.is_empty() && !pattern.has(self.needs) => Certainty::Nothing,
             pattern if pattern.has(self.advice_if) => {
@@ -84,10 +108,15 @@ pub struct Detection {
 impl Detection {
     /// On the event's key, and citing the event.
     pub fn new(cause: &'static Cause, event: &Event<'_>) -> Self {
+        let author = match event.caller.code {
+            Code::Setup => Author::Setup,
+            Code::Test => Author::Test(event.test),
+            _ => Author::Anyone,
+        };
         Self {
             cause,
             patterns: smallvec![event.pattern],
-            condition: Condition::default(),
+            condition: Condition { author, ..Condition::default() },
             subject: event.id,
             other: None,
             events: smallvec![event.id],
@@ -156,6 +185,12 @@ impl Detection {
     /// It is only advice if the run shows one of these.
     pub fn advice_if(mut self, any: Evidence) -> Self {
         self.condition.advice_if |= any;
+        self
+    }
+
+    /// It is only advice unless its data [is surely guarded](Patterns::is_surely_guarded).
+    pub fn needs_sure_guard(mut self) -> Self {
+        self.condition.needs_sure_guard = true;
         self
     }
 

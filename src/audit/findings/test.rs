@@ -4,7 +4,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use smallvec::SmallVec;
 
-use super::detection::{Condition, Detection};
+use super::detection::{Author, Condition, Detection};
 use super::folded::Folded;
 use super::rule_name::{Kind, RuleName};
 use super::suppression::Suppression;
@@ -126,7 +126,8 @@ impl TestFindings {
     ) {
         for expectation in &mut self.expectations {
             if !expectation.is_retired && expectation.what.covers(fold.rule, key) {
-                fold.disposition = Disposition::Expected;
+                // What a test expects of its own steps is no mere set-up.
+                (fold.disposition, fold.condition.author) = (Disposition::Expected, Author::Anyone);
                 expectation.met_by.insert(fold.clone());
             }
         }

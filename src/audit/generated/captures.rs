@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::FAMILIES;
 use super::server::Servers;
+use super::{FAMILIES, Family};
 use crate::audit::report::Report;
 use crate::config::Config;
 use crate::watch::{Capture, Watcher};
@@ -15,6 +15,10 @@ const CUTS_PER_PROGRAM: usize = 3;
 
 fn programs() -> usize {
     std::env::var("GENERATED_PROGRAMS").map_or(PROGRAMS, |count| count.parse().unwrap())
+}
+
+fn families() -> impl Iterator<Item = &'static Family> {
+    FAMILIES.iter().filter(|family| !family.has_companion).cycle()
 }
 
 fn watch(config: &Config, text: &[u8], is_empty: bool) -> Report {
@@ -27,8 +31,8 @@ fn watch(config: &Config, text: &[u8], is_empty: bool) -> Report {
 fn a_correct_programs_capture_draws_no_finding_wherever_it_is_cut() {
     let (mut servers, mut correct, mut judged) = (Servers::monitored(), 0, 0);
     let mut failures = Vec::new();
-    for (seed, family) in (0..).zip(FAMILIES.iter().cycle()) {
-        if (family.run)(Rng::with_seed(seed), &mut servers).drew_advice.is_none() {
+    for (seed, family) in (0..).zip(families()) {
+        if (family.run)(Rng::with_seed(seed), None, &mut servers).drew_advice.is_none() {
             continue;
         }
         let (server, mut rng) = (servers.latest(), Rng::with_seed(!seed));
@@ -59,8 +63,8 @@ fn a_correct_programs_capture_draws_no_finding_wherever_it_is_cut() {
 fn a_whole_capture_draws_what_the_server_itself_found() {
     let (mut servers, mut with_findings) = (Servers::monitored(), 0);
     let mut failures = Vec::new();
-    for (seed, family) in (0..programs() as u64).zip(FAMILIES.iter().cycle()) {
-        (family.run)(Rng::with_seed(seed), &mut servers);
+    for (seed, family) in (0..programs() as u64).zip(families()) {
+        (family.run)(Rng::with_seed(seed), None, &mut servers);
         let server = servers.latest();
         if server.config().nodes > 1 {
             continue;

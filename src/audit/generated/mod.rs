@@ -4,6 +4,7 @@
 //! for false findings only.
 
 mod captures;
+mod companion;
 mod one_lock;
 mod score;
 mod scripts;
@@ -15,27 +16,40 @@ use std::thread;
 use fastrand::Rng;
 
 use crate::testing::assert_page_is_current;
+use companion::Companion;
 use score::{Outcome, Score};
 use server::Servers;
 
 const PROGRAMS: usize = 10_000;
+/// The first so many are run again with a companion.
+const PROGRAMS_WITH_COMPANION: usize = 3_000;
 
 struct Family {
     /// Stands for its figures in `page.md`.
     name: &'static str,
-    run: fn(Rng, &mut Servers) -> Outcome,
+    run: fn(Rng, Option<Companion>, &mut Servers) -> Outcome,
+    has_companion: bool,
     /// The most correct programs that may draw advice, in percent.
     advice_ceiling: usize,
 }
 
-const FAMILIES: [Family; 2] = [one_lock::FAMILY, several_locks::FAMILY];
+const FAMILIES: [Family; 4] = [
+    one_lock::FAMILY,
+    several_locks::FAMILY,
+    one_lock::WITH_COMPANION,
+    several_locks::WITH_COMPANION,
+];
 
 impl Family {
     fn score(&self, programs: usize) -> Score {
         let threads = thread::available_parallelism().map_or(1, usize::from);
         let run_share = |first: usize| {
             let mut servers = Servers::default();
-            let run = |seed| (seed, (self.run)(Rng::with_seed(seed as u64), &mut servers));
+            let run = |seed| {
+                let rng = Rng::with_seed(seed as u64);
+                let companion = self.has_companion.then(|| Companion::random(&rng));
+                (seed, (self.run)(rng, companion, &mut servers))
+            };
             (first..programs).step_by(threads).map(run).collect::<Vec<_>>()
         };
         thread::scope(|scope| {
@@ -53,21 +67,22 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 #[test]
 fn generated_programs_draw_no_false_finding_and_their_bugs_are_caught() {
     let asked_for = std::env::var("GENERATED_PROGRAMS").ok();
-    let programs = asked_for.map_or(PROGRAMS, |count| count.parse().unwrap());
+    let asked_for: Option<usize> = asked_for.map(|count| count.parse().unwrap());
     let mut page = include_str!("page.md").to_string();
     let mut failures = Vec::new();
     for family in FAMILIES {
-        let score = family.score(programs);
+        let usual = if family.has_companion { PROGRAMS_WITH_COMPANION } else { PROGRAMS };
+        let score = family.score(asked_for.unwrap_or(usual));
         let figures = score.figures(family.advice_ceiling);
         println!("{figures}\n");
         page = page.replace(&format!("{{{}}}", family.name), &figures);
-        if programs == PROGRAMS {
+        if asked_for.is_none() {
             failures.extend(score.shortfalls(family.advice_ceiling));
         }
         failures.extend(score.false_findings);
     }
     assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures.join("\n"));
-    if programs == PROGRAMS {
+    if asked_for.is_none() {
         assert_page_is_current("docs/catch-rates.md", &page);
     }
 }

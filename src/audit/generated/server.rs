@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
+use super::companion::{Companion, Doing};
 use crate::audit::report::Report;
 use crate::config::Config;
 use crate::node::clients::Origin;
@@ -42,6 +43,7 @@ impl Servers {
     pub fn empty(&mut self, nodes: usize, guards: &'static [&'static str]) -> &mut Server {
         self.latest = (nodes, guards);
         let server = self.all.entry(self.latest).or_insert_with(|| Server::new(nodes, guards));
+        server.companion = None;
         server.send(0, 0, &["YARD.RESET"]);
         server.send(0, 0, &["YARD.AUDIT", "RESET"]);
         server.monitor = self.are_monitored.then(|| server.rig.connect(0));
@@ -57,6 +59,7 @@ impl Servers {
 
 pub struct Server {
     rig: Rig,
+    pub companion: Option<Companion>,
     /// By node and number.
     clients: HashMap<(usize, usize), TestClient>,
     monitor: Option<TestClient>,
@@ -68,7 +71,7 @@ impl Server {
             (config.nodes, config.audit.enabled) = (nodes, true);
             config.audit.guards = guards.iter().map(|guard| guard.as_bytes().into()).collect();
         });
-        Self { rig, clients: HashMap::new(), monitor: None }
+        Self { rig, companion: None, clients: HashMap::new(), monitor: None }
     }
 
     /// The reply, or the first of several; `None` for nil and for 0.
@@ -77,6 +80,10 @@ impl Server {
             let address = format!("127.0.0.1:{}", 50_000 + connection);
             self.rig.connect_from(node, Origin { address, ..Rig::loopback() }).unwrap()
         });
+        if let Some(companion) = self.companion.as_mut().filter(|_| !words[0].starts_with("YARD."))
+        {
+            assert_eq!(client.ask_words(&companion.words_before(words)), "");
+        }
         let reply = client.ask_words(words);
         let mut bytes = reply.as_bytes();
         loop {
@@ -89,6 +96,17 @@ impl Server {
                 }
                 _ => panic!("{words:?} was answered {reply:?}"),
             };
+        }
+    }
+
+    pub fn begin_task(&mut self, worker: usize) {
+        self.companion.iter_mut().for_each(|companion| companion.begin_task(worker));
+    }
+
+    /// Whose the next commands are, and what they are for.
+    pub fn now(&mut self, worker: usize, doing: Doing) {
+        if let Some(companion) = &mut self.companion {
+            (companion.worker, companion.doing) = (worker, doing);
         }
     }
 

@@ -13,22 +13,29 @@ pub struct Site {
     pub line: u32,
     pub function: String,
     pub thread: String,
+    /// The place from which `function` was called, such as `Orders.java:23`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub called_from: Option<String>,
 }
 
 impl Site {
     /// Such as `OrderService.java:66`.
     pub fn place(&self) -> Option<String> {
-        match (self.file.as_str(), self.line) {
-            ("", _) => None,
-            (file, 0) => Some(file.into()),
-            (file, line) => Some(format!("{file}:{line}")),
-        }
+        place(&self.file, self.line)
+    }
+}
+
+fn place(file: &str, line: u32) -> Option<String> {
+    match (file, line) {
+        ("", _) => None,
+        (file, 0) => Some(file.into()),
+        (file, line) => Some(format!("{file}:{line}")),
     }
 }
 
 pub fn pack(sender: &Sender, bytes: &mut Vec<u8>) {
-    bytes.extend(sender.line.to_le_bytes());
-    for text in [&sender.file, &sender.function, &sender.thread_name] {
+    bytes.extend([sender.line, sender.outer_line].map(u32::to_le_bytes).as_flattened());
+    for text in [&sender.file, &sender.function, &sender.thread_name, &sender.outer_file] {
         bytes.extend((text.len() as u16).to_le_bytes());
         bytes.extend_from_slice(text);
     }
@@ -36,11 +43,13 @@ pub fn pack(sender: &Sender, bytes: &mut Vec<u8>) {
 
 /// `None` if it says nothing that a person could use.
 pub fn unpack(mut bytes: &[u8]) -> Option<Site> {
-    let line = u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?);
+    let mut number = || Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?));
+    let (line, outer_line) = (number()?, number()?);
     let mut text = || {
         let length = u16::from_le_bytes(bytes.split_off(..2)?.try_into().ok()?);
         bytes.split_off(..usize::from(length)).map(printable)
     };
-    let site = Site { line, file: text()?, function: text()?, thread: text()? };
+    let (file, function, thread) = (text()?, text()?, text()?);
+    let site = Site { file, line, function, thread, called_from: place(&text()?, outer_line) };
     Some(site).filter(|site| !site.file.is_empty() || !site.thread.is_empty())
 }

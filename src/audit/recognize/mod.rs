@@ -2,6 +2,7 @@
 
 mod folding;
 mod guard;
+mod method;
 mod name;
 mod pattern;
 mod patterns;
@@ -12,7 +13,10 @@ mod words;
 
 pub use folding::reported_shapes;
 pub use guard::{Guard, suggest_guard};
-pub use name::{Naming, is_derived, is_owner_field, may_name_lock, names_lock_field};
+pub use method::Stack;
+pub use name::{
+    Naming, is_derived, is_owner_field, may_name_lock, names_lock_field, says_work_stopped,
+};
 pub use pattern::{Certainty, Evidence, Pattern, Recognition};
 pub use patterns::{Patterns, Purpose};
 pub use shape::{differ_only_in_ids, shape_of};

@@ -36,7 +36,7 @@ pub fn is_lock_word(word: &str) -> bool {
         || word == "lck"
 }
 
-fn is_one_shot_word(word: &str) -> bool {
+pub fn is_one_shot_word(word: &str) -> bool {
     words::ONE_SHOT.contains(&word)
         || words::ONE_SHOT_STEMS.iter().any(|stem| word.starts_with(stem))
 }
@@ -74,6 +74,11 @@ pub fn is_loosely_named(name: &[u8]) -> bool {
 
 pub fn sounds_like_data(name: &[u8]) -> bool {
     lowercase_words(name).iter().any(|word| is_data_word(word))
+}
+
+pub fn says_work_stopped(value: &[u8]) -> bool {
+    const BYTES_MAX: usize = 256;
+    has_word_of(words::STOPPED, &value[..value.len().min(BYTES_MAX)])
 }
 
 pub fn has_word_of(list: &[&str], name: &[u8]) -> bool {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::name::Naming;
-use crate::audit::event::{Connection, Connections, PatternId};
+use crate::audit::event::{Connection, Connections, PatternId, ShownBy, TestId};
 
 /// Data that is touched under more locks than this is not told apart by them.
 const GUARDS_MAX: usize = 8;
@@ -44,6 +44,12 @@ bitflags::bitflags! {
         const LEASED = 1 << 14;
         /// With a lease of a few minutes at most.
         const SHORT_LEASE = 1 << 15;
+        /// By a method whose name says that it takes a lock.
+        const TAKEN_BY_LOCK_METHOD = 1 << 43;
+        /// Of data: the thread that held a lock named after it, or one with no id, stored a value in it.
+        const WRITTEN_BY_HOLDER = 1 << 44;
+        /// An attempt that only one client could have won was refused.
+        const REFUSED = 1 << 49;
 
         // What their name says.
         /// It may be a one-time secret.
@@ -56,6 +62,8 @@ bitflags::bitflags! {
         const LUMPED = 1 << 19;
         /// Data is named so too: `leader`, `lock_version`, or any field of a hash.
         const LOOSELY_NAMED = 1 << 36;
+        /// It may be kept beside a lock, as its owner or its fence.
+        const LOCK_PART = 1 << 45;
 
         // How they are used.
         const RELEASED = 1 << 20;
@@ -85,6 +93,10 @@ bitflags::bitflags! {
         /// A hash whose holder is the value of a field such as `owner`.
         const OWNER_FIELD = 1 << 34;
         const CHECKED_RELEASE = 1 << 35;
+        /// Asked for by a method that does not wait.
+        const TRIED = 1 << 46;
+        /// A client that held another lock waited for it.
+        const WAITED_FOR = 1 << 47;
 
         // Who uses them.
         /// One holder has used several connections.
@@ -93,6 +105,8 @@ bitflags::bitflags! {
         const MULTIPLEXED = 1 << 41;
         /// One token has served hold after hold, so it may be that of a whole process.
         const TOKEN_REUSED = 1 << 42;
+        /// Taken on one thread and released on another, so a thread does not stand for a holder.
+        const HANDED_OVER = 1 << 48;
     }
 }
 
@@ -100,8 +114,13 @@ impl Evidence {
     /// A connection does not stand for a client.
     pub const SHARED_CONNECTIONS: Self = Self::POOLED.union(Self::MULTIPLEXED);
 
-    pub fn pooled_if(is_assumed_absent: bool) -> Self {
-        if is_assumed_absent { Self::POOLED } else { Self::empty() }
+    /// What would show that holders cannot be told apart in this way, if it is relied on.
+    pub fn against(shown_by: ShownBy, is_relied_on: bool) -> Self {
+        match shown_by {
+            ShownBy::Connection if is_relied_on => Self::POOLED,
+            ShownBy::Thread if is_relied_on => Self::HANDED_OVER,
+            _ => Self::empty(),
+        }
     }
 }
 
@@ -122,6 +141,7 @@ pub enum Recognition {
     Name,
     OwnerCheck,
     Retry,
+    Method,
 }
 
 #[derive(Clone, Debug)]
@@ -141,6 +161,8 @@ pub struct Pattern {
     pub overwrites: u64,
     /// For data, the locks under which it has been read or written back.
     pub guards: SmallVec<[PatternId; 2]>,
+    /// The tests in which the application used one of its keys, in rising order.
+    application_tests: Vec<TestId>,
     takers: Connections,
     last_taker: Connection,
     /// Those that deleted, unchecked, a lock that they had neither taken nor asked for.
@@ -161,6 +183,7 @@ impl Pattern {
             refusals: 0,
             overwrites: 0,
             guards: SmallVec::new(),
+            application_tests: Vec::new(),
             takers: Connections::default(),
             last_taker: Connection::default(),
             strangers: Connections::default(),
@@ -193,6 +216,17 @@ impl Pattern {
         }
     }
 
+    pub fn note_application(&mut self, test: TestId) {
+        if let Err(place) = self.application_tests.binary_search(&test) {
+            self.application_tests.insert(place, test);
+        }
+    }
+
+    /// If so, what that test does to its keys by itself is only set-up.
+    pub fn is_applications_in(&self, test: TestId) -> bool {
+        self.application_tests.binary_search(&test).is_ok()
+    }
+
     pub fn note_guard(&mut self, lock: PatternId) {
         if self.guards.len() < GUARDS_MAX && !self.guards.contains(&lock) {
             self.guards.push(lock);
@@ -222,9 +256,18 @@ impl Pattern {
             Some(Recognition::OwnerCheck)
         } else if self.evidence.contains(Evidence::RETRY | Evidence::RELEASED) && silent() {
             Some(Recognition::Retry)
+        } else if self.has(Evidence::TAKEN_BY_LOCK_METHOD) && self.is_used_as_its_method_says() {
+            Some(Recognition::Method)
         } else {
             None
         }
+    }
+
+    /// A constant that is set for good and never released is a flag, whatever its method is called.
+    fn is_used_as_its_method_says(&self) -> bool {
+        let is_lockout = self.has(Evidence::SIGN_IN) && !self.has(Evidence::RANDOM_TOKEN);
+        self.has(Evidence::RANDOM_TOKEN | Evidence::LEASED | Evidence::RELEASED)
+            && !(is_lockout || self.has(Evidence::LOCK_PART) || self.is_used_as_data())
     }
 
     /// A flag that locks a person out is called a lock too. It is a constant, it stays for long, and

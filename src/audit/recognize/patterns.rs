@@ -132,6 +132,16 @@ impl Patterns {
         }
     }
 
+    /// Whether a guard is declared for this data, or a holder has written it. Where its lock is taken
+    /// by a plain `SET`, some holds may have gone unseen.
+    pub fn is_surely_guarded(&self, id: PatternId) -> bool {
+        let (data, is_racy) = (&self[id], |lock: &PatternId| {
+            self[*lock].has(Evidence::TAKEN_AFTER_READ) && !self[*lock].has(Evidence::EXCLUSIVE)
+        });
+        (data.has(Evidence::WRITTEN_BY_HOLDER) || data.declared_by.is_some())
+            && !data.guards.iter().any(is_racy)
+    }
+
     /// Which `--audit-keys` glob or `--audit-guard` says that this key is a lock.
     pub fn declaration_of(&self, key: &[u8]) -> Option<usize> {
         let globs = self.declarations.iter().map(|declared| glob::matches(&declared.glob, key));
@@ -322,6 +332,8 @@ fn evidence_in_name(shape: &[u8]) -> Evidence {
         (words::CREDENTIAL, Evidence::CREDENTIAL),
         (words::SIGN_IN, Evidence::SIGN_IN),
         (words::UNIQUENESS, Evidence::UNIQUENESS),
+        (words::HELPER, Evidence::LOCK_PART),
+        (words::LOCK_PART, Evidence::LOCK_PART),
     ];
     lists.into_iter().filter(|(list, _)| has_word_of(list, shape)).map(|(_, flag)| flag).collect()
 }

@@ -52,3 +52,41 @@ pub const CONSTANT: &[&str] = &[
 /// Fields of a hash whose value names the holder.
 pub const OWNER_FIELDS: &[&str] =
     &["owner", "holder", "token", "thread", "locked", "client", "instance", "uuid"];
+/// Keys that a lock's own method sets beside it.
+pub const LOCK_PART: &[&str] = &["owner", "holder", "info", "meta", "since", "exists", "version"];
+
+/// In a method's name, these say that something is taken.
+pub const TAKE_VERBS: &[&str] = &["acquire", "obtain"];
+/// And these do, before a lock's word: `getLock`, `tryLockOrder`.
+pub const WEAK_TAKE_VERBS: &[&str] = &["try", "get", "take", "grab", "claim", "attempt", "do"];
+/// These add nothing to what a method does: `lockInterruptibly`, `LockContext`.
+#[rustfmt::skip]
+pub const METHOD_MANNERS: &[&str] = &[
+    "async", "sync", "context", "ctx", "interruptibly", "inner", "internal", "once", "redis",
+    "distributed", "with", "lease", "ttl", "try", "do", "blocking", "wait", "waiting", "timed",
+    "timeout", "retry",
+];
+/// A take with one of these does not wait, unless it has one of the next too.
+pub const TRY: &[&str] = &["try", "attempt", "once", "obtain"];
+pub const WAITING: &[&str] = &["blocking", "wait", "waiting", "timed", "timeout", "retry"];
+/// What a class or a method with one of these acquires or locks is no lock.
+#[rustfmt::skip]
+pub const NO_LOCK_METHOD: &[&str] = &[
+    "rate", "limit", "limiter", "limiting", "bucket", "quota", "permit", "permits", "semaphore",
+    "pool", "slot", "token", "window", "account", "user", "login", "seat", "ticket", "id",
+];
+/// Methods that only pass a command on, so that their caller says what it is for.
+#[rustfmt::skip]
+pub const COMMAND_WRAPPER: &[&str] = &[
+    "set", "put", "add", "nx", "setnx", "ex", "if", "absent", "not", "exist", "exists", "eval",
+    "execute", "script", "async",
+];
+/// A test's helpers start with these: `seedStock`, `given_a_rival`.
+pub const STAGING: &[&str] = &["seed", "given", "arrange", "simulate", "plant", "fake"];
+/// A value with one of these says that some work was given up.
+#[rustfmt::skip]
+pub const STOPPED: &[&str] = &[
+    "abort", "aborted", "abandoned", "cancel", "canceled", "cancelled", "error", "errored", "expired",
+    "fail", "failed", "failure", "interrupted", "lost", "preempted", "requeued", "retry", "stopped",
+    "superseded", "timeout",
+];

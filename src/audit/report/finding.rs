@@ -70,6 +70,7 @@ fn ending(shown_by: Option<ShownBy>) -> &'static str {
     match shown_by {
         None => ".",
         Some(ShownBy::Token) => " (shown by its token).",
+        Some(ShownBy::Thread) => " (shown by its thread).",
         Some(ShownBy::Connection) => " (shown by its connection).",
     }
 }

@@ -33,7 +33,8 @@ impl<'a> Lines<'a> {
     pub fn sentence(&self) -> Option<String> {
         let has_several_threads = self.0.iter().any(|(_, site)| site.thread != self.0[0].1.thread);
         let part = |(deed, site): &(&str, &Site)| {
-            let place = site.place().unwrap_or_default();
+            let mut place = site.place().unwrap_or_default();
+            place.extend(site.called_from.as_ref().map(|outer| format!(" (from {outer})")));
             match has_several_threads && !site.thread.is_empty() {
                 true => format!("{deed} at {place} by {}", site.thread),
                 false => format!("{deed} at {place}"),

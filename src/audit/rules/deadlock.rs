@@ -17,7 +17,8 @@ register!(Rule {
                ended. A client is waiting if the server keeps it waiting, or if it asks again: after \
                the others have asked, or after subscribing to a channel named after the lock. One \
                refusal is not a wait. As with `lock-order`, it is advice where only a connection, or a \
-               token that is used again, shows that one client held one lock and asked for another.",
+               token that is used again, shows that one client held one lock and asked for another. \
+               With a package, its thread shows that.",
         wrong: "a> SET lock:wallet:1 $A NX PX 3000\nb> SET lock:item:2 $B NX PX 3000\n\
                 a> SET lock:item:2 $A NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\nwait 1000\n\
                 a> SET lock:item:2 $A NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\n\
@@ -55,6 +56,7 @@ struct Waiter {
     wanted: Text,
     pattern: PatternId,
     connection: Connection,
+    caller: Caller,
     first_refusal: EventId,
     last_refusal: EventId,
     /// Someone, perhaps this client, has subscribed to the lock's channel since its first refusal.
@@ -121,6 +123,7 @@ impl Deadlock {
                 wanted: event.key_name.into(),
                 pattern: event.pattern,
                 connection: event.connection,
+                caller: event.caller,
                 first_refusal: event.id,
                 last_refusal: event.id,
                 may_be_subscribed: false,
@@ -155,8 +158,15 @@ impl Deadlock {
         }
         // A hold whose token was overwritten stays on the server after its client has moved on.
         let detection = detection.unless(Evidence::COLLIDED);
+        let caller = |place: usize| self.waiters[ring[place % ring.len()].0].caller;
+        let are_threads = (0..ring.len()).all(|place| {
+            ring[place].1.is_same_thread && caller(place).is_other_thread(caller(place + 1))
+        });
         cx.report(match ring.iter().map(|(_, held)| held.actor).min() {
-            Some(Actor::Thread) => detection.shown_by(ShownBy::Token),
+            Some(Actor::Field) => detection.shown_by(ShownBy::Token),
+            _ if are_threads => {
+                detection.shown_by(ShownBy::Thread).advice_if(Evidence::HANDED_OVER)
+            }
             Some(Actor::Token) => {
                 detection.shown_by(ShownBy::Token).advice_if(Evidence::TOKEN_REUSED)
             }

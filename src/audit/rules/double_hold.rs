@@ -89,7 +89,11 @@ impl Check for DoubleHold {
                 let detection = Detection::new(cause, event)
                     .citing([hold.leased.0, loss.event, rival.hold])
                     .shown_by(late.shown_by)
-                    .unless(Evidence::pooled_if(late.assumes_no_pool || late.only_looked));
+                    .unless(Evidence::against(
+                        late.shown_by,
+                        late.assumes_no_pool || late.only_looked,
+                    ))
+                    .proved(!hold.is_late_by_sampling(event.at_ms));
                 (*hold, detection)
             }
             _ => return,

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use super::work::is_under_another_lock;
+use crate::audit::recognize::says_work_stopped;
 
 register!(Rule {
     name: "ignored-loss",
@@ -16,9 +17,11 @@ register!(Rule {
     manual: Manual {
         text: "A holder's renewal or check was answered that the lock is no longer its own, and it then \
                wrote what holders write under that lock. The answer must come on the connection that \
-               took the lock and does the work, since a watchdog's tells the worker nothing. It is a \
+               took the lock and does the work (with a package, to that thread), since a watchdog's \
+               tells the worker nothing. It is a \
                finding if the same holder then sends its release, and the write cannot be a later \
-               holder's, through a pool. Otherwise it is advice.",
+               holder's, through a pool. Otherwise it is advice. A value such as `aborted` or `failed` \
+               is taken for a note that the work has stopped, and draws nothing.",
         wrong: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 4000\n\
                 a> SET lock:job:7 $A IFEQ $A PX 3000\na> SET job:7 whole\na> DELEX lock:job:7 IFEQ $A",
         right: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 2000\n\
@@ -29,7 +32,7 @@ register!(Rule {
 static WORKED_ON: Cause = Cause {
     message: |facts| {
         format!(
-            "The holder's connection was answered that the lock was no longer its own, and it then wrote {}",
+            "The holder was answered that the lock was no longer its own, and it then wrote {}",
             facts.other_key
         )
     },
@@ -45,6 +48,7 @@ struct Told {
     key: KeyId,
     pattern: PatternId,
     connection: Connection,
+    caller: Caller,
     /// The loss, and the step that was told of it.
     events: [EventId; 2],
     at_ms: i64,
@@ -59,6 +63,20 @@ struct Done {
     key: KeyId,
     /// The hold whose work it could be instead.
     holder: Option<EventId>,
+    is_in_its_call: bool,
+}
+
+impl Told {
+    fn sent(&self, event: &Event<'_>) -> bool {
+        event.caller.is_same_sender(event.connection, (self.caller, self.connection))
+    }
+}
+
+fn is_told_to_the_worker(event: &Event<'_>, late: &LateReturn<'_>) -> bool {
+    let (caller, hold) = (event.caller, late.hold);
+    late.is_told
+        && caller.code != Code::Library
+        && (caller.is_same_thread(hold.caller) || hold.may_have_sent(event.connection, caller))
 }
 
 #[derive(Default)]
@@ -70,8 +88,7 @@ impl Check for IgnoredLoss {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
         match &event.what {
             What::Taken(Take { hold, .. }) => {
-                self.told
-                    .retain(|told| (told.key, told.connection) != (event.key, event.connection));
+                self.told.retain(|told| told.key != event.key || !told.sent(event));
                 for told in self.told.iter_mut().filter(|told| told.key == event.key) {
                     told.successor = Some(hold.id);
                 }
@@ -79,7 +96,7 @@ impl Check for IgnoredLoss {
             What::Returned(late) if late.intent == Intent::Release => {
                 self.report_release(event, late, cx)
             }
-            What::Returned(late) if late.is_told && late.hold.came_by(event.connection) => {
+            What::Returned(late) if is_told_to_the_worker(event, late) => {
                 self.note_told(event, late);
             }
             What::Written(data) if !self.told.is_empty() => self.note_write(event, data, cx),
@@ -104,6 +121,7 @@ impl IgnoredLoss {
             key: event.key,
             pattern: event.pattern,
             connection: event.connection,
+            caller: event.caller,
             events: [late.loss.event, event.id],
             at_ms: event.at_ms,
             successor: late.loss.successor.map(|successor| successor.hold),
@@ -113,17 +131,24 @@ impl IgnoredLoss {
 
     fn note_write(&mut self, event: &Event<'_>, data: &DataWrite<'_>, cx: &mut Context<'_>) {
         let write = data.write;
-        let has_a_lock = write.lock.is_some_and(|lock| lock.taker == write.connection);
+        let has_a_lock =
+            write.lock.is_some_and(|lock| lock.is_own.unwrap_or(lock.taker == write.connection));
         for told in &mut self.told {
-            if told.connection == write.connection
+            if told.sent(event)
+                && told.connection.yard() == event.connection.yard()
+                && !told.caller.is_other_call(event.caller)
                 && told.work.is_none()
                 && !has_a_lock
                 && !is_under_another_lock(data, told.key)
                 && event.at_ms - told.at_ms <= ANSWER_AGE_MS_MAX
                 && cx.work.is_under(told.pattern, event.pattern)
+                && !says_work_stopped(data.value)
             {
                 let holder = write.lock.map(|lock| lock.hold).or(told.successor);
-                told.work = Some(Done { write: event.id, key: event.key, holder });
+                // A later hold may have been won for this client by a library's thread.
+                let is_in_its_call = told.caller.is_same_call(event.caller)
+                    && write.lock.is_none_or(|lock| lock.is_own.is_some());
+                told.work = Some(Done { write: event.id, key: event.key, holder, is_in_its_call });
                 let detection =
                     Detection::new(&WORKED_ON, event).about(told.events[1], told.pattern);
                 let detection = detection.citing([told.hold, told.events[0]]);
@@ -137,18 +162,20 @@ impl IgnoredLoss {
             return;
         };
         let told = self.told.remove(index);
-        if let Some(Done { write, key, holder }) =
-            told.work.filter(|_| told.connection == event.connection)
-        {
-            let detection = Detection { other: Some(write), ..Detection::new(&WORKED_ON, event) }
-                .citing(told.events)
-                .citing([write])
-                .induced_on(late.hold)
-                .shown_by(ShownBy::Connection)
-                .unless(Evidence::SHARED_CONNECTIONS);
-            let is_its_own = holder.is_none_or(|hold| cx.work.was_done_by_taker_of(hold, key));
-            // A re-entrant lock is mostly renewed by a watchdog.
-            cx.report_on(late.hold, detection.proved(is_its_own && late.hold.form != Form::Hash));
+        let Some(work) = told.work.filter(|_| told.sent(event)) else { return };
+        let detection = Detection { other: Some(work.write), ..Detection::new(&WORKED_ON, event) }
+            .citing(told.events)
+            .citing([work.write])
+            .pointing_at([told.events[1], work.write])
+            .induced_on(late.hold);
+        if work.is_in_its_call {
+            return cx.report_on(late.hold, detection.shown_by(ShownBy::Thread));
         }
+        let detection =
+            detection.shown_by(ShownBy::Connection).unless(Evidence::SHARED_CONNECTIONS);
+        let is_its_own =
+            work.holder.is_none_or(|hold| cx.work.was_done_by_taker_of(hold, work.key));
+        // A re-entrant lock is mostly renewed by a watchdog.
+        cx.report_on(late.hold, detection.proved(is_its_own && late.hold.form != Form::Hash));
     }
 }

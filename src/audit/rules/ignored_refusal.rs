@@ -20,7 +20,8 @@ register!(Rule {
                wrote what holders write under that lock. It is a finding if one unshared connection \
                was refused, did the work, and then sent that token's release, while the holder did the \
                same work on a connection of its own, and the data is read first or has the lock's id. \
-               With less to tie the work to the refused client, it is advice.",
+               With a package, it is a finding too if the call that was refused goes on to read the \
+               data and store another value. With less to tie the work to the refused client, it is advice.",
         wrong: "a> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
                 b> SET lock:stock:7 $B NX PX 3000\nb> GET stock:7\nb> SET stock:7 8\n\
                 b> DELEX lock:stock:7 IFEQ $B\na> DELEX lock:stock:7 IFEQ $A",
@@ -35,6 +36,16 @@ static WORKED_ON: Cause = Cause {
     message: |facts| {
         format!(
             "A client did not get the lock, and its connection then wrote {}, as holders of the lock do",
+            facts.other_key
+        )
+    },
+    fix: |_| FIX.into(),
+};
+
+static UPDATED_IN_ITS_CALL: Cause = Cause {
+    message: |facts| {
+        format!(
+            "A client did not get the lock, and the same call then updated {}, as holders of the lock do",
             facts.other_key
         )
     },
@@ -60,10 +71,22 @@ struct Refused {
     at_ms: i64,
     pattern: PatternId,
     connection: Connection,
+    caller: Caller,
     token: Option<TokenId>,
     /// The latest hold of the lock, and the connection that took it.
     holder: Option<(EventId, Connection)>,
     work: Option<Done>,
+    is_reported: bool,
+}
+
+impl Refused {
+    fn is_ignored_by(&self, data: &DataWrite<'_>) -> bool {
+        // A later hold may have been won for this client by another thread.
+        let may_be_its_own = |lock: HeldLock| lock.is_own() || lock.hold > self.event;
+        data.write.caller.is_same_call(self.caller)
+            && data.is_update_in_one_call()
+            && !data.write.lock.is_some_and(may_be_its_own)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -112,7 +135,8 @@ impl Check for IgnoredRefusal {
 impl IgnoredRefusal {
     fn forget(&mut self, event: &Event<'_>, token: Option<TokenId>) {
         self.refused.remove(event.key, |one| {
-            one.connection == event.connection || (token.is_some() && one.token == token)
+            event.caller.is_same_sender(event.connection, (one.caller, one.connection))
+                || (token.is_some() && one.token == token)
         });
     }
 
@@ -124,9 +148,11 @@ impl IgnoredRefusal {
             at_ms: event.at_ms,
             pattern: event.pattern,
             connection: event.connection,
+            caller: event.caller,
             token: refusal.token,
             holder,
             work: None,
+            is_reported: false,
         };
         self.refused.add(event.key, refused);
     }
@@ -138,7 +164,22 @@ impl IgnoredRefusal {
             if is_under_another_lock(data, lock)
                 || refused.connection.yard() != event.connection.yard()
                 || !cx.work.is_under(refused.pattern, event.pattern)
+                || refused.is_reported
+                || write.caller.is_other_thread(refused.caller)
+                || write.caller.is_other_call(refused.caller)
             {
+                continue;
+            }
+            if refused.is_ignored_by(data) {
+                (refused.is_reported, refused.work) = (true, None);
+                let detection = Detection::new(&UPDATED_IN_ITS_CALL, event)
+                    .about(refused.event, refused.pattern)
+                    .with_other(event.id, event.pattern)
+                    .citing(read)
+                    .citing(refused.holder.map(|(hold, _)| hold))
+                    .pointing_at([refused.event, event.id]);
+                let detection = detection.shown_by(ShownBy::Thread).needs_sure_guard();
+                cx.report(detection.unless(Evidence::REDLOCK));
                 continue;
             }
             // On a connection that both share, a holder's write may be the refused client's.

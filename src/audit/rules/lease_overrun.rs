@@ -45,7 +45,8 @@ impl Check for LeaseOverrun {
                 .amounts(*ms, 0)
                 .induced_on(hold)
                 .shown_by(late.shown_by)
-                .unless(Evidence::pooled_if(late.assumes_no_pool));
+                .unless(Evidence::against(late.shown_by, late.assumes_no_pool))
+                .proved(!hold.is_late_by_sampling(event.at_ms));
             cx.report_on(hold, detection);
         }
     }

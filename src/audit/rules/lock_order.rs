@@ -23,7 +23,9 @@ register!(Rule {
                together, if one outer lock covers both paths, or if a client that is refused the inner lock gives up the outer one without \
                asking again. It is a finding where a thread's field, or a token that serves one task, \
                shows that one client held both locks. A connection may be shared, and a token that is \
-               used again may be a whole process's, so with only those it is advice.",
+               used again may be a whole process's, so with only those it is advice. \
+               With a package, it is a finding too where one call into the application took both, by a \
+               method that waits. A take by a method such as `tryLock` makes no order.",
         wrong: "a> SET lock:wallet:1 $A NX PX 3000\na> SET lock:item:2 $A NX PX 3000\n\
                 a> DELEX lock:item:2 IFEQ $A\na> DELEX lock:wallet:1 IFEQ $A\n\
                 b> SET lock:item:2 $B NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\n\
@@ -93,8 +95,17 @@ impl Check for LockOrder {
         match &event.what {
             What::Taken(take) => {
                 for outer in take.outer {
-                    self.refusals.retain(|refused| refused.outer != outer.hold.id);
-                    self.add_edge(event, take, outer, cx);
+                    let its = |refused: &mut Refused| refused.outer == outer.hold.id;
+                    if self
+                        .refusals
+                        .extract_if(.., its)
+                        .any(|refused| refused.inner == event.pattern)
+                    {
+                        cx.note(event.pattern, Evidence::WAITED_FOR);
+                    }
+                    if let Some(actor) = actor_who_would_wait(event, outer, cx) {
+                        self.add_edge(event, take, &OuterHold { actor, ..*outer }, cx);
+                    }
                 }
             }
             What::Refused(Refusal { outer: [outer, ..], blocks, .. }) => {
@@ -209,6 +220,23 @@ impl LockOrder {
     }
 }
 
+/// What shows that the client holds `outer`; `None` if it would not have waited for this lock.
+fn actor_who_would_wait(
+    event: &Event<'_>,
+    outer: &OuterHold,
+    cx: &mut Context<'_>,
+) -> Option<Actor> {
+    let (method, pattern) = (event.caller.method, cx.pattern(event.pattern));
+    // Only the first few takes have their stacks sampled.
+    let may_be_try = event.caller.code == Code::Unknown && pattern.has(Evidence::TRIED);
+    let waits = method == Method::WaitingTake || pattern.has(Evidence::WAITED_FOR);
+    if (method == Method::Try || may_be_try) && !waits {
+        cx.note(event.pattern, Evidence::TRIED);
+        return None;
+    }
+    Some(if outer.is_same_call && waits { outer.actor.max(Actor::Call) } else { outer.actor })
+}
+
 fn detection(event: &Event<'_>, cycle: &[&Edge]) -> Detection {
     let mut detection = Detection::new(&CYCLE, event).amounts(cycle.len() as i64, 0);
     for edge in cycle {
@@ -218,9 +246,11 @@ fn detection(event: &Event<'_>, cycle: &[&Edge]) -> Detection {
     let detection = detection
         .needs(Evidence::RELEASED)
         .unless(Evidence::BACKS_OFF | Evidence::LUMPED | Evidence::COLLIDED);
-    match cycle.iter().map(|edge| edge.actor).min() {
-        Some(Actor::Thread) => detection,
-        Some(Actor::Token) => detection.advice_if(Evidence::TOKEN_REUSED),
-        _ => detection.unless(Evidence::SHARED_CONNECTIONS).proved(false),
-    }
+    cycle.iter().fold(detection, |detection, edge| match edge.actor {
+        Actor::Field => detection,
+        Actor::Call => detection.advice_if(Evidence::HANDED_OVER),
+        Actor::Token => detection.advice_if(Evidence::TOKEN_REUSED),
+        Actor::Thread => detection.unless(Evidence::HANDED_OVER).proved(false),
+        Actor::Connection => detection.unless(Evidence::SHARED_CONNECTIONS).proved(false),
+    })
 }

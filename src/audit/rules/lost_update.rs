@@ -13,7 +13,8 @@ register!(Rule {
         text: "Two clients read guarded data, and both then wrote it, so the second write undid the \
                first. The two are told apart by their connections, where the lock shows that those are \
                not shared. Behind a pool they are told by the data: two reads of one number, and then \
-               the same new number written twice, under different holds.",
+               the same new number written twice, under different holds. With a package they are \
+               told by their threads.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\nb> GET stock:7\n\
                 b> SET stock:7 15\na> SET stock:7 9\na> DELEX lock:stock:7 IFEQ $A",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
@@ -25,7 +26,7 @@ register!(Rule {
 const FIX: &str =
     "Hold one lock, the same on every path, from before the read until after the write.";
 
-static TWO_CONNECTIONS: Cause = Cause {
+static TWO_CLIENTS: Cause = Cause {
     message: |_| {
         "Two clients read this data and both then wrote it, so the second write undid the first"
             .into()
@@ -67,22 +68,40 @@ impl Check for LostUpdate {
         let reads = before.iter().rev().skip_while(|access| !access.is_read());
         let reads = reads.take_while(|access| access.what == DataUse::Read { found: true });
         let read_by = |write: &DataAccess| {
-            let last = before.iter().rfind(|access| access.connection == write.connection);
+            let last = before.iter().rfind(|access| is_same_client(access, write));
             last.filter(|last| reads.clone().any(|read| read.event == last.event))
         };
         let detection = match (read_by(first), read_by(second)) {
-            (Some(one), Some(other)) if first.connection != second.connection => {
+            (Some(one), Some(other)) if first.caller.is_other_thread(second.caller) => {
+                by_threads(event, [one, other, first, second])
+            }
+            (Some(one), Some(other))
+                if first.connection != second.connection
+                    && !first.caller.is_same_call(second.caller) =>
+            {
                 by_connections(event, [one, other, first, second])
             }
             _ => None,
         };
         let by_value = || {
-            let [one, other] = reads.clone().take(2).collect::<Vec<_>>().try_into().ok()?;
+            let may_be_a_writers = |read: &&DataAccess| {
+                [first, second].iter().any(|write| !read.caller.is_other_thread(write.caller))
+            };
+            let reads = reads.clone().filter(may_be_a_writers);
+            let [one, other] = reads.take(2).collect::<Vec<_>>().try_into().ok()?;
+            if one.caller.is_same_thread(other.caller)
+                && first.caller.is_other_thread(second.caller)
+            {
+                return None;
+            }
             // Where a client has several locks, its steps may each be linked to another of them.
             let may_be_one_hold = oldest_hold.is_some_and(|take| take < one.event);
             Some(by_values(event, [other, one, first, second])?.proved(!may_be_one_hold))
         };
-        detection.into_iter().chain(by_value()).for_each(|detection| cx.report(detection));
+        let is_settled =
+            detection.as_ref().is_some_and(|one| one.shown_by == Some(ShownBy::Thread));
+        let by_value = (!is_settled).then(by_value).flatten();
+        detection.into_iter().chain(by_value).for_each(|detection| cx.report(detection));
     }
 }
 
@@ -91,6 +110,32 @@ fn cite(cause: &'static Cause, event: &Event<'_>, steps: [&DataAccess; 4]) -> Op
     locks.peek()?;
     let detection = Detection::new(cause, event).citing(steps.map(|step| step.event));
     Some(locks.fold(detection, |detection, lock| detection.with_other(lock.hold, lock.pattern)))
+}
+
+fn is_same_client(one: &DataAccess, other: &DataAccess) -> bool {
+    let (ours, theirs) = (one.caller, other.caller);
+    !ours.is_other_thread(theirs)
+        && (one.connection == other.connection || (ours.is_same_thread(theirs) && !ours.is_test()))
+}
+
+/// Two reads, and then the same two threads' writes. A pool's thread may read in one task and write in
+/// the next, so each pair must be of one call.
+fn by_threads(event: &Event<'_>, steps: [&DataAccess; 4]) -> Option<Detection> {
+    let [first_read, second_read, first, second] = steps;
+    let pairs = [(first_read, first), (second_read, second)];
+    if pairs.iter().any(|(read, write)| read.caller.is_other_call(write.caller)) {
+        return None;
+    }
+    let are_updates = pairs
+        .iter()
+        .all(|(read, write)| read.caller.is_same_call(write.caller) && write.replaces(read));
+    if !are_updates {
+        return by_connections(event, steps).filter(|_| first.connection != second.connection);
+    }
+    let detection = cite(&TWO_CLIENTS, event, steps)?.shown_by(ShownBy::Thread);
+    let is_under_its_lock =
+        |step: &&DataAccess| step.lock.is_some_and(|lock| lock.link >= Link::SameId);
+    Some(if steps.iter().any(is_under_its_lock) { detection } else { detection.needs_sure_guard() })
 }
 
 fn hold_over(step: &DataAccess) -> Option<EventId> {
@@ -106,7 +151,7 @@ fn by_connections(event: &Event<'_>, steps: [&DataAccess; 4]) -> Option<Detectio
     let is_proved = steps.iter().any(is_holders)
         && hold_over(first_read).or(hold_over(first)).is_some()
         && hold_over(second_read).or(hold_over(second)).is_some();
-    let detection = cite(&TWO_CONNECTIONS, event, steps).filter(|_| is_proved)?;
+    let detection = cite(&TWO_CLIENTS, event, steps).filter(|_| is_proved)?;
     Some(detection.shown_by(ShownBy::Connection).unless(Evidence::SHARED_CONNECTIONS))
 }
 

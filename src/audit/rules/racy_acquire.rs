@@ -12,7 +12,7 @@ register!(Rule {
     manual: Manual {
         text: "The lock is read as free in one step and written in another, so two clients can both \
                take it. The same holds where a stale timestamp is read and then taken over by `GETSET`. \
-               If the key is taken by `NX` elsewhere in the run, a plain `SET` is taken for a test's \
+               If the key is asked for by `NX` elsewhere in the run, a plain `SET` is taken for a test's \
                set-up, and draws nothing.",
         wrong: "a> GET lock:7\na> SET lock:7 $A PX 3000\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
@@ -47,9 +47,9 @@ impl Check for RacyAcquire {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
         let What::Taken(Take { hold, method, .. }) = event.what else { return };
         let detection = match method {
-            TakeMethod::AfterRead(read) => {
-                Detection::new(&READ_THEN_WRITTEN, event).citing([read]).unless(Evidence::EXCLUSIVE)
-            }
+            TakeMethod::AfterRead(read) => Detection::new(&READ_THEN_WRITTEN, event)
+                .citing([read])
+                .unless(Evidence::EXCLUSIVE | Evidence::REFUSED),
             TakeMethod::Takeover(read) => Detection::new(&TAKEN_OVER, event).citing([read]),
             _ => return,
         };

@@ -41,7 +41,7 @@ struct StolenRelease;
 impl Check for StolenRelease {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
         match &event.what {
-            What::Intruded(Intrusion { intruder, victim, intent, check, shown_by }) => {
+            What::Intruded(Intrusion { intruder, refusal, victim, intent, check, shown_by }) => {
                 let cause = match (check, intent) {
                     (OwnerCheck::Atomic, _) => &PASSED_THE_CHECK,
                     (_, Intent::Release) => &BY_RELEASE,
@@ -52,9 +52,10 @@ impl Check for StolenRelease {
                     .citing([victim.id])
                     .citing(hold.loss().map(|loss| loss.event))
                     .citing(check.read())
+                    .citing(*refusal)
                     .induced_on(hold)
                     .shown_by(*shown_by)
-                    .unless(Evidence::pooled_if(*shown_by == ShownBy::Connection));
+                    .unless(Evidence::against(*shown_by, true));
                 cx.report_on(hold, detection);
             }
             // The holder's coming back shows that the deletion was not its own.
@@ -63,7 +64,7 @@ impl Check for StolenRelease {
                     .citing([late.loss.event])
                     .induced_on(late.hold)
                     .shown_by(late.shown_by)
-                    .unless(Evidence::pooled_if(late.assumes_no_pool));
+                    .unless(Evidence::against(late.shown_by, late.assumes_no_pool));
                 cx.report_on(late.hold, detection);
             }
             _ => {}

@@ -1,7 +1,7 @@
 //! Guarded data that is read and written back, with no one hold over both.
 //!
 //! Tests seed with a lone write and assert with a lone read, so only the pair counts. An assertion
-//! followed by the next seed looks like a pair too, which is why most of this is advice.
+//! followed by the next seed looks like a pair too, so without a companion most of this is advice.
 
 use foldhash::HashMap;
 
@@ -19,9 +19,10 @@ register!(Rule {
                before the lock, the write came after the unlock, the path takes no lock, or each pass \
                takes another lock, as when the lock's key has a random id in it. Data is guarded if \
                `--audit-guard` says so, or if the run shows it read and written back under a lock. A \
-               test's assertion followed by its next set-up looks the same. So this is a finding only \
+               test's assertion followed by its next set-up looks the same. So this is a finding \
                if the guard is declared, a hold covers one of the two steps, and one connection read a \
-               value and stored another in its place. Otherwise it is advice.",
+               value and stored another in its place. With a package it is a finding too, with no \
+               declaration, if one call into the application did both. Otherwise it is advice.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
                 a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
@@ -85,6 +86,8 @@ struct Passes {
     last_events: [EventId; 2],
     /// How many in a row had a lock of their own.
     different_locks: u32,
+    /// The last was one call's update, under no lock but its own thread's that has the data's id.
+    is_sure: bool,
 }
 
 #[derive(Default)]
@@ -122,36 +125,42 @@ impl UnguardedWrite {
         read: &DataAccess,
         cx: &mut Context<'_>,
     ) {
-        let guards = &cx.pattern(event.pattern).guards;
-        let is_its_lock =
-            |lock: &HeldLock| lock.link >= Link::SameId || guards.contains(&lock.pattern);
+        let (guards, is_one_call) =
+            (&cx.pattern(event.pattern).guards, data.is_update_in_one_call());
+        if read.caller.is_other_call(event.caller) && !data.is_declared {
+            return;
+        }
+        let is_its_lock = |lock: &HeldLock| {
+            (lock.link >= Link::SameId || guards.contains(&lock.pattern))
+                && !(is_one_call && lock.is_own == Some(false))
+        };
         let (cause, lock) =
             match (read.lock.filter(is_its_lock), data.write.lock.filter(is_its_lock)) {
                 (Some(lock), _) => (&WRITTEN_AFTER_UNLOCK, lock),
                 (None, Some(lock)) => (&READ_BEFORE_LOCK, lock),
                 // A cache is filled after a miss, and a test puts back what it began with.
                 (None, None)
-                    if read.what == (DataUse::Read { found: false }) || data.restores_seed =>
+                    if read.what == (DataUse::Read { found: false })
+                        || data.restores_seed
+                        || event.caller.is_test() =>
                 {
                     return;
                 }
                 (None, None) => {
-                    let mut detection =
-                        Detection::new(&NO_LOCK, event).citing([read.event]).proved(false);
+                    let detection = Detection::new(&NO_LOCK, event).citing([read.event]);
+                    let mut detection = detection.needs_sure_guard().proved(is_one_call);
                     if let Some((lock, [take, steps @ ..])) = self.examples.get(&event.pattern) {
                         detection = detection.with_other(*take, *lock).citing(*steps);
                     }
                     return cx.report(detection.pointing_at([read.event, event.id]));
                 }
             };
-        // `INCR` and the filling of a cache may follow a read, and not rest on it.
-        let replaces_what_was_read = read.what == (DataUse::Read { found: true })
-            && data.write.what == DataUse::Overwrite
-            && (read.value.is_none() || read.value != data.write.value);
-        let is_one_update = replaces_what_was_read
+        let is_one_update = data.write.replaces(read)
             && read.connection == data.write.connection
+            && !read.caller.is_other_thread(event.caller)
+            && !read.caller.is_other_call(event.caller)
             && !data.restores_seed;
-        let is_proved = is_one_update && data.is_declared;
+        let is_proved = is_one_call || (is_one_update && data.is_declared);
         let detection =
             Detection { is_settled_by_a_guard: is_one_update, ..Detection::new(cause, event) };
         let detection = detection.citing([read.event]).with_other(lock.hold, lock.pattern);
@@ -162,6 +171,8 @@ impl UnguardedWrite {
             false => [read.event, lock.hold],
         };
         let detection = detection.citing(release).citing(later_take).pointing_at(culprits);
+        let detection =
+            if lock.link >= Link::SameId { detection } else { detection.needs_sure_guard() };
         cx.report(detection.proved(is_proved));
     }
 
@@ -180,7 +191,12 @@ impl UnguardedWrite {
         if self.passes.len() == KEYS_MAX {
             self.passes.clear();
         }
-        let first = Passes { last: lock, last_events, different_locks: 1 };
+        let is_sure = read.caller.is_same_call(event.caller)
+            && data.write.replaces(read)
+            && lock.is_own()
+            && lock.link == Link::SameId
+            && data.has_one_lock_at_most;
+        let first = Passes { last: lock, last_events, different_locks: 1, is_sure };
         let passes = self
             .passes
             .entry((event.connection.yard(), event.key, data.write.field))
@@ -201,8 +217,8 @@ impl UnguardedWrite {
                 .citing([passes.last.hold, read.event])
                 .citing(passes.last_events)
                 .pointing_at([lock.hold, event.id]);
-            cx.report(detection.proved(false));
+            cx.report(detection.proved(is_sure && passes.is_sure));
         }
-        *passes = Passes { last: lock, last_events, different_locks };
+        *passes = Passes { last: lock, last_events, different_locks, is_sure };
     }
 }

@@ -10,8 +10,8 @@ use super::run::RunState;
 use super::surroundings::Surroundings;
 use crate::audit::decode::{KeyAccess, SetCondition, Step, Write};
 use crate::audit::event::{
-    Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent, KeyId,
-    Link, OpenHold, PatternId, TokenId, What,
+    Caller, Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent,
+    KeyId, Link, OpenHold, PatternId, ThreadId, TokenId, What,
 };
 use crate::audit::history::{Record, RecordKind};
 use crate::audit::recognize::{Evidence, Purpose, Subject};
@@ -41,8 +41,8 @@ pub struct Data {
     last_cover: Option<(CoverQuestion, Cover)>,
 }
 
-/// The key, its field, the connection, and how often the open holds had changed.
-type CoverQuestion = (KeyId, Option<TokenId>, Connection, u64);
+/// The key, its field, the connection and the thread, and how often the open holds had changed.
+type CoverQuestion = (KeyId, Option<TokenId>, Connection, Option<ThreadId>, u64);
 
 /// One step on one key, and the yard's locks at that moment.
 pub struct DataStep<'a> {
@@ -62,6 +62,8 @@ struct Cover {
     best: Option<HeldLock>,
     /// The oldest that the client may have.
     oldest: Option<HeldLock>,
+    /// More than one may be the client's, or be there for this data.
+    has_several: bool,
     is_declared: bool,
 }
 
@@ -104,6 +106,7 @@ impl Data {
             event: run.history.next_id(),
             at_ms: data.yard.now_ms,
             connection: step.connection,
+            caller: step.caller,
             what,
             field: access.field_id(),
             value: if is_read { access.seen } else { access.stored_id() },
@@ -113,6 +116,10 @@ impl Data {
         let key = self.key(access.key, data.open, run);
         if !is_read {
             key.write(run, &data, &this, &cover);
+            if this.caller.is_test() {
+                // No later write of the application's rests on what it read before the test's seed.
+                key.accesses.retain(|access| !access.caller.is_application());
+            }
         }
         match key.accesses.len() {
             ACCESSES_MAX => _ = key.accesses.remove(0),
@@ -142,8 +149,13 @@ impl Data {
     }
 
     fn cover(&mut self, run: &mut RunState<'_>, data: &mut DataStep<'_>) -> Cover {
-        let question =
-            (data.access.key, data.access.field_id(), data.step.connection, data.open.changes);
+        let question = (
+            data.access.key,
+            data.access.field_id(),
+            data.step.connection,
+            data.step.caller.thread,
+            data.open.changes,
+        );
         match self.last_cover {
             Some((last, cover)) if last == question && !cover.is_declared => cover,
             _ => self.last_cover.insert((question, data.cover(run))).1,
@@ -176,6 +188,7 @@ impl DataKey {
         let is_same_data = |other: &&DataAccess| {
             other.field.zip(write.field).is_none_or(|(one, other)| one == other)
                 && write.at_ms - other.at_ms <= READ_AGE_MS_MAX
+                && !are_test_and_application(other.caller, write.caller)
         };
         let filtered: Vec<_>;
         let earlier = match self.accesses.iter().all(|other| is_same_data(&other)) {
@@ -197,6 +210,12 @@ impl DataKey {
             run.not_followed.data_steps += u64::from(write.lock.is_some());
             return;
         }
+        if write.lock.is_some_and(|lock| lock.is_own() && names_its_data(&lock, run))
+            && write.what == DataUse::Overwrite
+            && !write.caller.is_test()
+        {
+            run.patterns[pattern].evidence |= Evidence::WRITTEN_BY_HOLDER;
+        }
         let began_first = |hold: &HeldLock| read.is_some_and(|read| hold.hold < read.event);
         let covered_by = cover.best.filter(began_first).or(cover.oldest.filter(began_first));
         if let Some(read) = read {
@@ -213,6 +232,7 @@ impl DataKey {
             at_ms: write.at_ms,
             test: data.yard.test,
             connection: write.connection,
+            caller: write.caller,
             client_name: data.step.client_name,
             form: Form::String,
             key: data.access.key,
@@ -220,10 +240,12 @@ impl DataKey {
             pattern,
             what: What::Written(DataWrite {
                 write,
+                value: data.step.stored(data.access),
                 earlier,
                 read,
                 covered_by,
                 has_other_lock: cover.oldest.zip(covered_by).is_some_and(|(a, b)| a.hold != b.hold),
+                has_one_lock_at_most: !cover.has_several,
                 oldest_hold: match cover.oldest {
                     Some(oldest) if cover.best.is_some_and(|best| best.link >= Link::SameId) => {
                         Some(oldest.hold)
@@ -239,6 +261,17 @@ impl DataKey {
             }),
         });
     }
+}
+
+/// A test's seeds and assertions are no part of the application's updates.
+#[inline]
+fn are_test_and_application(one: Caller, other: Caller) -> bool {
+    (one.is_test() && other.is_application()) || (one.is_application() && other.is_test())
+}
+
+/// One of many locks, such as an order's, does not guard data that has nothing of it in its name.
+fn names_its_data(lock: &HeldLock, run: &RunState<'_>) -> bool {
+    lock.link >= Link::SameId || !run.patterns[lock.pattern].shape.contains(&b'*')
 }
 
 impl DataStep<'_> {
@@ -279,7 +312,7 @@ impl DataStep<'_> {
                 let ids = names.map(|name| run.hasher.key(self.access.db, &name));
                 let oldest =
                     ids.filter_map(|id| self.declared_hold(id)).min_by_key(|lock| lock.hold);
-                Cover { best: oldest, oldest, is_declared: true }
+                Cover { best: oldest, oldest, has_several: false, is_declared: true }
             }
             None if self.open.all().is_empty() => Cover::default(),
             None => self.inferred_cover(name),
@@ -294,7 +327,8 @@ impl DataStep<'_> {
             let lock = self.locks.get(&id)?;
             let hold = lock.holds.iter().find(|hold| hold.is_holding() && hold.has_won)?;
             let (pattern, taker) = (lock.pattern, hold.taker());
-            Some(HeldLock { hold: hold.id, key: id, pattern, taker, link: Link::Declared })
+            let is_own = hold.caller.thread.zip(self.step.caller.thread).map(|(a, b)| a == b);
+            Some(HeldLock { hold: hold.id, key: id, pattern, taker, link: Link::Declared, is_own })
         })
     }
 
@@ -302,18 +336,21 @@ impl DataStep<'_> {
         let (locks, connection) = (self.locks, self.step.connection);
         let subject = Subject::of(name, self.step.field(self.access));
         let is_alone = self.open.all().len() == 1;
-        let (mut cover, mut best_rank) = (Cover::default(), (0, false));
+        let (mut cover, mut best_rank) = (Cover::default(), (0, false, false));
         let name_of = |hold: &OpenHold| locks.get(&hold.key).map_or(&[][..], |lock| &lock.name);
-        for (hold, about) in self.open.with_subjects(name_of) {
-            let rank = (about.shared(&subject), hold.connection == connection);
+        for (hold, about, is_own) in self.open.with_subjects(self.step.caller.thread, name_of) {
+            let rank =
+                (about.shared(&subject), is_own == Some(true), hold.connection == connection);
             let link = match rank {
-                (1.., _) => Link::SameId,
-                (0, true) => Link::SameConnection,
-                (0, false) if is_alone => Link::OnlyHold,
-                (0, false) => continue,
+                (1.., ..) => Link::SameId,
+                (0, true, _) => Link::SameThread,
+                (0, false, true) => Link::SameConnection,
+                _ if is_alone => Link::OnlyHold,
+                _ => continue,
             };
             let (key, pattern, taker) = (hold.key, hold.pattern, hold.connection);
-            let held = HeldLock { hold: hold.id, key, pattern, taker, link };
+            let held = HeldLock { hold: hold.id, key, pattern, taker, link, is_own };
+            cover.has_several = cover.oldest.is_some();
             cover.oldest.get_or_insert(held);
             if cover.best.is_none() || rank > best_rank {
                 (cover.best, best_rank) = (Some(held), rank);
@@ -322,8 +359,14 @@ impl DataStep<'_> {
         // Any open hold may be the client's, where nothing says which is.
         if let (None, Some(first)) = (cover.best, self.open.all().first()) {
             let (key, pattern, taker) = (first.key, first.pattern, first.connection);
-            cover.oldest =
-                Some(HeldLock { hold: first.id, key, pattern, taker, link: Link::AnyHold });
+            cover.oldest = Some(HeldLock {
+                hold: first.id,
+                key,
+                pattern,
+                taker,
+                link: Link::AnyHold,
+                is_own: None,
+            });
         }
         cover
     }

@@ -63,6 +63,7 @@ impl YardState {
 
     pub(super) fn end_test(&mut self, run: &mut RunState<'_>) {
         self.data.clear();
+        self.former.refused_threads.clear();
         self.flushed_before = run.history.next_id();
         let server = Connection::new(self.surroundings.yard, 0, 0);
         run.emit(&Event::on_no_key(self.test(), server, What::TestEnded));

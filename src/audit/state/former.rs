@@ -2,6 +2,7 @@
 
 use prefetch_index::prefetch_index;
 
+use super::refused::RefusedThreads;
 use crate::audit::event::{EventId, KeyId, PatternId, TokenHistory, TokenId};
 
 /// A release follows its refusal, and a second release the first, far sooner than this.
@@ -25,6 +26,7 @@ pub struct FormerTokens {
     added: usize,
     /// For each bucket of keys, the low bits of `added` at its latest token. Most other keys then need no search.
     stamps: Vec<u16>,
+    pub refused_threads: RefusedThreads,
 }
 
 impl FormerTokens {

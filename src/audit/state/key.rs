@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::audit::event::{
-    Connection, Event, EventId, Form, Hold, KeyId, PatternId, Refusals, TestId, Text, TokenId, What,
+    Caller, Connection, Event, EventId, Form, Hold, KeyId, PatternId, Refusals, TestId, Text,
+    TokenId, What,
 };
 use crate::audit::history::Record;
 
@@ -75,7 +76,7 @@ impl LockKey {
         &'a self,
         record: &Record,
         test: TestId,
-        client_name: &'a [u8],
+        (client_name, caller): (&'a [u8], Caller),
         what: What<'a>,
     ) -> Event<'a> {
         Event {
@@ -83,6 +84,7 @@ impl LockKey {
             at_ms: record.at_ms,
             test,
             connection: record.connection,
+            caller,
             client_name,
             form: self.form,
             key: self.id,

@@ -11,6 +11,7 @@ mod former;
 mod key;
 mod lock;
 mod open;
+mod refused;
 mod run;
 mod settle;
 mod surroundings;

@@ -1,10 +1,12 @@
 //! The locks that are held now, by which a client's other locks, and those over its data, are found.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::key::LockKey;
-use crate::audit::event::{Actor, Connection, EventId, Form, OpenHold, OuterHold, TokenId};
+use crate::audit::event::{
+    Actor, Caller, Connection, EventId, Form, OpenHold, OuterHold, ThreadId, TokenId,
+};
 use crate::audit::recognize::{Evidence, Patterns, Subject};
 
 /// Each step on data looks through them all. Past it, the older half is let go.
@@ -22,6 +24,8 @@ pub struct OpenHolds {
     holds: Vec<OpenHold>,
     /// For each of them, once it has been asked for.
     subjects: Vec<Option<Subject>>,
+    /// Who took those of them of which a companion has told.
+    callers: HashMap<EventId, Caller>,
     /// Locks that were let go and are still held.
     unlisted: HashSet<EventId>,
     /// How many of them have a token or a connection in each bucket, so that most need no search.
@@ -39,13 +43,17 @@ impl OpenHolds {
         self.holds.binary_search_by_key(&id, |hold| hold.id).is_ok()
     }
 
+    pub fn caller_of(&self, id: EventId) -> Caller {
+        self.callers.get(&id).copied().unwrap_or_default()
+    }
+
     /// Whether some lock is held that is not among them.
     pub fn is_incomplete(&self) -> bool {
         !self.unlisted.is_empty()
     }
 
     #[inline]
-    pub fn add(&mut self, lock: &mut LockKey, hold: OpenHold, patterns: &Patterns) {
+    pub fn add(&mut self, lock: &mut LockKey, hold: OpenHold, caller: Caller, patterns: &Patterns) {
         if self.holds.len() == OPEN_HOLDS_MAX {
             self.let_go_of_older_half(patterns);
         }
@@ -55,6 +63,9 @@ impl OpenHolds {
         self.holds.insert(place, hold);
         self.subjects.insert(place, None);
         lock.listed.push(hold.id);
+        if caller.is_known() {
+            self.callers.insert(hold.id, caller);
+        }
     }
 
     #[inline]
@@ -95,6 +106,9 @@ impl OpenHolds {
 
     #[inline]
     fn remove(&mut self, id: EventId) {
+        if !self.callers.is_empty() {
+            self.callers.remove(&id);
+        }
         // Most holds are brief, so the search begins with the latest.
         let Some(index) = self.holds.iter().rposition(|hold| hold.id == id) else {
             self.unlisted.remove(&id);
@@ -116,7 +130,7 @@ impl OpenHolds {
     pub fn outer(
         &self,
         lock: &LockKey,
-        connection: Connection,
+        (connection, caller): (Connection, Caller),
         token: Option<TokenId>,
         patterns: &Patterns,
     ) -> OuterHolds {
@@ -125,20 +139,27 @@ impl OpenHolds {
         let is_used = |bucket: usize| self.counts.get(bucket).is_some_and(|count| *count > 0);
         let may_hold = token.is_some_and(|token| is_used(token.bucket(BUCKETS)))
             || (has_own_connection && is_used(connection.bucket(BUCKETS)));
-        if !may_hold {
+        if !may_hold && !caller.is_known() {
             return outer;
         }
         for hold in self.holds.iter().rev() {
+            let taker = if caller.is_known() { self.caller_of(hold.id) } else { caller };
+            let (is_same_thread, is_same_call) =
+                (taker.is_same_thread(caller), taker.is_same_call(caller));
             let actor = match hold.form {
-                Form::Hash if token.is_some() && hold.token == token => Actor::Thread,
+                Form::Hash if token.is_some() && hold.token == token => Actor::Field,
+                _ if taker.is_other_thread(caller) => continue,
                 _ if token.is_some() && hold.token == token => Actor::Token,
+                _ if is_same_call || (is_same_thread && !taker.is_other_call(caller)) => {
+                    Actor::Thread
+                }
                 // Another thread's, on the same connection.
                 Form::Hash if lock.form == Form::Hash => continue,
                 _ if has_own_connection && hold.connection == connection => Actor::Connection,
                 _ => continue,
             };
             if hold.key != lock.id {
-                outer.push(OuterHold { hold: *hold, actor });
+                outer.push(OuterHold { hold: *hold, actor, is_same_thread, is_same_call });
             }
             if outer.len() == OUTER_HOLDS_MAX {
                 break;
@@ -147,14 +168,17 @@ impl OpenHolds {
         outer
     }
 
-    /// Each with what its key is about. `name_of` is asked once for each.
+    /// Each with what its key is about, and whether this thread took it. `name_of` is asked once for each.
     #[inline]
     pub fn with_subjects<'a>(
         &'a mut self,
+        thread: Option<ThreadId>,
         name_of: impl Fn(&OpenHold) -> &'a [u8],
-    ) -> impl Iterator<Item = (&'a OpenHold, Subject)> {
+    ) -> impl Iterator<Item = (&'a OpenHold, Subject, Option<bool>)> {
+        let callers = &self.callers;
         self.holds.iter().zip(&mut self.subjects).map(move |(hold, subject)| {
-            (hold, *subject.get_or_insert_with(|| Subject::of(name_of(hold), &[])))
+            let is_own = thread.and_then(|thread| Some(callers.get(&hold.id)?.thread? == thread));
+            (hold, *subject.get_or_insert_with(|| Subject::of(name_of(hold), &[])), is_own)
         })
     }
 }

@@ -37,7 +37,12 @@ pub fn settle(
         }
         None => return,
     };
-    run.emit(&lock.event(&lock.record(id, at_ms, hold.taker()), hold.test, &[], what));
+    run.emit(&lock.event(
+        &lock.record(id, at_ms, hold.taker()),
+        hold.test,
+        (&[], hold.caller),
+        what,
+    ));
 }
 
 /// Where a release begins with a look at the key, one that comes too late ends with it.

@@ -121,6 +121,7 @@ impl YardState {
         run.emit(&Event {
             id: record.id,
             at_ms: record.at_ms,
+            caller: step.caller,
             client_name: step.client_name,
             key_name: name,
             ..Event::on_no_key(self.test(), step.connection, What::Waited(wait))
@@ -229,8 +230,10 @@ impl YardState {
         };
         let (miss, hit) = (own_miss.or(read(false)), read(true).filter(|_| key.access.swapped));
         let may_take = miss.or(hit).is_some() || key.access.write == Write::Count(1);
-        let may_be_lock =
-            may_take && (may_name_lock(name) || run.patterns.declaration_of(name).is_some());
+        let may_be_lock = may_take
+            && (may_name_lock(name)
+                || (key.step.caller.takes_a_lock() && miss.is_some())
+                || run.patterns.declaration_of(name).is_some());
         EarlierReads { may_be_lock, miss, hit }
     }
 
@@ -276,6 +279,7 @@ impl YardState {
         }
         let is_named = pattern.naming == Naming::Lock || pattern.declared_by.is_some();
         let is_followed = match method {
+            Some(TakeMethod::AfterRead(_)) if step.caller.takes_a_lock() => pattern.is_followed(),
             Some(TakeMethod::AfterRead(_) | TakeMethod::Takeover(_) | TakeMethod::Count) => {
                 is_named
             }

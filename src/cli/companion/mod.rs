@@ -36,6 +36,7 @@ fn accompany(arguments: &[OsString]) -> ExitResult {
         port: 0,
         always_tcp: true,
         control_port: Some(0),
+        ignores_needless_password: true,
         log_level: LogLevel::Warning,
         audit: AuditOptions { enabled: true, ..AuditOptions::default() },
         ..Config::default()

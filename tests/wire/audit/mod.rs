@@ -1,6 +1,7 @@
 //! The auditor, told stories of who sent what.
 
 mod across_keys;
+mod callers;
 mod correct;
 mod field_leases;
 mod forms;

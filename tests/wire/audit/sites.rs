@@ -115,6 +115,15 @@ fn where_several_threads_meet_each_is_named() {
 }
 
 #[test]
+fn a_wrappers_line_comes_with_its_callers() {
+    let (_yard, mut wire) = start_with(frozen().option("audit", ["yes"]));
+    wire.send("YARD.FROM 1:1 main app 1 Keys.java 16 Keys.claim '' Shop.java 23");
+    wire.expect("SETNX lock:1 ada", ":1\r\n");
+    let finding = &super::report(&mut wire)["findings"][0];
+    assert_eq!(finding["sites_message"], "locked at Keys.java:16 (from Shop.java:23)");
+}
+
+#[test]
 fn a_finding_is_told_by_a_case_that_has_its_lines() {
     let story = Story::told(&format!("a [main] SET lock:2 $B NX PX 3000; a DEL lock:2; {BLIND}"));
     let finding = story.finding("blind-release");

@@ -8,17 +8,23 @@ mod truth;
 use fastrand::Rng;
 
 use super::Family;
+use super::companion::Companion;
 use super::score::Outcome;
 use super::server::Servers;
 use crate::audit::report::Finding;
-use program::{Bug, Program};
+use program::Program;
 use run::Run;
 
-pub const FAMILY: Family = Family { name: "one_lock", run, advice_ceiling: 50 };
+pub const FAMILY: Family =
+    Family { name: "one_lock", run, has_companion: false, advice_ceiling: 50 };
+pub const WITH_COMPANION: Family =
+    Family { name: "one_lock_with_companion", has_companion: true, ..FAMILY };
 
-fn run(mut rng: Rng, servers: &mut Servers) -> Outcome {
+fn run(mut rng: Rng, companion: Option<Companion>, servers: &mut Servers) -> Outcome {
     let program = Program::random(&mut rng);
     let server = servers.empty(program.nodes, &[]);
+    let has_companion = companion.is_some();
+    server.companion = companion;
     let broken = Run::run(&program, server, rng);
     assert!(program.bug.is_some() || broken.is_empty(), "{program:?} broke {broken:?}");
 
@@ -28,8 +34,10 @@ fn run(mut rng: Rng, servers: &mut Servers) -> Outcome {
     let is_false = |finding: &&Finding| {
         !broken.contains(&finding.rule.name) || !lock_keys.contains(&finding.key)
     };
-    let tell = |finding| format!("{program:?}\nbroke {broken:?}, and drew\n{finding}");
-    let row = program.bug.map(Bug::row).filter(|row| broken.contains(row.rule));
+    let tell = |finding| {
+        format!("{program:?} {:?}\nbroke {broken:?}, and drew\n{finding}", server.companion)
+    };
+    let row = program.bug.map(|bug| bug.row(has_companion)).filter(|row| broken.contains(row.rule));
     Outcome {
         caught: row.map(|row| {
             let is_found = report.findings.iter().any(|finding| finding.rule.name == row.rule);

@@ -38,7 +38,7 @@ impl Bug {
         Self::NodeRestart,
     ];
 
-    pub fn row(self) -> Row {
+    pub fn row(self, has_companion: bool) -> Row {
         let (description, rule, floors) = match self {
             Self::NoLease => ("`SETNX` alone", "no-expiry", [100, 93]),
             Self::LeaseInSecondStep => ("`SETNX`, then `PEXPIRE`", "no-expiry", [100, 96]),
@@ -57,7 +57,24 @@ impl Bug {
             }
             Self::NodeRestart => ("most nodes restart under a holder", "double-hold", [83, 86]),
         };
+        let floors = if has_companion { self.floors_with_companion() } else { floors };
         Row { place: self as usize, description, rule, floors }
+    }
+
+    fn floors_with_companion(self) -> [usize; 2] {
+        match self {
+            Self::NoLease
+            | Self::LeaseInSecondStep
+            | Self::KeyAsToken
+            | Self::PlainDelete
+            | Self::GetThenDelete
+            | Self::PlainExpire
+            | Self::EarlyReturn => [95, 95],
+            Self::ConstantToken => [85, 90],
+            Self::SlowWork | Self::UnlockWhenRefused => [90, 85],
+            Self::SlowWorkThenPlainDelete => [95, 80],
+            Self::NodeRestart => [75, 90],
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use fastrand::Rng;
 use super::noise;
 use super::program::{Bug, Check, Program, Take, Tokens};
 use super::truth::Truth;
+use crate::audit::generated::companion::Doing;
 use crate::audit::generated::scripts::*;
 use crate::audit::generated::server::{Connections, POOL_SIZE, Server};
 
@@ -122,6 +123,13 @@ impl<'a> Run<'a> {
 
     fn perform(&mut self, task: Task) {
         let (key, token) = (self.key(), self.worker().token.clone());
+        let doing = match &task {
+            Task::Take(_) | Task::GiveLease(_) => Doing::Take { waits: self.program.retries > 0 },
+            Task::Other(words) if words[1].starts_with(&key) => Doing::Take { waits: false },
+            Task::Check(Purpose::Release, _) | Task::Write(Purpose::Release, _) => Doing::Release,
+            _ => Doing::Other,
+        };
+        self.server.now(self.turn, doing);
         match task {
             Task::Begin => self.begin(),
             Task::Take(node) => self.take(node, &key, &token),
@@ -142,6 +150,7 @@ impl<'a> Run<'a> {
     }
 
     fn begin(&mut self) {
+        self.server.begin_task(self.turn);
         (self.worker().key, self.worker().retries) =
             (self.rng.usize(..self.program.keys), self.program.retries);
         self.worker().token = match self.program.tokens {

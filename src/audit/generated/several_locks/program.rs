@@ -43,7 +43,7 @@ impl Bug {
         Self::DataInLockKey,
     ];
 
-    pub fn row(self) -> Row {
+    pub fn row(self, has_companion: bool) -> Row {
         let (description, rule, floors) = match self {
             Self::OppositeOrders => ("locks taken in opposite orders", "lock-order", [30, 55]),
             Self::Deadlock => ("the same, and the workers meet", "deadlock", [30, 55]),
@@ -66,7 +66,27 @@ impl Bug {
             Self::RetryAfterLostReply => ("a retry after a lost reply", "self-refusal", [95, 95]),
             Self::DataInLockKey => ("data stored in the lock's key", "key-collision", [95, 95]),
         };
+        let floors = if has_companion { self.floors_with_companion() } else { floors };
         Row { place: self as usize, description, rule, floors }
+    }
+
+    fn floors_with_companion(self) -> [usize; 2] {
+        match self {
+            Self::OppositeOrders => [60, 90],
+            Self::Deadlock => [80, 80],
+            Self::ReadBeforeLock => [85, 95],
+            Self::WriteAfterUnlock => [75, 85],
+            Self::PathWithNoLock => [75, 80],
+            Self::RandomIdInKey => [70, 95],
+            Self::LostUpdate => [35, 45],
+            Self::IgnoredRefusal => [55, 60],
+            Self::IgnoredLoss => [65, 75],
+            Self::SlowWork
+            | Self::GetThenSet
+            | Self::WrongTokenInRelease
+            | Self::RetryAfterLostReply
+            | Self::DataInLockKey => [95, 95],
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use super::client::{Client, LEASE_MS, Purpose};
 use super::program::{Bug, Form, Order, Program, Tokens};
 use super::task::{self, CACHE, LOCK_FREE_DATA, OnRefusal, Step};
 use super::truth::Truth;
+use crate::audit::generated::companion::Doing;
 use crate::audit::generated::server::Server;
 
 const ATTEMPTS_MAX: usize = 6;
@@ -128,6 +129,7 @@ impl<'a> Run<'a> {
         let program = self.program;
         let test = if program.test_shares_client { 0 } else { program.workers };
         self.client.worker = test;
+        self.client.server.now(test, Doing::Testing);
         if round == 0 || program.seeds_each_round {
             let seed = SEED + if program.asserts { 50 * round as i64 } else { 0 };
             program.resources.iter().for_each(|one| self.client.write(one.data, seed, None));
@@ -146,6 +148,7 @@ impl<'a> Run<'a> {
             }
         }
         self.client.worker = test;
+        self.client.server.now(test, Doing::Testing);
         if program.asserts {
             program.resources.iter().for_each(|one| _ = self.client.read(one.data));
         }
@@ -160,6 +163,7 @@ impl<'a> Run<'a> {
         if self.worker().steps.is_empty() {
             let Some(task) = self.worker().tasks.pop() else { return false };
             self.truth.ends_task(self.client.worker);
+            self.client.server.begin_task(self.client.worker);
             (self.worker().steps, self.worker().task_token) =
                 (task.into(), random_token(&mut self.rng));
         }
@@ -177,6 +181,14 @@ impl<'a> Run<'a> {
 
     fn perform(&mut self, step: Step) {
         let worker = self.client.worker;
+        let doing = match &step {
+            Step::Take(_, on_refusal) => Doing::Take { waits: *on_refusal == OnRefusal::Wait },
+            Step::Claim(_) | Step::TakeTwice(_) => Doing::Take { waits: false },
+            Step::Release(_) => Doing::Release,
+            Step::Look(_) | Step::Read(..) | Step::Save(..) | Step::Increment(_) => Doing::Data,
+            _ => Doing::Other,
+        };
+        self.client.server.now(worker, doing);
         match step {
             Step::Take(lock, on_refusal) => self.take(lock, on_refusal),
             Step::Claim(lock) => {

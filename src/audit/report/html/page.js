@@ -4,6 +4,7 @@
 
 const ROWS_PER_BATCH = 20;
 const RECOGNITIONS = {
+  method: "the method that took it",
   "audit-keys": "--audit-keys",
   "native-lock": "LOCK.ACQUIRE",
   name: "its name",

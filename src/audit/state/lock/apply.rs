@@ -15,8 +15,13 @@ impl Transition<'_, '_> {
         if self.access.score.is_some() || self.access.trimmed_scores.is_some() {
             self.follow_scores();
         }
+        if self.caller().is_application() {
+            let test = self.yard.test;
+            self.pattern_mut().note_application(test);
+        }
         let is_recorded = match (self.access.failure, method, self.access.write) {
             (Some(failure), _, _) => self.fail(failure),
+            (None, None, _) if self.is_staged_removal() => self.remove_for_the_test(),
             (None, Some(TakeMethod::Assigned), _) if self.lost_by_token().is_some() => {
                 self.modify()
             }

@@ -70,7 +70,7 @@ impl Transition<'_, '_> {
             return false;
         }
         // With no token to go by, a successor with the same one may be the same holder.
-        let may_be_itself = shown_by == ShownBy::Connection
+        let may_be_itself = shown_by != ShownBy::Token
             && !hold.is_anonymous()
             && loss.successor.is_some_and(|successor| successor.same_token);
         let (intent, is_first_return) = (self.intent(), !loss.returned);

@@ -67,6 +67,19 @@ impl Transition<'_, '_> {
         if guarded && !holder.is_anonymous() {
             return None;
         }
+        let caller = self.caller();
+        if caller.thread.is_some() {
+            let could_pass =
+                |lost: &usize| !guarded || self.lock.holds[*lost].token == holder.token;
+            if let Some(lost) = self.lost_by_thread(Some(holder)).filter(could_pass) {
+                return Some((lost, ShownBy::Thread));
+            }
+            let is_anothers =
+                |hold: &Hold| hold.loss().is_none() || hold.caller.is_other_thread(caller);
+            if caller.is_same_thread(holder.caller) && self.lock.holds.iter().all(is_anothers) {
+                return None;
+            }
+        }
         let pooled = self.pattern().has(Evidence::POOLED);
         let is_sure = |hold: &Hold| hold.loss().is_some() && !hold.was_deleted();
         let read_here =
@@ -107,13 +120,14 @@ impl Transition<'_, '_> {
         self.emit_late_write(lost, check);
         let intrusion = Intrusion {
             intruder: Some(&self.lock.holds[lost]),
+            refusal: None,
             victim: &self.lock.holds[target],
             intent: self.intent(),
             check,
             shown_by,
         };
         emit!(self, What::Intruded(intrusion));
-        self.come_back(lost, shown_by, shown_by == ShownBy::Connection);
+        self.come_back(lost, shown_by, shown_by != ShownBy::Token);
         self.record.victim = victim;
         if self.releases() {
             self.saw(Evidence::RELEASED);
@@ -153,7 +167,7 @@ impl Transition<'_, '_> {
         }
         // Whoever comes back to an expired lock is late, but a deletion is a theft only unpooled.
         let assumes_no_pool =
-            shown_by == ShownBy::Connection && matches!(cause, Some(LossCause::Deleted { .. }));
+            shown_by != ShownBy::Token && matches!(cause, Some(LossCause::Deleted { .. }));
         let is_recorded = self.come_back(lost, shown_by, assumes_no_pool);
         if is_recorded {
             self.emit_late_write(lost, OwnerCheck::of(guarded, self.check_before(lost)));
@@ -200,7 +214,14 @@ impl Transition<'_, '_> {
         if self.releases() && self.pattern().is_never_released_by(Evidence::UNCHECKED_RELEASE) {
             return None;
         }
-        self.find(|hold| is_lost(hold) && hold.came_by(connection))
+        if let Some(lost) = self.lost_by_thread(None) {
+            return Some((lost, ShownBy::Thread));
+        }
+        let may_have_sent = |hold: &Hold| {
+            hold.may_have_sent(connection, self.caller())
+                || (self.pattern().has(Evidence::HANDED_OVER) && hold.came_by(connection))
+        };
+        self.find(|hold| is_lost(hold) && may_have_sent(hold))
             .or_else(|| self.find(is_expired).filter(|_| self.pattern().has(Evidence::POOLED)))
             .map(|lost| (lost, ShownBy::Connection))
     }

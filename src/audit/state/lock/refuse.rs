@@ -23,6 +23,9 @@ impl Transition<'_, '_> {
     pub(super) fn refuse(&mut self) -> bool {
         (self.record.kind, self.record.intent) = (RecordKind::Refused, Some(Intent::Take));
         self.pattern_mut().refusals += 1;
+        if self.access.refused {
+            self.saw(Evidence::REFUSED);
+        }
         let text = Some(self.attempted_token()).filter(|text| !text.is_empty());
         let token = self.access.offered_id().or(text.map(|text| self.run.hasher.token(text)));
         let token = token.filter(|_| self.access.form != Form::Native);
@@ -35,9 +38,13 @@ impl Transition<'_, '_> {
         }
         self.note_refused_connection(token);
         self.remember_attempt(token);
+        if self.caller().is_known() {
+            self.note_caller_of_attempt(false);
+        }
         let occupant = self.occupant();
         let bears_holders_token = occupant.is_some_and(|index| self.count_refusal(index));
-        let outer = self.open.outer(self.lock, self.connection, token, self.run.patterns);
+        let outer =
+            self.open.outer(self.lock, (self.connection, self.caller()), token, self.run.patterns);
         let refusal = Refusal {
             holder: occupant.map(|index| &self.lock.holds[index]),
             token,
@@ -73,9 +80,11 @@ impl Transition<'_, '_> {
     }
 
     fn note_refused_connection(&mut self, token: Option<TokenId>) {
-        let connection = self.connection;
+        let (connection, caller) = (self.connection, self.caller());
         // It asks again, so it was the one that deleted its lock, or knows that it has gone.
-        self.lock.holds.retain(|hold| !(hold.came_by(connection) && hold.was_deleted()));
+        self.lock
+            .holds
+            .retain(|hold| !(hold.may_have_sent(connection, caller) && hold.was_deleted()));
         let last = std::mem::replace(&mut self.lock.last_refused, token.zip(Some(connection)));
         let has_moved = last.is_some_and(|(last_token, by)| {
             Some(last_token) == token && by != connection && by.node() == self.node
@@ -112,7 +121,8 @@ impl Transition<'_, '_> {
             let not_owner = NotOwner { token: former.token, history: former.history, intent };
             return emit!(self, What::NotOwner(not_owner));
         }
-        let bears_token = self.access.named.is_some() || !self.step.arguments().is_empty();
+        let bears_token =
+            (self.access.named.is_some() || !self.step.arguments().is_empty()) && !self.is_staged();
         if let Some(index) = self.occupant().filter(|_| intent == Intent::Release && bears_token) {
             let (is_own, hold) =
                 (self.presents(self.lock.holds[index].token), &mut self.lock.holds[index]);

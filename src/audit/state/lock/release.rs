@@ -1,5 +1,6 @@
 //! A release that removed the present holder's lock.
 
+use super::threads::Releaser;
 use super::transition::{Transition, emit};
 use crate::audit::decode::Write;
 use crate::audit::event::{EventId, Hold, HoldState, LossCause, OwnerCheck, ShownBy, What};
@@ -11,15 +12,15 @@ impl Transition<'_, '_> {
     pub(super) fn release(&mut self, target: usize, guarded: bool) -> bool {
         let (node, connection) = (self.node, self.connection);
         let hold = &self.lock.holds[target];
-        let own_connection = hold.came_by(connection);
+        let mut is_own = hold.came_by(connection);
         let has_won = hold.is_holding() && hold.peak >= self.quorum();
         // So is one whose own lock was deleted: it passes the damage on.
         let is_suspect = |other: &Hold| {
             let cause = other.loss().map(|loss| loss.cause);
             other.came_by(connection) && cause == Some(LossCause::Deleted { by_waiter: true })
         };
-        let by_waiter = !own_connection
-            && (hold.refusals.by.has(connection) || self.find(is_suspect).is_some());
+        let mut by_waiter =
+            !is_own && (hold.refusals.by.has(connection) || self.find(is_suspect).is_some());
         let read = self.check_before(target);
         if guarded {
             self.note_atomic_check(target);
@@ -31,10 +32,24 @@ impl Transition<'_, '_> {
         let identified = (guarded || read.is_some()) && !self.lock.holds[target].is_anonymous();
         if identified {
             self.note_token_of(target);
-        } else if !own_connection && !by_waiter {
-            self.pattern_mut().note_stranger(connection);
+            self.note_releasing_thread(target);
+        } else {
+            let releaser = self.caller().thread.and_then(|_| self.releaser_by_thread(target));
+            by_waiter &= releaser.is_none();
+            if !is_own && !by_waiter && !matches!(releaser, Some(Releaser::Refused(_))) {
+                self.pattern_mut().note_stranger(connection);
+            }
+            match releaser {
+                Some(Releaser::Holder) => is_own = true,
+                Some(Releaser::Helper) => self.note_releasing_thread(target),
+                Some(Releaser::Refused(refusal)) => {
+                    (is_own, by_waiter) = (false, true);
+                    self.emit_theft_after(refusal, target, OwnerCheck::of(guarded, read));
+                }
+                None => {}
+            }
         }
-        if has_won {
+        if has_won && !self.is_staged() {
             self.count_release(target);
         }
         self.note_retries(target);
@@ -44,7 +59,7 @@ impl Transition<'_, '_> {
             let shown_by = if identified { ShownBy::Token } else { ShownBy::Connection };
             self.come_back(target, shown_by, false);
             self.give_up(target);
-        } else if own_connection || identified {
+        } else if is_own || identified {
             self.record.ends = true;
             self.lock.holds[target].state = HoldState::Releasing;
             self.give_up(target);

@@ -106,7 +106,14 @@ impl Transition<'_, '_> {
             let (intent, shown_by) = (Intent::Renew, ShownBy::Token);
             emit!(
                 self,
-                What::Intruded(Intrusion { intruder: None, victim, intent, check, shown_by })
+                What::Intruded(Intrusion {
+                    intruder: None,
+                    refusal: None,
+                    victim,
+                    intent,
+                    check,
+                    shown_by
+                })
             );
             self.describe(RecordKind::Intruded, target);
         }

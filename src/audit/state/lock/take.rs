@@ -70,6 +70,9 @@ impl Transition<'_, '_> {
         }
         let lease_ms = (deadline_ms < i64::MAX).then(|| deadline_ms - self.record.at_ms);
         self.note_take(index, method, lease_ms);
+        if self.caller().is_known() {
+            self.note_caller_of_attempt(true);
+        }
         let outer = self.count_grant(index);
 
         let (hold, value) = (&self.lock.holds[index], self.step.offered(access));
@@ -137,6 +140,7 @@ impl Transition<'_, '_> {
         self.lock.holds.push(Hold {
             id: grant.granted,
             test: self.yard.test,
+            caller: self.step.caller,
             token,
             token_text: Text::from_slice(value),
             token_kind,
@@ -194,6 +198,12 @@ impl Transition<'_, '_> {
             TakeMethod::Count => Evidence::TAKEN_BY_COUNT,
             TakeMethod::Doubtful | TakeMethod::AfterRead(_) => Evidence::empty(),
         };
+        if self.caller().takes_a_lock()
+            && hold.form != Form::Members
+            && shows.intersects(Evidence::EXCLUSIVE | Evidence::TAKEN_AFTER_READ)
+        {
+            shows |= Evidence::TAKEN_BY_LOCK_METHOD;
+        }
         shows.set(Evidence::WATCHED_TAKE, self.watched_since.is_some());
         shows.set(Evidence::OWNER_FIELD, self.access.write == Write::Join { by_owner_field: true });
         let queues_a_job = |other: &_| matches!(other, Write::Update);
@@ -213,7 +223,7 @@ impl Transition<'_, '_> {
         if hold.peak < quorum || std::mem::replace(&mut hold.has_won, true) {
             return OuterHolds::new();
         }
-        let (key, pattern) = (self.lock.id, self.lock.pattern);
+        let (key, pattern, caller) = (self.lock.id, self.lock.pattern, hold.caller);
         let token = (!hold.is_anonymous() && hold.form != Form::Native).then_some(hold.token);
         let open = OpenHold {
             id: hold.id,
@@ -229,13 +239,14 @@ impl Transition<'_, '_> {
         if shared || !(has_random_token || pattern.naming == Naming::Lock || pattern.is_lock()) {
             return OuterHolds::new();
         }
-        let mut outer = self.open.outer(self.lock, open.connection, token, self.run.patterns);
+        let mut outer =
+            self.open.outer(self.lock, (open.connection, caller), token, self.run.patterns);
         // Locks that one step takes together are in no order.
         let takes = |other: &&KeyAccess| matches!(other.write, Write::Set(_) | Write::Join { .. });
         outer.retain(|outer| {
             !self.step.accesses().iter().filter(takes).any(|other| other.key == outer.hold.key)
         });
-        self.open.add(self.lock, open, self.run.patterns);
+        self.open.add(self.lock, open, caller, self.run.patterns);
         outer
     }
 
@@ -262,13 +273,14 @@ impl Transition<'_, '_> {
     #[inline(never)]
     fn succeed(&mut self, index: usize) {
         let Hold { id, token, shared, form, .. } = self.lock.holds[index];
-        let (quorum, connection) = (self.quorum(), self.connection);
+        let (quorum, connection, caller) = (self.quorum(), self.connection, self.caller());
         for earlier in 0..self.lock.holds.len() {
             let hold = &mut self.lock.holds[earlier];
             if hold.loss().is_none() || (quorum == 1 && hold.grant(self.node).is_none()) {
                 continue;
             }
-            let (same_token, same_connection) = (hold.token == token, hold.came_by(connection));
+            let (same_token, same_connection) =
+                (hold.token == token, hold.may_have_sent(connection, caller));
             let same_holder = same_token && !hold.is_anonymous();
             let compatible = (shared && hold.shared)
                 || form == Form::Members

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::method::KeyStep;
 use crate::audit::decode::{Expiry, KeyAccess, Step, Write};
 use crate::audit::event::{
-    Connection, EventId, GrantState, Hold, Intent, Loss, LossCause, TokenHistory, TokenId,
+    Caller, Connection, EventId, GrantState, Hold, Intent, Loss, LossCause, TokenHistory, TokenId,
 };
 use crate::audit::history::{Record, RecordKind};
 use crate::audit::recognize::{Evidence, Pattern};
@@ -37,11 +37,11 @@ pub struct Transition<'a, 'c> {
 /// Tells the rules of something that the step did. The holds that `$what` borrows stay as they are.
 macro_rules! emit {
     ($transition:expr, $what:expr) => {{
-        let (test, client_name) = ($transition.yard.test, $transition.step.client_name);
+        let (test, step) = ($transition.yard.test, $transition.step);
         $transition.run.emit(&$transition.lock.event(
             &$transition.record,
             test,
-            client_name,
+            (step.client_name, step.caller),
             $what,
         ));
     }};
@@ -85,6 +85,10 @@ impl<'a, 'c> Transition<'a, 'c> {
 
     pub(super) fn saw(&mut self, evidence: Evidence) {
         self.pattern_mut().evidence |= evidence;
+    }
+
+    pub(super) fn caller(&self) -> Caller {
+        self.step.caller
     }
 
     pub(super) fn quorum(&self) -> usize {

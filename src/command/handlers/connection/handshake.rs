@@ -33,7 +33,9 @@ const COMMANDS: &[Command] = &[
 
 fn auth(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     match args[1..] {
-        [_] if call.node.users.default_user().no_password => {
+        [_] if call.node.users.default_user().no_password
+            && !call.session.config.ignores_needless_password =>
+        {
             return Err(Error::new(
                 "ERR AUTH <password> called without any password configured for the default user. \
                  Are you sure your configuration is correct?",

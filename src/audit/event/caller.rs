@@ -1,0 +1,80 @@
+//! Who asked for a step, as far as a companion has said. With no companion, nothing is known.
+
+use super::id::{CallId, Connection, ThreadId};
+pub use crate::node::sender::Code;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Caller {
+    pub thread: Option<ThreadId>,
+    /// One call from the test into the application. The test's own steps have none.
+    pub call: Option<CallId>,
+    pub code: Code,
+    pub method: Method,
+}
+
+/// What the names of the methods on the stack say that a step is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    #[default]
+    Other,
+    /// A take that may or may not wait its turn.
+    Take,
+    /// A lock library's take, which waits.
+    WaitingTake,
+    /// A take that does not wait.
+    Try,
+}
+
+impl Caller {
+    #[inline]
+    pub fn is_known(self) -> bool {
+        self.thread.is_some() || self.code != Code::Unknown
+    }
+
+    /// The test's own body or its set-up, and not the application.
+    #[inline]
+    pub fn is_test(self) -> bool {
+        matches!(self.code, Code::Setup | Code::Test)
+    }
+
+    pub fn is_application(self) -> bool {
+        matches!(self.code, Code::Application | Code::Library)
+    }
+
+    #[inline]
+    pub fn takes_a_lock(self) -> bool {
+        self.method != Method::Other
+    }
+
+    /// Where either is not known, this is false and so is [`Self::is_other_thread`].
+    #[inline]
+    pub fn is_same_thread(self, other: Self) -> bool {
+        self.thread.is_some() && self.thread == other.thread
+    }
+
+    #[inline]
+    pub fn is_other_thread(self, other: Self) -> bool {
+        self.thread.zip(other.thread).is_some_and(|(ours, theirs)| ours != theirs)
+    }
+
+    /// By threads where both are known, and else by connections.
+    #[inline]
+    pub fn is_same_sender(self, connection: Connection, other: (Self, Connection)) -> bool {
+        self.thread.zip(other.0.thread).map_or(connection == other.1, |(one, other)| one == other)
+    }
+
+    #[inline]
+    pub fn is_same_call(self, other: Self) -> bool {
+        self.call.is_some() && self.call == other.call
+    }
+
+    /// The test's own steps are of no call into the application.
+    pub fn is_other_call(self, other: Self) -> bool {
+        match (self.call, other.call) {
+            (Some(ours), Some(theirs)) => ours != theirs,
+            (Some(_), None) => other.is_test(),
+            (None, Some(_)) => self.is_test(),
+            (None, None) => false,
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What a test does to the application's lock by itself: it ends a hold, or tidies up after one.
+
+use super::transition::Transition;
+use crate::audit::decode::{SetCondition, Write};
+use crate::audit::event::{Code, Ending, Hold, LossCause};
+use crate::audit::history::RecordKind;
+use crate::audit::state::settle::settle;
+
+impl Transition<'_, '_> {
+    /// Whether the step is the test's, and shows nothing of how this lock is used. A lock that only
+    /// the test's body uses is audited as any other.
+    #[inline]
+    pub(super) fn is_staged(&self) -> bool {
+        self.caller().is_test()
+            && (self.caller().code == Code::Setup
+                || self.pattern().is_applications_in(self.yard.test)
+                || self.lock.holds.iter().any(|hold| hold.caller.is_application()))
+    }
+
+    #[inline]
+    pub(super) fn is_staged_removal(&self) -> bool {
+        self.is_staged()
+            && matches!(self.access.write, Write::Delete | Write::Set(SetCondition::Always))
+            && !self.access.checked
+    }
+
+    /// As after a flush, the holder's later commands draw nothing. Says whether it had a holder.
+    #[cold]
+    pub(super) fn remove_for_the_test(&mut self) -> bool {
+        let mut had_holder = false;
+        while let Some(index) = self.find(|hold: &Hold| hold.is_live_on(self.node)) {
+            if self.caller().code == Code::Setup && self.lock.holds[index].live_grants() == 1 {
+                settle(self.run, self.yard, self.lock, &self.lock.holds[index], Ending::Test);
+            }
+            (self.record.kind, self.record.intent) = (RecordKind::Intruded, Some(self.intent()));
+            self.record.victim = self.lock.holds[index].id;
+            self.record.ends = self.take_from(index, LossCause::Flushed);
+            had_holder = true;
+        }
+        had_holder
+    }
+}

@@ -1,0 +1,345 @@
+//! What the auditor makes of threads, calls and methods. All go through one connection, or hop
+//! between several, as they do behind a pool.
+
+use super::{Story, assert_advise, assert_draw, column};
+use crate::rig::{OK, eventually, frozen};
+
+/// Shows that connections are shared.
+const POOL: &str = "p SET lock:9 $C NX PX 3000; q RELEASE! lock:9 $C";
+const LOCK: &str = "SET lock:stock:7 $A NX PX 3000";
+const UNLOCK: &str = "RELEASE! lock:stock:7 $A";
+
+/// The steps, each sent on the connection `p` by this caller.
+fn by(caller: &str, steps: &str) -> String {
+    steps.split(';').map(|step| format!("p [{caller}] {}; ", step.trim())).collect()
+}
+
+fn app(call: u8, steps: &str) -> String {
+    by(&format!("main app {call} 1"), steps)
+}
+
+fn test(steps: &str) -> String {
+    by("main test - 1", steps)
+}
+
+fn guarded_update(call: u8) -> String {
+    app(call, &format!("{LOCK}; GET stock:7; SET stock:7 {}; {UNLOCK}", 100 - call))
+}
+
+/// The test's seed, and then these.
+fn seeded(parts: &[&str]) -> String {
+    test("SET stock:7 100") + &parts.concat()
+}
+
+#[test]
+fn a_late_plain_delete_behind_a_pool_is_a_theft() {
+    let late = format!(
+        "{POOL}; p [one] SET lock:1 $A NX PX 3000; wait 4000; p [two] SET lock:1 $B NX PX 3000"
+    );
+    let story = Story::told(&format!("{late}; p [one] DEL lock:1"));
+    assert_eq!(story.rules(), "blind-release double-hold lease-overrun stolen-release");
+    assert_eq!(story.finding("stolen-release")["shown_by"], "thread");
+    assert_draw("blind-release leaked-lock", &[&format!("{late}; q [two] DEL lock:1")]);
+}
+
+#[test]
+fn a_refused_threads_plain_delete_is_a_theft() {
+    assert_draw(
+        "blind-release stolen-release",
+        &[
+            "p [one] SET lock:1 $A NX PX 3000; p [two] SET lock:1 $B NX PX 3000; p [two] DEL lock:1",
+            &(test("SET lock:1 rival NX PX 3000")
+                + &app(1, "SET lock:1 $B NX PX 3000; DEL lock:1")),
+        ],
+    );
+}
+
+#[test]
+fn a_release_on_another_thread_is_no_theft() {
+    assert_draw(
+        "blind-release",
+        &[
+            "p [one] SET lock:1 $A NX PX 3000; q [two] DEL lock:1; q [two] SET lock:1 $B NX PX 3000; p [one] DEL lock:1",
+            "p [one app 1 1] SET lock:1 $A NX PX 3000; q [two app 1 1] SET lock:1 $B NX PX 3000; q [two app 2 1] DEL lock:1",
+            "p [one] SET lock:1 $A NX PX 3000; q [two] SET lock:1 $B NX PX 3000; q [one] DEL lock:1",
+            &[
+                app(1, "SET lock:1 $A NX PX 3000"),
+                app(2, "SET lock:1 $B NX PX 3000"),
+                app(3, "DEL lock:1"),
+            ]
+            .concat(),
+        ],
+    );
+}
+
+/// Takes two locks, each with a token of its own, and releases them.
+fn nested(call: u8, method: &str, outer: &str, inner: &str) -> String {
+    by(
+        &format!("main app {call} 1 {method}"),
+        &format!("SET {outer} $A NX PX 3000; SET {inner} $B NX PX 3000"),
+    ) + &app(call, &format!("RELEASE! {inner} $B; RELEASE! {outer} $A"))
+}
+
+fn opposite(method: &str) -> String {
+    format!(
+        "{POOL}; {}{}",
+        nested(1, method, "lock:a:1", "lock:b:2"),
+        nested(2, method, "lock:b:2", "lock:a:1")
+    )
+}
+
+#[test]
+fn opposite_orders_in_one_call_are_a_finding_if_the_take_waits() {
+    assert_draw("lock-order", &[&opposite("Lock.acquire")]);
+    assert_advise("lock-order", &[&opposite("Redis.set Locks.acquire")]);
+    let unsampled = by(
+        "main",
+        "SET lock:a:1 $A NX PX 3000; SET lock:b:2 $A NX PX 3000; RELEASE! lock:b:2 $A; RELEASE! lock:a:1 $A",
+    );
+    assert_advise("", &[&opposite("Lock.tryLock"), &(opposite("Lock.tryLock") + &unsampled)]);
+}
+
+#[test]
+fn threads_that_wait_for_each_other_are_a_deadlock() {
+    let ask = "p [one] SET lock:b:2 $C NX PX 3000; p [two] SET lock:a:1 $C NX PX 3000; wait 100";
+    let steps = format!(
+        "p [one] SET lock:a:1 $A NX PX 3000; p [two] SET lock:b:2 $B NX PX 3000; {ask}; {ask}"
+    );
+    assert_draw("deadlock", &[&steps]);
+    assert_draw("", &[&steps.replace("[two]", "[one]")]);
+}
+
+#[test]
+fn an_update_that_one_call_leaves_uncovered_is_a_finding() {
+    let random_key = |call, key: &str| {
+        app(
+            call,
+            &format!(
+                "SET lock:stock:7:{key} $A NX PX 3000; GET stock:7; SET stock:7 {call}; RELEASE! lock:stock:7:{key} $A"
+            ),
+        )
+    };
+    let stories = [
+        (
+            seeded(&[&app(1, &format!("GET stock:7; {LOCK}; SET stock:7 9; {UNLOCK}"))]),
+            "before lock:stock:7 is taken",
+        ),
+        (
+            seeded(&[&app(
+                1,
+                &format!("{LOCK}; GET stock:7; {UNLOCK}; MULTI; SET stock:7 9; EXEC"),
+            )]),
+            "after that hold has ended",
+        ),
+        (seeded(&[&guarded_update(1), &app(2, "GET stock:7; SET stock:7 9")]), "with no lock"),
+        (seeded(&[&random_key(1, "$B"), &random_key(2, "$C")]), "keep no one out"),
+    ];
+    for (steps, words) in stories {
+        let mut story = Story::told(&format!("t YARD.TEST BEGIN sells; {steps}"));
+        let explanation = story.tell("t YARD.TEST END EXPLAIN");
+        assert!(explanation.contains("hazard unguarded-write on stock:7, in sells"), "{steps}");
+        assert!(explanation.contains(words), "{explanation}");
+        assert_eq!(story.rules(), "unguarded-write");
+    }
+}
+
+#[test]
+fn a_path_with_no_lock_is_a_finding_once_a_later_test_shows_the_guard() {
+    let mut story = Story::told(&format!(
+        "t YARD.TEST BEGIN first; {}",
+        seeded(&[&app(1, "GET stock:7; SET stock:7 9")])
+    ));
+    assert_eq!(story.tell("t YARD.TEST END EXPLAIN"), OK);
+    story.tell(&format!("t YARD.TEST BEGIN second; {}", guarded_update(2)));
+    assert_eq!(story.tell("t YARD.TEST END EXPLAIN"), OK);
+    assert_eq!(story.finding("unguarded-write")["tests"][0], "first");
+}
+
+#[test]
+fn what_only_looks_like_an_uncovered_update_is_no_finding() {
+    let (lock, unlock) = (app(1, LOCK), app(1, UNLOCK));
+    assert_advise(
+        "",
+        &[
+            &seeded(&[&guarded_update(1), &test("GET stock:7; SET stock:7 50")]),
+            &seeded(&[&guarded_update(1), &app(2, "GET stock:7"), &app(3, "SET stock:7 50")]),
+            &seeded(&[
+                &guarded_update(1),
+                &by("main app 2 1 Redis.get seed_more", "GET stock:7; SET stock:7 50"),
+            ]),
+            &seeded(&[
+                &guarded_update(1),
+                &test("GET stock:7"),
+                &app(2, &format!("{LOCK}; SET stock:7 5; {UNLOCK}")),
+            ]),
+            &seeded(&[&lock, &by("child app 1 1", "GET stock:7; SET stock:7 9"), &unlock]),
+            &seeded(&[
+                &app(1, "GET stock:7"),
+                &lock,
+                &by("child app 1 1", "GET stock:7"),
+                &app(1, "SET stock:7 9"),
+                &unlock,
+            ]),
+        ],
+    );
+    let round = |value| app(1, &format!("{LOCK}; SET stock:7 {value}; {UNLOCK}; GET stock:7"));
+    let under_an_order = app(
+        1,
+        "SET lock:order:3 $A NX PX 3000; GET stock:7; SET stock:7 9; RELEASE! lock:order:3 $A",
+    );
+    assert_advise(
+        "unguarded-write",
+        &[
+            &seeded(&[&round(1), &round(2)]),
+            &seeded(&[&under_an_order, &app(2, "GET stock:7; SET stock:7 8")]),
+        ],
+    );
+}
+
+#[test]
+fn two_threads_that_read_and_then_write_lose_an_update() {
+    let steps = |second_call| {
+        seeded(&[
+            POOL,
+            ";",
+            &app(1, &format!("{LOCK}; GET stock:7")),
+            &by("two app 1 1", "GET stock:7"),
+            &app(1, "SET stock:7 99"),
+            &by(&format!("two app {second_call} 1"), "SET stock:7 105"),
+            &app(1, UNLOCK),
+        ])
+    };
+    assert_eq!(Story::told(&steps(1)).finding("lost-update")["shown_by"], "thread");
+    assert_draw("", &[&steps(2)]);
+}
+
+#[test]
+fn work_in_the_call_that_was_refused_is_a_finding() {
+    let refused = "SET lock:stock:7 $B NX PX 3000";
+    let story = |between: &str, work: &str| {
+        seeded(&[&guarded_update(1), &by("holder app 1 1", LOCK), &app(2, refused), between, work])
+    };
+    let work = app(2, "GET stock:7; SET stock:7 9");
+    assert_draw("ignored-refusal", &[&story("", &work)]);
+    let won_on_a_timer = by("holder", UNLOCK) + &by("-", "SET lock:stock:7 $C NX PX 3000");
+    assert_draw(
+        "",
+        &[
+            &story(&won_on_a_timer, &work),
+            &story(
+                &test("SET stock:7:refusals 0"),
+                &app(2, "GET stock:7:refusals; SET stock:7:refusals 1"),
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_lock_is_known_by_the_method_that_took_it() {
+    let cycle = |methods: &str, key: &str| {
+        by(&format!("main app 1 1 {methods}"), &format!("SET {key} 1 NX PX 3000"))
+            + &app(1, &format!("DEL {key}"))
+    };
+    let racy = by("main app 1 1 Redis.set acquire_lock", "GET order:7; SET order:7 $A PX 3000");
+    assert_draw(
+        "blind-release",
+        &[&cycle("Redis.set Jobs.tryLock", "order:7"), &cycle("Mutex.Lock", "cache:page")],
+    );
+    assert_draw("racy-acquire", &[&racy]);
+    assert_eq!(Story::told(&racy).report()["patterns"][0]["recognised_by"], "method");
+    for steps in [
+        cycle("Redis.set RateLimiter.tryAcquire", "order:7"),
+        cycle("Redis.set Locks.acquire", "dedupe:7"),
+        cycle("Redis.set Locks.acquire", "order:7:owner"),
+        cycle("Redis.set Orders.place Locks.withLock", "order:7"),
+        by("main app 1 1 Redis.setnx Cards.lock", "SETNX card:7:frozen 1"),
+    ] {
+        assert_eq!(Story::told(&steps).report()["outcome"], "no-locks", "{steps}");
+    }
+}
+
+#[test]
+fn what_a_test_does_to_the_applications_lock_is_left_alone() {
+    let (take, release) = (app(1, "SET lock:1 $A NX PX 3000"), app(1, "RELEASE! lock:1 $A"));
+    let tear_down = by("main setup - 1", "DEL lock:1");
+    assert_advise(
+        "",
+        &[
+            &[&*take, &tear_down].concat(),
+            &[&*take, &by("main setup - 1", "DEL lock:2"), &by("main", "DEL lock:1")].concat(),
+            &[&*take, &test("GET lock:1; DEL lock:1"), &release].concat(),
+            &[&*take, &test("SET lock:1 rival"), &release, &tear_down].concat(),
+            &[&*take, &test("EXPIRE lock:1 60; PERSIST lock:1"), &release].concat(),
+            &[&*test("SETNX lock:1 1"), &take, &test("DEL lock:1"), &take, &release].concat(),
+            &[&*test("SET lock:1 rival NX PX 3000"), &take, "wait 4000;", &take, &release].concat(),
+            &[&*by("main setup - 1", "SETNX lock:1 1"), &tear_down].concat(),
+        ],
+    );
+    assert_advise("leaked-lock", &[&[&*take, &release, &take, &tear_down].concat()]);
+}
+
+#[test]
+fn a_lock_that_only_the_tests_body_uses_is_audited() {
+    let body = test("SETNX lock:1 $A; DEL lock:1");
+    let elsewhere = app(1, "SET lock:2 $B NX PX 3000; RELEASE! lock:2 $B");
+    assert_draw(
+        "blind-release no-expiry",
+        &[&body, &format!("{elsewhere} t YARD.TEST BEGIN next; {body}")],
+    );
+    let expecting =
+        format!("t YARD.AUDIT EXPECT no-expiry; {elsewhere}{}", test("SETNX lock:1 $A"));
+    assert_eq!(Story::told(&expecting).tell("t YARD.TEST END EXPLAIN"), OK);
+}
+
+#[test]
+fn a_lease_that_ran_out_only_just_is_advice_where_stacks_were_sampled() {
+    let overrun = |caller: &str| {
+        let mut story = Story::new(frozen());
+        story.tell(&format!("p {caller}SET lock:1 $A NX PX 70; t YARD.CLOCK RESUME"));
+        eventually(|| story.tell("t DBSIZE") == ":0\r\n");
+        story.tell("t YARD.CLOCK FREEZE; p RELEASE! lock:1 $A");
+        let report = story.report();
+        let entry = report["findings"].get(0).unwrap_or(&report["advice"][0]);
+        let events = entry["events"].as_array().unwrap();
+        let [ended, returned] = [1, 2].map(|step| events[step]["at_ms"].as_i64().unwrap());
+        (column(&report["findings"], "rule") == ["lease-overrun"], returned - ended)
+    };
+    let (is_finding, late_ms) = overrun("[main app 1 1] ");
+    assert_eq!(is_finding, late_ms > 10);
+    assert!(overrun("").0);
+    assert_draw(
+        "lease-overrun",
+        &["p [main app 1 1] SET lock:1 $A NX PX 70; wait 71; p RELEASE! lock:1 $A"],
+    );
+}
+
+#[test]
+fn work_in_the_call_that_was_told_of_its_loss_is_a_finding() {
+    let story = |renewer: &str, value: &str| {
+        seeded(&[
+            POOL,
+            ";",
+            &app(1, &format!("{LOCK}; SET stock:7 half")),
+            "wait 4000;",
+            &by(renewer, "RENEW! lock:stock:7 $A"),
+            &app(1, &format!("SET stock:7 {value}; {UNLOCK}")),
+        ])
+    };
+    assert_draw("ignored-loss lease-overrun", &[&story("main app 1 1", "whole")]);
+    assert_draw(
+        "lease-overrun",
+        &[
+            &story("main app 1 1", "aborted"),
+            &story("watchdog app 1 1", "whole"),
+            &story("- library - 0", "whole"),
+        ],
+    );
+}
+
+#[test]
+fn a_lock_that_the_test_finds_free_and_then_plants_is_no_racy_take() {
+    let plant = "GET lock:1; SET lock:1 $A PX 3000";
+    let without_a_package = "t GET lock:1; t SET lock:1 $A PX 3000; p SET lock:1 $B NX PX 3000";
+    assert_advise("", &[&(test(plant) + &app(1, "EXISTS lock:1")), without_a_package]);
+    assert_draw("racy-acquire", &[&test(plant)]);
+}
