@@ -13,10 +13,12 @@ import pytest
 import redis
 import redis.asyncio
 import redis_lock
+import valkey
+import valkey.asyncio
 from django.core.cache.backends.redis import RedisCache
 
 import application
-from lines import said_by
+from lines import said_by, site
 from lockyard._source import Project
 
 
@@ -34,6 +36,7 @@ def test_the_line_is_the_innermost_of_the_application(client, callers):
     assert (read.file, said_by(read)) == ("application.py", 'return client.get("stock")')
     assert (write.function, said_by(write)) == ("write", 'client.set("stock", 1)')
     assert write.methods == "BasicKeyCommands.set write read_and_write"
+    assert f"{write.outer_file}:{write.outer_line}" == site("application.py", "    write(client)")
     assert read.origin == write.origin == "app"
     assert read.call == write.call != ""
 
@@ -42,6 +45,7 @@ def test_calls_from_one_line_of_a_test_are_told_apart(client, callers):
     for _ in range(3):
         application.read(client)
     assert len({caller.call for caller in callers}) == 3
+    assert {caller.outer_file for caller in callers} == {""}
 
 
 def test_a_tracer_still_sees_every_line(client):
@@ -142,6 +146,17 @@ def test_django_s_cache_is_a_library(yard, callers):
     application.add_to_cache(RedisCache(yard.url, {}))
     assert lines(callers) == {'cache.add("greeting", "hello", 10)'}
     assert entries(callers) == ["RedisCache.add"]
+
+
+def test_valkey_py_has_lines_too(yard, callers):
+    async def main():
+        async with valkey.asyncio.from_url(yard.url) as client:
+            await application.read_async(client)
+
+    with valkey.from_url(yard.url) as client:
+        application.read(client)
+    asyncio.run(main())
+    assert [caller.function for caller in callers] == ["read", "read_async"]
 
 
 def test_each_task_is_a_thread_of_its_own(yard, callers):

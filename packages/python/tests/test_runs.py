@@ -195,15 +195,32 @@ def test_old_versions_of_redis_py_have_lines_too(project, monkeypatch, version):
     assert_only_the_sale_failed(run(project, "--lockyard"))
 
 
-def test_an_address_in_code_is_redirected_and_another_server_is_left_alone(project):
-    project.makeini("[pytest]\nlockyard = true\nlockyard_redirect = localhost:6379 Cache.invalid:1")
+@pytest.fixture
+def own_port():
+    """Stands for a real Redis's. It refuses connections."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+def test_an_address_in_code_is_redirected_and_another_server_is_left_alone(project, own_port):
+    redirect = f"lockyard_redirect = LocalHost:{own_port} */absent.sock"
+    project.makeini(f"[pytest]\nlockyard = true\n{redirect}")
     project.makepyfile(
-        test_addresses="""
-        import socket, threading, redis, shop
+        test_addresses=f"""
+        import asyncio, socket, redis, redis.asyncio, shop
 
         def test_redirected():
-            redis.Redis().set("a", 1)
-            assert redis.Redis("cache.invalid", 1).get("a") == shop.client.get("a") == b"1"
+            shop.client.set("a", 1)
+            assert redis.Redis("127.0.0.1", {own_port}).get("a") == b"1"
+
+        def test_unix_socket(tmp_path):
+            async def read():
+                async with redis.asyncio.from_url(f"unix://{{tmp_path}}/absent.sock") as client:
+                    return await client.get("a")
+
+            assert asyncio.run(read()) == b"1"
+            redis.from_url(f"unix://{{tmp_path}}/absent.sock").lock("lock:a").acquire()
 
         def test_left_alone():
             with socket.create_server(("127.0.0.1", 0)) as server:
@@ -213,7 +230,8 @@ def test_an_address_in_code_is_redirected_and_another_server_is_left_alone(proje
         """
     )
     result = run(project, "test_addresses.py")
-    result.assert_outcomes(passed=2)
+    result.assert_outcomes(passed=2, failed=1)
+    result.stdout.fnmatch_lines(["*_ test_unix_socket _*", "*no-expiry*", "*test_addresses.py:13*"])
     result.stdout.fnmatch_lines(["redis-py also connected to localhost:*lockyard_redirect."])
 
 
@@ -256,6 +274,28 @@ def test_behind_sentinels_a_failover_keeps_its_lines_and_is_undone(project):
     result.stdout.fnmatch_lines(["*no-expiry*", "*test_failover.py:5*"])
 
 
+def test_under_watch_nothing_is_redirected_or_added(project, monkeypatch):
+    monkeypatch.setenv("LOCKYARD_WATCH", "1")
+    monkeypatch.setenv("REDIS_URL", "as it was")
+    project.makepyfile(
+        test_watched="""
+        import os, redis
+
+        def test_as_it_was():
+            assert os.environ["REDIS_URL"] == "as it was"
+            assert "LOCKYARD_PYTHON" not in os.environ
+            assert not hasattr(redis.Connection._connect, "__wrapped__")
+            assert not hasattr(redis.Connection.send_packed_command, "__wrapped__")
+
+        def test_staged(yard):
+            pass
+        """
+    )
+    result = run(project, "--lockyard", "-rs", "test_watched.py")
+    result.assert_outcomes(passed=1, skipped=1)
+    result.stdout.fnmatch_lines(["*a real Redis, which has no yard"])
+
+
 def test_it_does_nothing_until_asked(project):
     project.makeini("[pytest]\nlockyard = true")
     project.makepyfile(
@@ -278,7 +318,7 @@ def test_it_does_nothing_until_asked(project):
     ("setting", "message"),
     [
         ("lockyard_options=--nodez 3", "*lockyard:*nodez*"),
-        ("lockyard_redirect=redis://cache", "*'redis://cache', which is not HOST:PORT"),
+        ("lockyard_redirect=redis://cache", "*'redis://cache', which is neither HOST:PORT nor*"),
     ],
 )
 def test_a_bad_setting_stops_the_run_before_it_starts(project, setting, message):

@@ -25,6 +25,8 @@ class Caller(NamedTuple):
     line: int = 0
     function: str = ""
     methods: str = ""
+    outer_file: str = ""
+    outer_line: int = 0
 
 
 class _UserFrame(NamedTuple):
@@ -71,9 +73,13 @@ def current_caller(project: Project, about_to_call: str = "") -> Caller:
     call = _call_number(_call_frame(users)) if origin == "app" else ""
     names = [function_name(user.frame) for user in users[:2]]
     methods = " ".join(filter(None, [_library_entry(library) or about_to_call, *names]))
-    site = users[0]
-    line = site.frame.f_lineno or 0
-    return Caller(thread, thread_name, origin, call, site.file.shown, line, names[0], methods)
+    site = _place(users[0])
+    outer = _place(users[1]) if len(users) > 1 and users[1].role is not Role.TEST else ("", 0)
+    return Caller(thread, thread_name, origin, call, *site, names[0], methods, *outer)
+
+
+def _place(user: _UserFrame) -> tuple[str, int]:
+    return user.file.shown, user.frame.f_lineno or 0
 
 
 def _current_thread() -> tuple[str, str, FrameType | None]:

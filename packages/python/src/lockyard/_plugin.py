@@ -30,7 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("lockyard_options", "the server's flags, as `lockyard run` takes them", "args")
     parser.addini(
         "lockyard_redirect",
-        "each HOST:PORT whose redis-py connections go to lockyard instead",
+        "each HOST:PORT or socket path whose redis-py connections go to lockyard instead",
         type="args",
         default=["localhost:6379"],
     )

@@ -1,4 +1,4 @@
-"""Hooks redis-py, to send its connections to the yard and to say who sent each command."""
+"""Hooks redis-py and its fork valkey-py: redirects connections, and says who sent each command."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import re
+import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,15 +17,14 @@ from typing import Any
 from ._caller import Caller, current_caller
 from ._connection import encode
 from ._imports import Hook, after_import
+from ._routes import Routes
 from ._source import Project
 
-Address = tuple[str, int]
 Method = Callable[..., Any]
 
 # lockyard.pth looks for it too.
 VARIABLE = "LOCKYARD_PYTHON"
 
-_LOOPBACK = frozenset(("localhost", "127.0.0.1", "::1", "0.0.0.0"))
 _HANDSHAKE = frozenset((b"AUTH", b"CLIENT", b"CLUSTER", b"HELLO", b"PING", b"SELECT"))
 _REQUEST_START = re.compile(rb"\*(\d+)\r\n\$\d+\r\n([^\r]*)\r\n")
 
@@ -32,69 +32,74 @@ _REQUEST_START = re.compile(rb"\*(\d+)\r\n\$\d+\r\n([^\r]*)\r\n")
 _asker: contextvars.ContextVar[Caller | None] = contextvars.ContextVar("asker", default=None)
 
 
-class Routes:
-    """Where this process's yard is."""
-
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self.project = Project(Path(settings["root"]))
-        self.nodes = {_canonical(*node) for node in settings["nodes"]}
-        self.others = {_canonical(*other) for other in settings["others"]}
-        self.redirects = {_canonical(*old): new for old, new in settings["redirects"]}
-        # What clients connected to, that is not the yard.
-        self.strangers: set[Address] = set()
-
-
-_routes: Routes | None = None
+# Until `hook` is called, no wrapper below is in place to read them.
+_routes: Routes
+_project: Project
 
 
 def hook(
-    root: Path,
-    nodes: Sequence[Address],
-    others: Sequence[Address],
-    redirects: Sequence[tuple[Address, Address]],
+    root: Path, nodes: Sequence[str], others: Sequence[str], redirects: Sequence[tuple[str, str]]
 ) -> Routes:
     """Hooks this process, and the Python processes that it starts."""
-    settings = {"root": str(root), "nodes": nodes, "others": others, "redirects": redirects}
-    os.environ[VARIABLE] = json.dumps(settings)
+    os.environ[VARIABLE] = json.dumps([str(root), nodes, others, redirects])
     return hook_from_environment()
 
 
 def hook_from_environment() -> Routes:
-    global _routes
-    is_first_time = _routes is None
-    _routes = Routes(json.loads(os.environ[VARIABLE]))
-    if is_first_time:
-        after_import(_HOOKS)
+    global _project, _routes
+    root, *addresses = json.loads(os.environ[VARIABLE])
+    _project, _routes = Project(Path(root)), Routes(*addresses)
+    _hook_modules_once()
     return _routes
 
 
-def _canonical(host: str, port: int | str) -> Address:
-    host = str(host).lower()
-    return "localhost" if host in _LOOPBACK else host, int(port)
+@functools.cache
+def _hook_modules_once() -> None:
+    after_import(_HOOKS)
 
 
-def _redirecting(connect: Method) -> Method:
+def _route(connection: Any, address: str) -> tuple[str, int] | None:
+    node = _routes.redirect(address)
+    connection._leads_to_lockyard = bool(node) or _routes.is_node(address)
+    return node
+
+
+def _redirecting_tcp(connect: Method) -> Method:
     def redirect_and_connect(connection: Any, *arguments: Any, **options: Any) -> Any:
-        assert _routes
-        address = _canonical(connection.host, connection.port)
-        if address in _routes.redirects:
-            connection.host, connection.port = _routes.redirects[address]
-            address = _canonical(connection.host, connection.port)
-        connection._leads_to_lockyard = address in _routes.nodes
-        if address not in _routes.nodes and address not in _routes.others:
-            _routes.strangers.add(address)
+        if node := _route(connection, f"{connection.host}:{connection.port}"):
+            connection.host, connection.port = node
         return connect(connection, *arguments, **options)
+
+    return redirect_and_connect
+
+
+def _redirecting_unix(connect: Method) -> Method:
+    def redirect_and_connect(connection: Any) -> Any:
+        if node := _route(connection, str(connection.path)):
+            return socket.create_connection(node, connection.socket_timeout)
+        return connect(connection)
+
+    return redirect_and_connect
+
+
+def _redirecting_async_unix(connect: Method) -> Method:
+    async def redirect_and_connect(connection: Any) -> None:
+        import asyncio
+
+        if node := _route(connection, str(connection.path)):
+            connection._reader, connection._writer = await asyncio.open_connection(*node)
+        else:
+            await connect(connection)
 
     return redirect_and_connect
 
 
 def _naming_the_caller(send: Method) -> Method:
     def name_and_send(connection: Any, command: Any, *arguments: Any, **options: Any) -> Any:
-        assert _routes
         if isinstance(command, list):
             # What is not a list of whole requests goes as it is.
             with suppress(TypeError, ValueError):
-                named = _with_caller(b"".join(command), _routes.project)
+                named = _with_caller(b"".join(command))
                 command = _for_this_server(connection, named, command)
         return send(connection, command, *arguments, **options)
 
@@ -112,7 +117,7 @@ def _for_this_server(connection: Any, named: bytes, plain: list[bytes]) -> Itera
         yield from plain
 
 
-def _with_caller(requests: bytes, project: Project) -> bytes:
+def _with_caller(requests: bytes) -> bytes:
     """Puts YARD.FROM before each request."""
     parts = []
     prefix = b""
@@ -126,22 +131,20 @@ def _with_caller(requests: bytes, project: Project) -> bytes:
             line_end = requests.index(b"\r", end)
             end = line_end + int(requests[end + 1 : line_end]) + 4
         if header[2].upper() not in _HANDSHAKE:
-            prefix = prefix or encode(("YARD.FROM", *_who_asks(project)))
+            prefix = prefix or encode(("YARD.FROM", *_who_asks()))
             parts.append(prefix)
         parts.append(requests[start:end])
         start = end
     return b"".join(parts)
 
 
-def _who_asks(project: Project, about_to_call: str = "") -> Caller:
-    caller = current_caller(project, about_to_call)
-    return (caller.origin == "library" and _asker.get()) or caller
+def _who_asks(about_to_call: str = "") -> Caller:
+    return _asker.get() or current_caller(_project, about_to_call)
 
 
 def _passing_the_caller_to_tasks(method: Method) -> Method:
     async def note_and_await(*arguments: Any, **options: Any) -> Any:
-        assert _routes
-        token = _asker.set(_who_asks(_routes.project, method.__qualname__))
+        token = _asker.set(_who_asks(method.__qualname__))
         try:
             return await method(*arguments, **options)
         finally:
@@ -152,9 +155,8 @@ def _passing_the_caller_to_tasks(method: Method) -> Method:
 
 def _passing_the_caller_to_threads(submit: Method) -> Method:
     def note_and_submit(executor: Any, /, *work: Any, **options: Any) -> Any:
-        assert _routes
         context = contextvars.Context()
-        context.run(_asker.set, _who_asks(_routes.project))
+        context.run(_asker.set, _who_asks())
         return submit(executor, context.run, *work, **options)
 
     return note_and_submit
@@ -174,10 +176,15 @@ def _wrap(*wrappers: tuple[Callable[[Method], Method], Iterable[str]]) -> Hook:
     return wrap_methods
 
 
-_hook_connections = _wrap(
-    (_redirecting, ["Connection._connect"]),
-    (_naming_the_caller, ["Connection.send_packed_command"]),
-)
+def _hook_connections(redirecting_unix: Callable[[Method], Method]) -> Hook:
+    return _wrap(
+        (_redirecting_tcp, ["Connection._connect"]),
+        (redirecting_unix, ["UnixDomainSocketConnection._connect"]),
+        (_naming_the_caller, ["UnixDomainSocketConnection.send_packed_command"]),
+        (_naming_the_caller, ["Connection.send_packed_command"]),
+    )
+
+
 # It calls its own methods by private aliases.
 _POTTERY_METHODS = (
     "_AIORedlock__acquire_masters",
@@ -187,8 +194,10 @@ _POTTERY_METHODS = (
     "release",
 )
 _HOOKS = {
-    "redis.connection": _hook_connections,
-    "redis.asyncio.connection": _hook_connections,
+    "redis.connection": _hook_connections(_redirecting_unix),
+    "redis.asyncio.connection": _hook_connections(_redirecting_async_unix),
+    "valkey.connection": _hook_connections(_redirecting_unix),
+    "valkey.asyncio.connection": _hook_connections(_redirecting_async_unix),
     "redis.asyncio.cluster": _wrap(
         (_passing_the_caller_to_tasks, ["ClusterPipeline.execute", "RedisCluster.execute_command"])
     ),

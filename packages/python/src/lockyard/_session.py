@@ -14,12 +14,13 @@ import pytest
 
 from . import _redis_py
 from ._companion import Companion
-from ._connection import Client, LockyardError, split_address
+from ._connection import Client, LockyardError, as_dict
 from ._marking import Marking
-from ._redis_py import Address
+from ._routes import Routes
 from ._yard import Yard
 
 REPORT_FOLDER = Path("build", "lockyard")
+_ADDRESSES_SHOWN_MAX = 5
 
 
 class Session:
@@ -32,7 +33,7 @@ class Session:
         self._failed = False
         self._texts: list[str] = []
         self._marking: Marking | None = None
-        self._routes: _redis_py.Routes | None = None
+        self._routes: Routes | None = None
         config.add_cleanup(self._clean_up)
         if self._companion.mode != "watch":
             self._connect(redirected)
@@ -45,24 +46,26 @@ class Session:
             pytest.skip("`lockyard watch` runs the tests on a real Redis, which has no yard")
         return self._marking.lend_yard()
 
-    def _connect(self, redirected: list[Address]) -> None:
+    def _connect(self, redirected: list[str]) -> None:
         self.export_variables()
         variables = {name: value for name, value in self._companion.variables.items() if value}
         password = variables.get("REDIS_PASSWORD", "")
         control = Client(variables["LOCKYARD_CONTROL"], password)
         self._config.add_cleanup(control.close)
-        with closing(Client(variables["LOCKYARD_NODES"].split(",")[0], password)) as first_node:
-            starts_frozen = first_node.call("CONFIG", "GET", "clock")[1] == "frozen"
-        yard = Yard(control, variables, starts_frozen)
+        nodes = variables["LOCKYARD_NODES"].split(",")
+        with closing(Client(nodes[0], password)) as first_node:
+            settings = as_dict(first_node.call("CONFIG", "GET", "clock", "unixsocket"))
+        yard = Yard(control, variables, starts_frozen=settings["clock"] == "frozen")
 
-        nodes = [(node.host, node.port) for node in yard.nodes]
         redirects = list(zip(redirected, itertools.cycle(nodes)))
         if yard.sentinels:
             replicas = re.findall(r",port=(\d+)", control.call("INFO", "replication"))
-            nodes += [(yard.host, int(port)) for port in replicas]
+            nodes += [f"{yard.host}:{port}" for port in replicas]
         if tls_port := urlsplit(variables.get("REDIS_TLS_URL", "")).port:
-            nodes.append((yard.host, tls_port))
-        others = [*yard.sentinels, split_address(variables["LOCKYARD_CONTROL"])]
+            nodes.append(f"{yard.host}:{tls_port}")
+        if settings["unixsocket"]:
+            nodes.append(settings["unixsocket"])
+        others = [variables["LOCKYARD_CONTROL"], *(f"{h}:{p}" for h, p in yard.sentinels)]
         self._routes = _redis_py.hook(self._config.rootpath, nodes, others, redirects)
 
         self._marking = Marking(self._config, control, yard)
@@ -106,11 +109,8 @@ class Session:
         self._running = False
         failed, text = self._companion.stop()
         self._failed |= failed
-        for host, port in sorted(self._routes.strangers if self._routes else ()):
-            self._texts.append(
-                f"redis-py also connected to {host}:{port}. If that is the application's Redis, "
-                "it was not audited: add it to the setting lockyard_redirect."
-            )
+        if self._routes and self._routes.unaudited:
+            self._texts.append(_unaudited_warning(sorted(self._routes.unaudited)))
         if text.strip():
             self._texts.append(text.rstrip())
 
@@ -127,12 +127,23 @@ def _is_ours(variable: str) -> bool:
     return variable.startswith("LOCKYARD")
 
 
-def _redirected_addresses(config: pytest.Config) -> list[Address]:
+def _unaudited_warning(addresses: list[str]) -> str:
+    shown = ", ".join(addresses[:_ADDRESSES_SHOWN_MAX])
+    if len(addresses) > _ADDRESSES_SHOWN_MAX:
+        shown += f" and {len(addresses) - _ADDRESSES_SHOWN_MAX} more"
+    return (
+        f"redis-py also connected to {shown}. If that is the application's Redis, "
+        "it was not audited: add it to the setting lockyard_redirect."
+    )
+
+
+def _redirected_addresses(config: pytest.Config) -> list[str]:
     addresses: list[str] = config.getini("lockyard_redirect")
     for address in addresses:
-        if not re.fullmatch(r"[^/@,]+:[0-9]+", address):
-            raise LockyardError(f"lockyard_redirect has {address!r}, which is not HOST:PORT")
-    return [split_address(address) for address in addresses]
+        if not re.fullmatch(r"[^/@,]+:[0-9*]+|[^:,]*/[^:,]*|\*", address):
+            problem = "which is neither HOST:PORT nor a socket's path"
+            raise LockyardError(f"lockyard_redirect has {address!r}, {problem}")
+    return addresses
 
 
 def _options(config: pytest.Config) -> list[str]:
