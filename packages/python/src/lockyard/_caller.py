@@ -9,7 +9,6 @@ import sys
 import threading
 from types import FrameType
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from ._source import Project, Role, UserFile, function_name, role_of
 
@@ -39,7 +38,6 @@ _PYTEST_RUNNER = os.path.join("_pytest", "runner.py")
 _WITH_METHODS = frozenset(("__enter__", "__exit__", "__aenter__", "__aexit__"))
 
 _numbers = itertools.count(1)
-_thread_numbers: WeakKeyDictionary[object, int] = WeakKeyDictionary()
 
 
 def current_caller(project: Project, about_to_call: str = "") -> Caller:
@@ -69,23 +67,35 @@ def current_caller(project: Project, about_to_call: str = "") -> Caller:
         return (
             Caller(thread, thread_name, "setup") if in_setup else Caller("", thread_name, "library")
         )
-    origin = _origin(users[0], in_setup)
+    site = users[0]
+    origin = _origin(site, in_setup)
     call = _call_number(_call_frame(users)) if origin == "app" else ""
-    names = [function_name(user.frame) for user in users[:2]]
-    methods = " ".join(filter(None, [_library_entry(library) or about_to_call, *names]))
-    site = _place(users[0])
-    outer = _place(users[1]) if len(users) > 1 and users[1].role is not Role.TEST else ("", 0)
-    return Caller(thread, thread_name, origin, call, *site, names[0], methods, *outer)
-
-
-def _place(user: _UserFrame) -> tuple[str, int]:
-    return user.file.shown, user.frame.f_lineno or 0
+    function = function_name(site.frame)
+    methods = f"{_library_entry(library) or about_to_call} {function}".lstrip()
+    outer_file, outer_line = "", 0
+    if len(users) > 1 and (outer := users[1]).role is not Role.TEST:
+        methods += " " + function_name(outer.frame)
+        outer_file, outer_line = outer.file.shown, outer.frame.f_lineno or 0
+    file_name, line = site.file.shown, site.frame.f_lineno or 0
+    return Caller(
+        thread,
+        thread_name,
+        origin,
+        call,
+        file_name,
+        line,
+        function,
+        methods,
+        outer_file,
+        outer_line,
+    )
 
 
 def _current_thread() -> tuple[str, str, FrameType | None]:
     """The id and name of the running task, greenlet or thread, and a task's outermost frame."""
     asyncio, greenlet = sys.modules.get("asyncio"), sys.modules.get("greenlet")
     entry = None
+    flow: Any
     if asyncio and asyncio._get_running_loop() and (flow := asyncio.current_task()):
         name, entry = flow.get_name(), getattr(flow.get_coro(), "cr_frame", None)
     elif greenlet and (flow := greenlet.getcurrent()).parent is not None:
@@ -93,7 +103,9 @@ def _current_thread() -> tuple[str, str, FrameType | None]:
     else:
         flow = threading.current_thread()
         name = flow.name
-    number = _thread_numbers.get(flow) or _thread_numbers.setdefault(flow, next(_numbers))
+    number = getattr(flow, "_lockyard_number", 0)
+    if not number:
+        number = flow._lockyard_number = next(_numbers)
     return f"{os.getpid()}:{number}", name, entry
 
 
@@ -113,12 +125,13 @@ def _is_test_module_body(site: _UserFrame) -> bool:
 
 def _call_frame(users: list[_UserFrame]) -> FrameType:
     """The outermost frame of the application, or of the nearest thing to one."""
-    candidates = (
-        [user for user in users if not user.file.is_test_code and not user.role]
-        or [user for user in users if not user.role]
-        or users[:1]
-    )
-    return candidates[-1].frame
+    helper = None
+    for frame, file, role in reversed(users):
+        if not role:
+            if not file.is_test_code:
+                return frame
+            helper = helper or frame
+    return helper or users[0].frame
 
 
 class _CallMark:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import socket
 from collections.abc import Sequence
@@ -15,8 +16,14 @@ class LockyardError(Exception):
 
 
 def encode(words: Sequence[Word]) -> bytes:
-    parts = [w if isinstance(w, bytes) else str(w).encode(errors="backslashreplace") for w in words]
-    return b"*%d\r\n%b" % (len(parts), b"".join([b"$%d\r\n%b\r\n" % (len(p), p) for p in parts]))
+    return b"*%d\r\n%b" % (len(words), b"".join(map(_bulk_string, words)))
+
+
+# The words of YARD.FROM repeat from one command to the next.
+@functools.lru_cache(maxsize=1024)
+def _bulk_string(word: Word) -> bytes:
+    data = word if isinstance(word, bytes) else str(word).encode(errors="backslashreplace")
+    return b"$%d\r\n%b\r\n" % (len(data), data)
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -19,6 +19,7 @@ class _Test:
     # It ran beside another test, so a finding could be either's.
     overlapped: bool
     call_report: pytest.TestReport | None = None
+    next_item: pytest.Item | None = None
     problems: list[str] = field(default_factory=list)
 
 
@@ -28,6 +29,7 @@ class Marking:
         self._yard = yard
         self._yard_is_lent = False
         self._running: dict[str, _Test] = {}
+        self._already_begun: pytest.Item | None = None
         self._held_back: dict[pytest.Item, pytest.TestReport] = {}
         # No hook can hold a report back. Taking over pytest_runtest_protocol would, but would shut
         # out the plugins that rerun tests.
@@ -48,7 +50,9 @@ class Marking:
         for other in self._running.values():
             other.overlapped = True
         self._running[item.nodeid] = _Test(overlapped=bool(self._running))
-        self._control.call("YARD.TEST", "BEGIN", item.nodeid)
+        if item is not self._already_begun:
+            self._control.call("YARD.TEST", "BEGIN", item.nodeid)
+        self._already_begun = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> None:
@@ -56,8 +60,10 @@ class Marking:
 
     # First, so that the fixtures' tear-down meets no fault and no dead node.
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         test = self._running.get(item.nodeid)
+        if test:
+            test.next_item = nextitem
         if test and self._yard_is_lent:
             try:
                 unfired = self._yard._restore()
@@ -68,16 +74,16 @@ class Marking:
             self._yard_is_lent = False
 
     # Outermost, so that pytest has already decided on skips and expected failures.
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        outcome = yield
+        if outcome.excinfo:
+            return
+        report = outcome.get_result()
         if report.when == "call" and item.nodeid in self._running:
             self._running[item.nodeid].call_report = report
         elif report.when == "teardown" and item.nodeid in self._running:
             self._end(self._running.pop(item.nodeid), item, report)
-        return report
 
     def _end(self, test: _Test, item: pytest.Item, teardown: pytest.TestReport) -> None:
         call = test.call_report
@@ -85,12 +91,24 @@ class Marking:
         if test.overlapped or not call or (call.skipped and not hasattr(call, "wasxfail")):
             return
         try:
-            answer = self._control.call("YARD.TEST", "END", "EXPLAIN")
+            passed = call.passed and teardown.passed and not test.problems
+            answer = self._end_and_begin(test.next_item if passed else None)
         except LockyardError as error:
             answer = f"lockyard: {error}"
         problems = test.problems if answer == "OK" else [answer.rstrip(), *test.problems]
         if problems:
             _fail(call if item in self._held_back else teardown, "\n\n".join(problems))
+
+    def _end_and_begin(self, following: pytest.Item | None) -> str:
+        """One round trip does both, which counts when tests are small. Answers what END did."""
+        begin = [("YARD.TEST", "BEGIN", following.nodeid)] if following else []
+        answer: str = self._control.pipeline(("YARD.TEST", "END", "EXPLAIN"), *begin)[0]
+        if answer == "OK":
+            self._already_begun = following
+        elif following:
+            # After a failure, pytest may stop or run the same test again.
+            self._control.call("YARD.TEST", "END", "EXPLAIN")
+        return answer
 
     def _report_the_call_after_teardown(
         self,

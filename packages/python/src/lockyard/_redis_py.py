@@ -96,11 +96,12 @@ def _redirecting_async_unix(connect: Method) -> Method:
 
 def _naming_the_caller(send: Method) -> Method:
     def name_and_send(connection: Any, command: Any, *arguments: Any, **options: Any) -> Any:
-        if isinstance(command, list):
+        try:
+            if isinstance(command, list):
+                command = _for_this_server(connection, _with_caller(command), command)
+        except (TypeError, ValueError):
             # What is not a list of whole requests goes as it is.
-            with suppress(TypeError, ValueError):
-                named = _with_caller(b"".join(command))
-                command = _for_this_server(connection, named, command)
+            pass
         return send(connection, command, *arguments, **options)
 
     return name_and_send
@@ -117,25 +118,37 @@ def _for_this_server(connection: Any, named: bytes, plain: list[bytes]) -> Itera
         yield from plain
 
 
-def _with_caller(requests: bytes) -> bytes:
+def _with_caller(chunks: list[bytes]) -> bytes:
     """Puts YARD.FROM before each request."""
+    requests = b"".join(chunks)
     parts = []
     prefix = b""
+    for request in _split(requests) if b"\n*" in requests else (requests,):
+        if _header(request, 0)[2].upper() not in _HANDSHAKE:
+            prefix = prefix or encode(("YARD.FROM", *_who_asks()))
+            parts.append(prefix)
+        parts.append(request)
+    return b"".join(parts)
+
+
+def _split(requests: bytes) -> Iterator[bytes]:
     start = 0
     while start < len(requests):
-        header = _REQUEST_START.match(requests, start)
-        if not header:
-            raise ValueError("not a request")
+        header = _header(requests, start)
         end = header.end()
         for _ in range(int(header[1]) - 1):
             line_end = requests.index(b"\r", end)
             end = line_end + int(requests[end + 1 : line_end]) + 4
-        if header[2].upper() not in _HANDSHAKE:
-            prefix = prefix or encode(("YARD.FROM", *_who_asks()))
-            parts.append(prefix)
-        parts.append(requests[start:end])
+        yield requests[start:end]
         start = end
-    return b"".join(parts)
+
+
+def _header(requests: bytes, start: int) -> re.Match[bytes]:
+    """A request's number of words, and its name."""
+    header = _REQUEST_START.match(requests, start)
+    if not header:
+        raise ValueError("not a request")
+    return header
 
 
 def _who_asks(about_to_call: str = "") -> Caller:
