@@ -1,7 +1,5 @@
 """Stands for the user's code outside the tests."""
 
-import uuid
-
 
 def read(client):
     return client.get("stock")
@@ -41,11 +39,3 @@ async def read_async(client):
 
 def add_to_cache(cache):
     cache.add("greeting", "hello", 10)
-
-
-def take(client, key):
-    return client.set(key, uuid.uuid4().hex, nx=True, px=60_000)
-
-
-def release_blindly(client, key):
-    client.delete(key)

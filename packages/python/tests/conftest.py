@@ -36,7 +36,6 @@ def project(pytester, monkeypatch, pytestconfig):
     for name in list(os.environ):
         if name.startswith(("LOCKYARD", "REDIS_", "PYTEST_XDIST")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("LOCKYARD_OPTIONS", "--audit-guard lock:stock:{sku}=stock:{sku}")
     for file in (pytestconfig.rootpath / "shop").glob("*.py"):
         (pytester.path / file.name).write_bytes(file.read_bytes())
     return pytester

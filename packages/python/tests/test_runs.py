@@ -1,6 +1,5 @@
 """Whole runs of pytest, in a project that has only added the package."""
 
-import json
 import os
 import signal
 import socket
@@ -12,26 +11,7 @@ from pathlib import Path
 import pytest
 
 from lines import site
-
-
-def run(project, *arguments):
-    return project.runpytest_subprocess(*arguments, timeout=120)
-
-
-def findings(project, report="build/lockyard/audit.json"):
-    return json.loads((project.path / report).read_text())["findings"]
-
-
-def assert_only_the_sale_failed(result):
-    result.assert_outcomes(passed=2, failed=1)
-    result.stdout.fnmatch_lines(
-        [
-            "*_ test_sells_one _*",
-            "hazard unguarded-write on stock:103*",
-            f"*{site('shop.py', 'left - 1')}*",
-            "FAILED test_shop.py::test_sells_one*",
-        ]
-    )
+from runs import assert_only_the_sale_failed, findings, run
 
 
 def test_a_green_suite_with_a_bug_fails_at_its_line_until_it_is_mended(project):
@@ -163,6 +143,51 @@ def test_a_worker_process_contends_with_its_test_and_has_lines(project):
     result.stdout.fnmatch_lines(["*_ test_sells _*", f"*{site('shop.py', 'left - 1')}*"])
 
 
+def test_each_late_del_behind_a_pool_is_a_theft_at_its_own_line(project):
+    project.makepyfile(
+        locks="""
+        import uuid
+
+        def take_first(client, key):
+            assert client.set(key, uuid.uuid4().hex, nx=True, px=600_000)
+
+        def take_second(client, key):
+            assert client.set(key, uuid.uuid4().hex, nx=True, px=600_000)
+
+        def release_late(client, key):
+            client.delete(key)
+        """,
+        test_thefts="""
+        import threading, redis, locks
+        from concurrent.futures import ThreadPoolExecutor
+
+        def test_thefts(yard):
+            connections = redis.BlockingConnectionPool.from_url(yard.url, max_connections=4)
+            client, step = redis.Redis(connection_pool=connections), threading.Barrier(20)
+
+            def work(number):
+                key, is_first = f"lock:job:{number // 2}", number % 2
+                if is_first:
+                    locks.take_first(client, key)
+                    yard.expire(key)
+                step.wait()
+                if not is_first:
+                    locks.take_second(client, key)
+                step.wait()
+                if is_first:
+                    locks.release_late(client, key)
+
+            with ThreadPoolExecutor(20) as pool:
+                list(pool.map(work, range(20)))
+        """,
+    )
+    run(project, "--lockyard", "test_thefts.py").assert_outcomes(failed=1)
+    found = findings(project)
+    assert [each["count"] for each in found if each["rule"] == "stolen-release"] == [10]
+    sites = {(at["function"], at["line"]) for each in found for at in each["sites"]}
+    assert sites == {("take_first", 4), ("take_second", 7), ("release_late", 10)}
+
+
 def test_the_server_dies_with_its_process_though_a_fork_lives_on(project):
     project.makepyfile(
         test_dies="""
@@ -193,107 +218,6 @@ def test_old_versions_of_redis_py_have_lines_too(project, monkeypatch, version):
     monkeypatch.setenv("PYTHONPATH", str(Path(os.environ["OLD_REDIS"], version)))
     project.makeconftest(f"import redis\nassert redis.__version__ == '{version}'")
     assert_only_the_sale_failed(run(project, "--lockyard"))
-
-
-@pytest.fixture
-def own_port():
-    """Stands for a real Redis's. It refuses connections."""
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        yield reserved.getsockname()[1]
-
-
-def test_an_address_in_code_is_redirected_and_another_server_is_left_alone(project, own_port):
-    redirect = f"lockyard_redirect = LocalHost:{own_port} */absent.sock"
-    project.makeini(f"[pytest]\nlockyard = true\n{redirect}")
-    project.makepyfile(
-        test_addresses=f"""
-        import asyncio, socket, redis, redis.asyncio, shop
-
-        def test_redirected():
-            shop.client.set("a", 1)
-            assert redis.Redis("127.0.0.1", {own_port}).get("a") == b"1"
-
-        def test_unix_socket(tmp_path):
-            async def read():
-                async with redis.asyncio.from_url(f"unix://{{tmp_path}}/absent.sock") as client:
-                    return await client.get("a")
-
-            assert asyncio.run(read()) == b"1"
-            redis.from_url(f"unix://{{tmp_path}}/absent.sock").lock("lock:a").acquire()
-
-        def test_left_alone():
-            with socket.create_server(("127.0.0.1", 0)) as server:
-                other = redis.Connection(port=server.getsockname()[1], protocol=2, driver_info=None)
-                other.send_command("GET", "a")
-                assert server.accept()[0].recv(99) == b"*2\\r\\n$3\\r\\nGET\\r\\n$1\\r\\na\\r\\n"
-        """
-    )
-    result = run(project, "test_addresses.py")
-    result.assert_outcomes(passed=2, failed=1)
-    result.stdout.fnmatch_lines(["*_ test_unix_socket _*", "*no-expiry*", "*test_addresses.py:13*"])
-    result.stdout.fnmatch_lines(["redis-py also connected to localhost:*lockyard_redirect."])
-
-
-def test_a_cluster_has_lines_and_a_password(project):
-    options = "lockyard_options = --nodes 3 --cluster --requirepass 'two words'"
-    project.makeini(f"[pytest]\nlockyard = true\n{options}")
-    shop = project.path / "shop.py"
-    shop.write_text(shop.read_text().replace("redis.from_url", "redis.RedisCluster.from_url"))
-    project.makepyfile(
-        test_pipeline="""
-        import asyncio, redis.asyncio
-
-        async def take_for_ever(url):
-            async with redis.asyncio.RedisCluster.from_url(url) as cluster:
-                await cluster.pipeline().get("a").set("lock:b", "9f2c41d8", nx=True).execute()
-
-        def test_async_pipeline(yard):
-            asyncio.run(take_for_ever(yard.url))
-        """
-    )
-    result = run(project)
-    result.assert_outcomes(passed=2, failed=2)
-    result.stdout.fnmatch_lines(["*no-expiry*", "*test_pipeline.py:5*"])
-    result.stdout.fnmatch_lines([f"*{site('shop.py', 'left - 1')}*"])
-
-
-def test_behind_sentinels_a_failover_keeps_its_lines_and_is_undone(project):
-    project.makeini("[pytest]\nlockyard = true\nlockyard_options = --sentinel main")
-    project.makepyfile(
-        test_failover="""
-        import redis
-
-        def test_failover(yard):
-            yard.nodes[0].failover()
-            redis.Sentinel(yard.sentinels).master_for("main").lock("lock:a").acquire()
-        """
-    )
-    result = run(project, "test_failover.py", "test_shop.py::test_restocks")
-    result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["*no-expiry*", "*test_failover.py:5*"])
-
-
-def test_under_watch_nothing_is_redirected_or_added(project, monkeypatch):
-    monkeypatch.setenv("LOCKYARD_WATCH", "1")
-    monkeypatch.setenv("REDIS_URL", "as it was")
-    project.makepyfile(
-        test_watched="""
-        import os, redis
-
-        def test_as_it_was():
-            assert os.environ["REDIS_URL"] == "as it was"
-            assert "LOCKYARD_PYTHON" not in os.environ
-            assert not hasattr(redis.Connection._connect, "__wrapped__")
-            assert not hasattr(redis.Connection.send_packed_command, "__wrapped__")
-
-        def test_staged(yard):
-            pass
-        """
-    )
-    result = run(project, "--lockyard", "-rs", "test_watched.py")
-    result.assert_outcomes(passed=1, skipped=1)
-    result.stdout.fnmatch_lines(["*a real Redis, which has no yard"])
 
 
 def test_it_does_nothing_until_asked(project):
