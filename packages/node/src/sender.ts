@@ -1,0 +1,85 @@
+// Makes the `YARD.FROM` that goes before a command, and says who sent it.
+
+import { createHash } from "node:crypto";
+import { carryFlow, currentTest, flowOf } from "./flows.js";
+import { encode } from "./resp.js";
+import { type Frame, readStack, type Stack } from "./stack.js";
+
+const HOUSEKEEPING = /^(hello|auth|client|info|ping|select|quit|cluster|readonly|asking|script|yard\..*)$/i;
+/** Past this many, the oldest is forgotten, and its retries have no line. */
+const ATTEMPTS_MAX = 4096;
+
+/** What only the runner knows. */
+export const runner = {
+  testFile: "",
+  inSetUp: (): boolean => false,
+};
+
+/** The latest scripts of lock libraries, by their arguments, among which is the holder's token. */
+const attempts = new Map<string, { frame: Frame; from: string }>();
+
+let onBehalfOf: string | undefined;
+
+/** Gives a way to run code later for whoever is calling `hook` now, as a pool does once it has a connection. */
+export function carrySender(hook: (...args: never[]) => unknown): <T>(work: () => T) => T {
+  const from = describeSender("", [], hook);
+  const inFlow = carryFlow();
+  return (work) => {
+    const outer = onBehalfOf;
+    onBehalfOf = from;
+    try {
+      return inFlow(work);
+    } finally {
+      onBehalfOf = outer;
+    }
+  };
+}
+
+/** The bytes to write before this command, which `hook` was called for. Empty if it needs none. */
+export function describeSender(command: string, args: readonly unknown[], hook: (...args: never[]) => unknown): string {
+  if (HOUSEKEEPING.test(command)) return "";
+  const stack = readStack(hook);
+  const [frame] = stack.frames;
+  if (onBehalfOf !== undefined && (!frame || frame.awaiting)) return onBehalfOf;
+  // A lock library sends one attempt to each node, again after NOSCRIPT, and again from a timer. All are its caller's.
+  const attempt = stack.inLockLibrary ? attemptKey(command, args) : undefined;
+  const earlier = attempt === undefined ? undefined : attempts.get(attempt);
+  if (earlier && (!frame || frame === earlier.frame)) return earlier.from;
+  if (!frame) return encode(["YARD.FROM", "", "", "library", "", "", 0, "", ""]);
+
+  const from = describe(stack, frame);
+  if (attempt !== undefined) {
+    attempts.set(attempt, { frame, from });
+    if (attempts.size > ATTEMPTS_MAX) attempts.delete(attempts.keys().next().value ?? "");
+  }
+  return from;
+}
+
+function describe({ frames, entry, inTimer }: Stack, frame: Frame): string {
+  // The test's function and the lambdas in it have no names.
+  const isTests = (each: Frame | undefined) => each?.script === runner.testFile && each.name === "";
+  const lastOfApplication = frames.findLastIndex((each) => !isTests(each));
+  const throughApplication = lastOfApplication >= 0;
+  const outermost = frames.at(-1) ?? frame;
+  const calledByTest = isTests(outermost) && !outermost.awaiting;
+  const flow = flowOf({ calledByTest, calledByTimer: inTimer, throughApplication });
+
+  const origin = throughApplication ? "app" : runner.inSetUp() ? "setup" : "test";
+  const place = placeOfCall(frames[lastOfApplication + 1] ?? outermost);
+  const call = throughApplication && flow.id ? `${currentTest()}:${flow.call ?? 0}:${place}` : "";
+  const methods = [entry, frame.name, frames[1]?.name].filter(Boolean).join(" ");
+  const outer = frames[1] && !isTests(frames[1]) ? [frames[1].file, frames[1].line] : [];
+  return encode(["YARD.FROM", flow.id, flow.name, origin, call, frame.file, frame.line, frame.name, methods, ...outer]);
+}
+
+/** A frame that may be a test's makes a call from each line. Any other is itself the call, as a request's handler is. */
+function placeOfCall({ script, file, line, name }: Frame): string {
+  return `${file}:${script === runner.testFile || name === "" ? line : name}`;
+}
+
+function attemptKey(command: string, [script, ...rest]: readonly unknown[]): string | undefined {
+  const words = rest.flat().join(" ");
+  if (/^evalsha$/i.test(command)) return `${String(script)} ${words}`;
+  if (/^eval$/i.test(command)) return `${createHash("sha1").update(String(script)).digest("hex")} ${words}`;
+  return undefined;
+}

@@ -1,0 +1,1 @@
+module.exports = { testRunner: "lockyard/jest", roots: ["jest"] };
