@@ -1,0 +1,3 @@
+module lockyard.dev/lockyard
+
+go 1.22
