@@ -11,8 +11,8 @@ import java.util.stream.Stream;
 
 /** Reads from the stack who asks for a command, and says so as a {@code YARD.FROM} request. */
 final class Caller {
-    /** Most stacks reach the test within this many frames, which are then fetched at once. */
-    private static final int USUAL_DEPTH = 16;
+    /** A plain client's stack reaches the test within this many frames. Each frame that is fetched costs time. */
+    private static final int USUAL_DEPTH = 12;
     static final StackWalker WALKER =
             StackWalker.getInstance(Set.of(StackWalker.Option.RETAIN_CLASS_REFERENCE), USUAL_DEPTH);
     private static final long PID = ProcessHandle.current().pid();
@@ -69,8 +69,9 @@ final class Caller {
         if (testOrigin != null) {
             testFrame = frame;
         }
+        boolean needsNoLine = site != null && frame == testFrame;
         // The proxy that Spring generates for a bean is the application's, but has no lines.
-        if (outerSite == null && frame.getLineNumber() > 0 && frame.getFileName() != null) {
+        if (outerSite == null && (needsNoLine || frame.getLineNumber() > 0 && frame.getFileName() != null)) {
             if (site == null) {
                 site = frame;
             } else {
@@ -119,7 +120,7 @@ final class Caller {
                 names.append(names.length() == 0 ? "" : " ").append(className(frame)).append('.');
                 // Kotlin allows spaces in a name.
                 names.append(frame.getMethodName().replace(' ', '_'));
-                names.append(RedissonWaits.isWaitingTryLock(frame) ? "Waiting" : "");
+                names.append(frame == entry && RedissonWaits.isWaitingTryLock(frame) ? "Waiting" : "");
             }
         }
         return names.toString();

@@ -75,7 +75,11 @@ public final class Run {
             fails |= verdict.failsTheRun;
         }
         if (fails) {
-            throw new AuditFailure("lockyard fails this run:\n" + text);
+            String reason = "lockyard fails this run:\n" + text;
+            if (OldSurefire.isRunning()) {
+                OldSurefire.failTheBuild(reason);
+            }
+            throw new AuditFailure(reason);
         }
         if (text.length() == 0 && !servers.isEmpty() && servers.get(0).hasOwnVerdict()) {
             text.append("lockyard audit: nothing was checked, because no test of this JVM used the server.\n");

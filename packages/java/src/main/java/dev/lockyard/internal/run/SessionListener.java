@@ -24,9 +24,12 @@ public final class SessionListener implements LauncherSessionListener {
         }
     }
 
-    /** Such a run can end with Jupiter's engine instead, whose failure is shown as a test's is. */
+    /**
+     * Such a run can end with Jupiter's engine instead, whose failure is shown as a test's is. Gradle makes one request
+     * for all of a fork's classes, and would not show why a session failed.
+     */
     private static boolean isForOneRequest() {
-        return StackWalker.getInstance()
-                .walk(stack -> stack.anyMatch(frame -> frame.getClassName().endsWith(".SessionPerRequestLauncher")));
+        return StackWalker.getInstance().walk(stack -> stack.map(StackWalker.StackFrame::getClassName)
+                .anyMatch(name -> name.endsWith(".SessionPerRequestLauncher") || name.startsWith("org.gradle.")));
     }
 }

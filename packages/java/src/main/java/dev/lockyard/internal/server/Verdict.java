@@ -2,8 +2,8 @@ package dev.lockyard.internal.server;
 
 /** What a companion says of the whole run. */
 public final class Verdict {
+    public static final int HAS_FINDINGS = 66;
     private static final int PASSED = 0;
-    private static final int HAS_FINDINGS = 66;
 
     public final boolean failsTheRun;
     public final String text;
