@@ -1,9 +1,15 @@
 """What the auditor says of the shop, whose tests know nothing of it."""
 
+import re
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+
+SOURCES = {path.name: path for path in Path(__file__).with_name("src").rglob("*.java")}
+# It runs before the test which shows that a lock guards gift cards.
+TOP_UP = "GiftCardsTest.aTopUpRaisesIt"
 
 
 class Mistake(NamedTuple):
@@ -11,8 +17,8 @@ class Mistake(NamedTuple):
     # A service's keys are `KIND:id` for its data, and `lock:KIND:id` for its lock.
     kinds: tuple[str, ...]
     rule: str
-    # It must be a finding. Otherwise advice will do.
-    firm: bool = False
+    # Advice will do. Otherwise it must be a finding.
+    is_advice: bool = False
     # Rules that are also true of the run.
     also: tuple[str, ...] = ()
 
@@ -23,12 +29,13 @@ class Mistake(NamedTuple):
 
 SINGLE_THREADED = [
     Mistake("unlock before the commit", ("points",), "unguarded-write"),
-    Mistake("opposite lock orders", ("wallet", "item"), "lock-order", firm=True),
-    Mistake("a lease in the wrong unit", ("invoice",), "odd-lease"),
+    Mistake("opposite lock orders", ("wallet", "item"), "lock-order"),
+    Mistake("a lease in the wrong unit", ("invoice",), "odd-lease", is_advice=True),
     Mistake("a read before the lock", ("stock",), "unguarded-write"),
     Mistake("a path with no lock", ("giftcard",), "unguarded-write"),
     Mistake("a random key", ("van",), "unguarded-write"),
-    Mistake("no finally", ("earnings",), "leaked-lock"),
+    # The next test's flush removes the lock before its lease ends.
+    Mistake("no finally", ("earnings",), "leaked-lock", is_advice=True),
 ]
 CONTENDED = [
     Mistake(
@@ -37,8 +44,8 @@ CONTENDED = [
         "ignored-refusal",
         also=("lost-update", "unguarded-write"),
     ),
-    Mistake("unlock after a refusal", ("coupon",), "not-held"),
-    Mistake("a deadlock", ("wallet", "item"), "deadlock", firm=True, also=("lock-order",)),
+    Mistake("unlock after a refusal", ("coupon",), "not-held", is_advice=True),
+    Mistake("a deadlock", ("wallet", "item"), "deadlock", also=("lock-order",)),
     Mistake("200 orders at once", ("stock",), "lost-update", also=("unguarded-write",)),
 ]
 
@@ -52,7 +59,7 @@ def entries(run):
 
 
 def assert_named(run, mistake):
-    said = findings(run) if mistake.firm else entries(run)
+    said = entries(run) if mistake.is_advice else findings(run)
     assert mistake.rule in {entry["rule"] for entry in said if mistake.owns(entry)}, run.output
 
 
@@ -68,8 +75,14 @@ def assert_nothing_else_is_named(run, mistakes):
 def test_only_the_single_threaded_tests_that_drew_a_finding_fail(buggy_single_threaded):
     run = buggy_single_threaded
     failed = {".".join(name.split(".")[-2:]) for name in run.failed}
-    assert failed == {test for finding in findings(run) for test in finding["tests"]}, run.output
+    named = {test for finding in findings(run) for test in finding["tests"]}
+    assert failed == named - {TOP_UP}, run.output
     assert run.status != 0, run.output
+
+
+def test_a_finding_that_a_later_test_proves_fails_the_run(buggy_single_threaded):
+    _, at_the_end = buggy_single_threaded.output.split("lockyard fails this run:", 1)
+    assert f"unguarded-write on giftcard:72, in {TOP_UP}" in at_the_end
 
 
 @pytest.mark.parametrize("mistake", SINGLE_THREADED, ids=lambda mistake: mistake.name)
@@ -92,6 +105,20 @@ def test_contention_shows(buggy_contended, mistake):
 
 def test_contention_shows_nothing_else(buggy_contended):
     assert_nothing_else_is_named(buggy_contended, CONTENDED)
+
+
+@pytest.mark.parametrize("name", ["buggy_single_threaded", "buggy_contended"])
+def test_each_line_is_one_that_sends_its_command(request, name):
+    # A script takes or releases a lock, and a commit has the line of the write that it queued.
+    calls = {"GET": r"\.get", "SET": r"\.set", "EXEC": r"\.set", "MULTI": r"\.set"}
+    for entry in entries(request.getfixturevalue(name)):
+        assert entry["sites"], entry
+        for event in entry["events"]:
+            for site in event.get("sites", []):
+                line = SOURCES[site["file"]].read_text().splitlines()[site["line"] - 1]
+                lock_call = r"\.unlock" if event.get("intent") == "release" else r"\.(try)?lock"
+                call = calls.get(event["command"].split()[0])
+                assert re.search(call or lock_call, line, re.IGNORECASE), event
 
 
 def test_the_mended_shop_draws_no_finding(mended):
