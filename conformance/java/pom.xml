@@ -117,31 +117,6 @@
                   <version>2.4.2</version>
                   <outputDirectory>target/lib/legacy</outputDirectory>
                 </artifactItem>
-                <!-- The versions that Spring Boot 2.7.18 manages. -->
-                <artifactItem>
-                  <groupId>org.junit.platform</groupId>
-                  <artifactId>junit-platform-console-standalone</artifactId>
-                  <version>1.8.2</version>
-                  <outputDirectory>target/lib/boot2</outputDirectory>
-                </artifactItem>
-                <artifactItem>
-                  <groupId>redis.clients</groupId>
-                  <artifactId>jedis</artifactId>
-                  <version>3.8.0</version>
-                  <outputDirectory>target/lib/boot2</outputDirectory>
-                </artifactItem>
-                <artifactItem>
-                  <groupId>org.apache.commons</groupId>
-                  <artifactId>commons-pool2</artifactId>
-                  <version>2.11.1</version>
-                  <outputDirectory>target/lib/boot2</outputDirectory>
-                </artifactItem>
-                <artifactItem>
-                  <groupId>org.slf4j</groupId>
-                  <artifactId>slf4j-api</artifactId>
-                  <version>1.7.36</version>
-                  <outputDirectory>target/lib/boot2</outputDirectory>
-                </artifactItem>
               </artifactItems>
             </configuration>
           </execution>
