@@ -58,6 +58,6 @@ pub trait CommandDetails {
     /// When the lease of one of the command's keys ends, if it has one.
     fn deadline_ms(&self, key: &[u8]) -> Option<i64>;
 
-    /// The text of the script that the command ran, if it is known.
-    fn script_source(&self) -> Option<&[u8]>;
+    /// Gives the text of the script that the command ran, if it is known.
+    fn with_script_source(&self, visit: &mut dyn FnMut(&[u8]));
 }

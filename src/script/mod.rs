@@ -30,7 +30,7 @@ mod vm;
 pub use cache::{Cache, Found, LoadedBy};
 pub use compiled::Script;
 pub use engine::run;
-pub use function::{Collision, Declaration, Function, Functions, Library, Policy};
+pub use function::{Collision, Declaration, Functions, Library, Policy};
 #[cfg(any(test, fuzzing))]
 pub use fuzz::{fuzz_libraries, fuzz_plans};
 pub use host::{Host, Invocation, Path};

@@ -144,10 +144,15 @@ impl<'a> ScriptCall<'a> {
 
     /// What a script that wrote nothing would have done for the owner. Only its text can tell.
     pub fn intent(&self) -> Intent {
-        let source = self.details.script_source().unwrap_or_default();
         let calls = |names: &[&str]| {
-            let mut quoted = source.split(|byte| b"'\"".contains(byte)).map(ByteSlice::trim);
-            quoted.any(|word| names.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes())))
+            let is_name =
+                |word: &[u8]| names.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()));
+            let mut is_called = false;
+            self.details.with_script_source(&mut |source| {
+                is_called =
+                    source.split(|byte| b"'\"".contains(byte)).map(ByteSlice::trim).any(is_name);
+            });
+            is_called
         };
         if calls(&["del", "unlink", "delex", "hdel"]) {
             Intent::Release

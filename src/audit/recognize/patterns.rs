@@ -9,8 +9,9 @@ use super::guard::Guard;
 use super::name::{self, Naming, has_word_of, is_word_byte};
 use super::pattern::{Certainty, Evidence, Pattern};
 use super::shape::{differ_only_in_digits, segments, wider_shapes, write_shape};
+use super::token::token_kind;
 use super::words;
-use crate::audit::event::PatternId;
+use crate::audit::event::{PatternId, TokenKind};
 use crate::audit::text::{NAME_BYTES_MAX, clip};
 use crate::glob;
 
@@ -23,9 +24,9 @@ const SEGMENTS_MAX: usize = 16;
 
 /// What a key is being followed as.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum Purpose<'a> {
     Lock {
-        has_random_token: bool,
+        token: &'a [u8],
     },
     /// One field of a hash. Whether it is named as a lock is not told by the words alone.
     Field {
@@ -163,7 +164,7 @@ impl Patterns {
     pub fn place(
         &mut self,
         key: &[u8],
-        purpose: Purpose,
+        purpose: Purpose<'_>,
         is_held: &dyn Fn(&[u8]) -> bool,
     ) -> PatternId {
         let group = (purpose == Purpose::Data, self.declare(key, purpose));
@@ -180,7 +181,7 @@ impl Patterns {
     }
 
     #[inline]
-    fn declare(&mut self, key: &[u8], purpose: Purpose) -> Option<usize> {
+    fn declare(&mut self, key: &[u8], purpose: Purpose<'_>) -> Option<usize> {
         if purpose == Purpose::Data {
             return self.guards.iter().position(|guard| guard.lock_for(key).is_some());
         }
@@ -196,7 +197,7 @@ impl Patterns {
         &mut self,
         key: &[u8],
         place: usize,
-        purpose: Purpose,
+        purpose: Purpose<'_>,
         is_held: &dyn Fn(&[u8]) -> bool,
     ) -> PatternId {
         write_shape(key, &mut self.shape);
@@ -215,7 +216,7 @@ impl Patterns {
         &mut self,
         key: &[u8],
         place: usize,
-        purpose: Purpose,
+        purpose: Purpose<'_>,
         is_held: &dyn Fn(&[u8]) -> bool,
     ) -> PatternId {
         let (is_data, declared_by) = self.groups[place].0;
@@ -223,7 +224,9 @@ impl Patterns {
         let room = match purpose {
             Purpose::Data => Room::Data,
             _ if naming == Naming::Lock || declared_by.is_some() => Room::Locks,
-            Purpose::Lock { has_random_token: true } if naming != Naming::NotLock => {
+            Purpose::Lock { token }
+                if naming != Naming::NotLock && token_kind(token) == TokenKind::Random =>
+            {
                 Room::RandomTokens
             }
             _ => Room::OtherClaims,
@@ -263,7 +266,7 @@ impl Patterns {
         id
     }
 
-    fn naming(&self, key: &[u8], purpose: Purpose, is_held: &dyn Fn(&[u8]) -> bool) -> Naming {
+    fn naming(&self, key: &[u8], purpose: Purpose<'_>, is_held: &dyn Fn(&[u8]) -> bool) -> Naming {
         let is_known = |shape: &[u8]| {
             let mut locks = self.groups.iter().filter(|((is_data, _), _)| !is_data);
             self.unjudged_locks.contains(shape)

@@ -34,7 +34,7 @@ pub fn parse_rule(word: &[u8]) -> Result<&'static str, String> {
 
 pub struct RuleSet {
     /// In the order of `RULES`.
-    checks: Vec<Box<dyn Check>>,
+    checks: Vec<(&'static RuleName, Box<dyn Check>)>,
     /// For each kind of event, the places in `checks` of those that want it.
     listeners: [Vec<usize>; EVENT_KINDS],
     work: Work,
@@ -49,7 +49,7 @@ impl Default for RuleSet {
             let wanting = RULES.iter().filter(|(_, rule)| rule.events.bits() >> kind & 1 == 1);
             wanting.map(|(name, _)| name.rank.into()).collect()
         });
-        let checks = RULES.iter().map(|(_, rule)| (rule.new)()).collect();
+        let checks = RULES.iter().map(|(name, rule)| (name, (rule.new)())).collect();
         Self { checks, listeners, work: Work::default(), is_final: true, detections: Vec::new() }
     }
 }
@@ -61,7 +61,7 @@ impl RuleSet {
     }
 
     pub fn cited(&self, events: &mut Vec<EventId>) {
-        self.checks.iter().for_each(|check| check.cited(events));
+        self.checks.iter().for_each(|(_, check)| check.cited(events));
     }
 }
 
@@ -70,17 +70,13 @@ impl EventSink for RuleSet {
         if let What::Written(data) = &event.what {
             self.work.learn(event, data);
         }
-        let (rules, work, is_final) = (&RULES[..], &self.work, self.is_final);
-        let mut cx = Context {
-            work,
-            rule: &rules[0].0,
-            patterns,
-            detections: &mut self.detections,
-            is_final,
-        };
-        for index in &self.listeners[event.what.kind().bits().trailing_zeros() as usize] {
-            cx.rule = &rules[*index].0;
-            self.checks[*index].check(event, &mut cx);
+        let Self { checks, listeners, work, is_final, detections } = self;
+        let checks = checks.as_mut_slice();
+        let mut cx = Context { work, rule: checks[0].0, patterns, detections, is_final: *is_final };
+        for index in &listeners[event.what.kind().bits().trailing_zeros() as usize] {
+            let (name, check) = &mut checks[*index];
+            cx.rule = name;
+            check.check(event, &mut cx);
         }
     }
 }

@@ -26,6 +26,8 @@ pub struct FormerTokens {
     added: usize,
     /// For each bucket of keys, the low bits of `added` at its latest token. Most other keys then need no search.
     stamps: Vec<u16>,
+    /// A ring of the very latest, with `None` for those that were refused.
+    just_released: [Option<TokenId>; REUSE_DISTANCE_MAX],
     pub refused_threads: RefusedThreads,
 }
 
@@ -39,6 +41,8 @@ impl FormerTokens {
                 self.stamps.resize(BUCKETS, 0);
             }
         }
+        let is_release = matches!(former.history, TokenHistory::Released { .. });
+        self.just_released[self.added % REUSE_DISTANCE_MAX] = is_release.then_some(former.token);
         self.added += 1;
         self.stamps[former.key.bucket(BUCKETS)] = self.added as u16;
         prefetch_index(&self.tokens, (self.added + 2) % TOKENS_MAX);
@@ -73,9 +77,6 @@ impl FormerTokens {
 
     #[inline]
     pub fn was_just_released(&self, token: TokenId) -> bool {
-        (1..=REUSE_DISTANCE_MAX.min(self.added)).any(|back| {
-            let former = &self.tokens[(self.added - back) % TOKENS_MAX];
-            former.token == token && matches!(former.history, TokenHistory::Released { .. })
-        })
+        self.just_released.contains(&Some(token))
     }
 }

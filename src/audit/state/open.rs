@@ -94,14 +94,13 @@ impl OpenHolds {
     /// Takes out those of this key's holds that have ended.
     #[inline]
     pub fn update(&mut self, lock: &mut LockKey) {
-        let holds = &lock.holds;
-        lock.listed.retain(|id| {
-            let is_held = holds.iter().any(|hold| hold.id == *id && hold.is_holding());
-            if !is_held {
-                self.remove(*id);
+        for index in (0..lock.listed.len()).rev() {
+            let id = lock.listed[index];
+            if !lock.holds.iter().any(|hold| hold.id == id && hold.is_holding()) {
+                lock.listed.swap_remove(index);
+                self.remove(id);
             }
-            is_held
-        });
+        }
     }
 
     #[inline]
@@ -114,9 +113,14 @@ impl OpenHolds {
             self.unlisted.remove(&id);
             return;
         };
-        let hold = self.holds.remove(index);
+        let hold = self.holds[index];
         self.count(&hold, -1);
-        self.subjects.remove(index);
+        if index + 1 < self.holds.len() {
+            self.holds.copy_within(index + 1.., index);
+            self.subjects.copy_within(index + 1.., index);
+        }
+        self.holds.pop();
+        self.subjects.pop();
     }
 
     /// A hold that this connection took after that one, and still has.

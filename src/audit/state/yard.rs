@@ -160,14 +160,14 @@ impl YardState {
     }
 
     /// Gives the id of the step's record for this key, if it has one.
-    #[inline]
+    #[inline(never)]
     fn follow_key(
         &mut self,
         run: &mut RunState<'_>,
         client: &ClientState,
         key: &KeyStep<'_>,
     ) -> Option<EventId> {
-        let KeyStep { step, access, .. } = *key;
+        let access = key.access;
         if let Some(total @ 0..1000) = access.total {
             self.surroundings.totals.insert(total);
         }
@@ -175,24 +175,37 @@ impl YardState {
             self.pass_on_to_fields(run, key);
         }
         let method = take_method(key, || self.earlier_reads(run, client, key));
-        let lock = match self.locks.remove(&access.key) {
-            Some(lock) => Some(lock),
-            None => self.pattern_to_follow(run, key, method).map(|id| self.new_lock(key, id)),
-        };
-        let Some(mut lock) = lock else {
-            let (yard, locks, open) = (&self.surroundings, &self.locks, &mut self.open);
-            let is_watched = key.watched_since.is_some();
-            let data =
-                DataStep { step, access, is_watched, yard, locks, open, former: &self.former };
-            return access.parent.is_none().then(|| self.data.follow(run, data)).flatten();
+        let lock = match self.locks.get_mut(&access.key) {
+            Some(lock) => lock,
+            None => {
+                let Some(pattern) = self.pattern_to_follow(run, key, method) else {
+                    return self.follow_data(run, key);
+                };
+                let lock = self.new_lock(key, pattern);
+                self.locks.entry(access.key).or_insert(lock)
+            }
         };
         if method.is_some_and(|method| method != TakeMethod::Exclusive) {
             self.data.forget(access.key);
         }
         let yard = (&self.surroundings, &mut self.open, &mut self.former);
-        let event = Transition::new(run, yard, &mut lock, key).apply(method);
-        self.put_back(run, lock);
+        let event = Transition::new(run, yard, lock, key).apply(method);
+        update_holds(run, &self.surroundings, &mut self.open, lock);
+        if lock.is_idle()
+            && let Some(lock) = self.locks.remove(&access.key)
+        {
+            self.retire(lock);
+        }
         event
+    }
+
+    #[inline(never)]
+    fn follow_data(&mut self, run: &mut RunState<'_>, key: &KeyStep<'_>) -> Option<EventId> {
+        let KeyStep { step, access, .. } = *key;
+        let (yard, locks, open) = (&self.surroundings, &self.locks, &mut self.open);
+        let is_watched = key.watched_since.is_some();
+        let data = DataStep { step, access, is_watched, yard, locks, open, former: &self.former };
+        access.parent.is_none().then(|| self.data.follow(run, data)).flatten()
     }
 
     /// To delete a hash, or give it a lease, is to do so to each field of it.
@@ -246,7 +259,6 @@ impl YardState {
         method: Option<TakeMethod>,
     ) -> Option<PatternId> {
         let KeyStep { step, access, .. } = *key;
-        let has_random_token = || token_kind(step.offered(access)) == TokenKind::Random;
         let is_attempt = match access.failure {
             None => false,
             Some(Failure::Take) => true,
@@ -268,7 +280,7 @@ impl YardState {
             Some((_, length)) => {
                 Purpose::Field { is_named_lock: names_lock_field(&name[..length], &name[length..]) }
             }
-            None => Purpose::Lock { has_random_token: has_random_token() },
+            None => Purpose::Lock { token: step.offered(access) },
         };
         let hasher = run.hasher;
         let is_held = |other: &[u8]| self.locks.contains_key(&hasher.key(access.db, other));
@@ -341,16 +353,17 @@ impl YardState {
         }
     }
 
-    #[inline]
     pub(super) fn put_back(&mut self, run: &mut RunState<'_>, mut lock: Box<LockKey>) {
-        if lock.holds.len() > LOST_HOLDS_MAX {
-            self.forget_oldest_loss(run, &mut lock);
-        }
-        self.open.update(&mut lock);
-        if !lock.is_idle() {
+        update_holds(run, &self.surroundings, &mut self.open, &mut lock);
+        if lock.is_idle() {
+            self.retire(lock);
+        } else {
             self.locks.insert(lock.id, lock);
-            return;
         }
+    }
+
+    #[inline]
+    fn retire(&mut self, lock: Box<LockKey>) {
         if let Some((parent, fields)) =
             lock.parent.and_then(|id| Some((id, self.fields.get_mut(&id)?)))
         {
@@ -363,13 +376,27 @@ impl YardState {
             self.spare_locks.push(lock);
         }
     }
+}
 
-    #[cold]
-    fn forget_oldest_loss(&self, run: &mut RunState<'_>, lock: &mut LockKey) {
-        let mut lost = (0..lock.holds.len()).filter(|index| lock.holds[*index].loss().is_some());
-        if let (Some(oldest), Some(_)) = (lost.next(), lost.nth(LOST_HOLDS_MAX - 1)) {
-            let hold = lock.holds.remove(oldest);
-            settle::settle(run, &self.surroundings, lock, &hold, Ending::Undecided);
-        }
+/// Brings the open holds up to date with a change to this key's.
+#[inline]
+fn update_holds(
+    run: &mut RunState<'_>,
+    yard: &Surroundings,
+    open: &mut OpenHolds,
+    lock: &mut LockKey,
+) {
+    if lock.holds.len() > LOST_HOLDS_MAX {
+        forget_oldest_loss(run, yard, lock);
+    }
+    open.update(lock);
+}
+
+#[cold]
+fn forget_oldest_loss(run: &mut RunState<'_>, yard: &Surroundings, lock: &mut LockKey) {
+    let mut lost = (0..lock.holds.len()).filter(|index| lock.holds[*index].loss().is_some());
+    if let (Some(oldest), Some(_)) = (lost.next(), lost.nth(LOST_HOLDS_MAX - 1)) {
+        let hold = lock.holds.remove(oldest);
+        settle::settle(run, yard, lock, &hold, Ending::Undecided);
     }
 }

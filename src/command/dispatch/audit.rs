@@ -5,16 +5,16 @@ use super::session::Session;
 use crate::command::table::{self, Flags, Row};
 use crate::node::Node;
 use crate::node::audit::{CommandDetails, Executed};
-use crate::script::{Found, Function};
+use crate::script::Found;
 use crate::store::Keyspace;
 
 struct Details<'a, 's> {
+    node: &'a Node,
     row: &'a Row,
     args: &'a [&'a [u8]],
     /// `None` for a command that did not run.
     keys: Option<&'a Keyspace<'s>>,
     script: Option<&'a Found>,
-    function: Option<&'a Function>,
 }
 
 impl CommandDetails for Details<'_, '_> {
@@ -26,9 +26,16 @@ impl CommandDetails for Details<'_, '_> {
         self.keys?.deadline_ms(key)?
     }
 
-    fn script_source(&self) -> Option<&[u8]> {
-        let text = self.row.flags.contains(Flags::SCRIPT_TEXT).then(|| self.args[1]);
-        self.script.map(|script| script.source()).or(text).or(self.function.map(Function::source))
+    fn with_script_source(&self, visit: &mut dyn FnMut(&[u8])) {
+        if let Some(script) = self.script {
+            visit(script.source());
+        } else if self.row.flags.contains(Flags::SCRIPT_TEXT) {
+            visit(self.args[1]);
+        } else if self.row.flags.contains(Flags::FUNCTION_NAME)
+            && let Some(function) = self.node.functions.get(self.args[1])
+        {
+            visit(function.source());
+        }
     }
 }
 
@@ -38,12 +45,10 @@ pub fn executed(call: &mut Call, reply_start: usize) {
     if call.keys.met_overdue_key.take() {
         end_overdue_leases(call);
     }
-    let is_fcall = call.row.flags.contains(Flags::FUNCTION_NAME);
-    let function = is_fcall.then(|| call.node.functions.get(call.request[1])).flatten();
-    let (keys, script, function) = (Some(&*call.keys), call.script, function.as_ref());
-    let details = Details { row: call.row, args: call.request, keys, script, function };
+    let (keys, script) = (Some(&*call.keys), call.script);
+    let details = Details { node: call.node, row: call.row, args: call.request, keys, script };
     let (reply, moment) = (&call.reply.bytes()[reply_start..], (call.keys.db, call.keys.now.ms));
-    tell(call.node, call.session, &details, moment, call.context, reply);
+    tell(call.session, &details, moment, call.context, reply);
 }
 
 /// The auditor must hear that a lease has ended before it hears of the command that found it so.
@@ -57,9 +62,9 @@ fn end_overdue_leases(call: &mut Call) {
 #[cold]
 pub fn rejected(node: &Node, session: &mut Session, row: &Row, args: &[&[u8]], reply: &[u8]) {
     if session.transaction.is_none() && row.takes(args.len()) {
-        let details = Details { row, args, keys: None, script: None, function: None };
+        let details = Details { node, row, args, keys: None, script: None };
         let moment = (session.db, node.clock.now().ms);
-        tell(node, session, &details, moment, Context::default(), reply);
+        tell(session, &details, moment, Context::default(), reply);
     }
 }
 
@@ -73,13 +78,13 @@ pub fn unknown(node: &Node, args: &[&[u8]]) {
 
 #[inline]
 fn tell(
-    node: &Node,
     session: &mut Session,
     details: &Details<'_, '_>,
     (db, now_ms): (usize, i64),
     context: Context,
     reply: &[u8],
 ) {
+    let node = details.node;
     let Some(audit) = node.audit.as_ref().filter(|_| !details.row.flags.contains(Flags::CONTROL))
     else {
         return;

@@ -10,5 +10,5 @@ mod load;
 mod registry;
 
 pub use declaration::Declaration;
-pub use library::{Function, Library};
+pub use library::Library;
 pub use registry::{Collision, Functions, Policy};

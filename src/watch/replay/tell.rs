@@ -28,8 +28,8 @@ impl CommandDetails for Details<'_> {
         self.deadline_ms
     }
 
-    fn script_source(&self) -> Option<&[u8]> {
-        self.scripts.source(self.row, self.words)
+    fn with_script_source(&self, visit: &mut dyn FnMut(&[u8])) {
+        self.scripts.source(self.row, self.words).into_iter().for_each(visit);
     }
 }
 
