@@ -1,4 +1,5 @@
-//! Makes mlua's Lua 5.1 behave as the one in Redis does, where no setting can.
+//! Makes mlua's Lua 5.1 behave as the one in Redis does, where no setting can, and spares the binary
+//! a shared library.
 //!
 //! Two of Lua's files are taken from the `lua-src` crate, changed by a line each, and compiled
 //! again. They are linked first, so the linker never needs mlua's own copies of them.
@@ -17,6 +18,27 @@ const CHANGES: [(&str, &str, &str); 2] = [
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
+    link_unwinder_statically()?;
+    change_lua()
+}
+
+/// Loading `libgcc_s` is a twentieth of the time to launch. Other toolchains than GCC's have none.
+fn link_unwinder_statically() -> Result<(), Box<dyn Error>> {
+    if !env::var("TARGET")?.ends_with("linux-gnu") {
+        return Ok(());
+    }
+    let mut compiler = cc::Build::new().try_get_compiler()?.to_command();
+    let answer = String::from_utf8(compiler.arg("-print-file-name=libgcc_eh.a").output()?.stdout)?;
+    let archive = answer.trim();
+    if Path::new(archive).is_absolute() {
+        for argument in ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"] {
+            println!("cargo::rustc-link-arg-bins={argument}");
+        }
+    }
+    Ok(())
+}
+
+fn change_lua() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let sources = find_lua_sources(&out.join("stock"))?;
     let mut build = cc::Build::new();
