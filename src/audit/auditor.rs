@@ -185,6 +185,11 @@ impl YardAudit {
         })
     }
 
+    /// A client that was refused may since have won, out of our sight.
+    pub fn forget_refusals(&self) {
+        self.follow(|state, cx| state.forget_refusals(cx));
+    }
+
     /// The key was used in a step that we are not told of.
     pub fn note_unjudged(&self, key: &[u8]) {
         if may_name_lock(key) {

@@ -128,6 +128,19 @@ impl Shadow {
             && keys.end_lease(key)
     }
 
+    /// What may name the key's holders: its string, or the fields of a small hash and their longer values.
+    pub fn tokens(&self, db: usize, key: &[u8]) -> Vec<Vec<u8>> {
+        const FIELDS_MAX: usize = 64;
+        /// A shorter one is a count.
+        const VALUE_BYTES_MIN: usize = 4;
+        let keys = self.lock_key(db, key);
+        let hash = keys.read::<Hash>(key).ok().flatten().filter(|hash| hash.len() <= FIELDS_MAX);
+        let in_hash = hash.into_iter().flat_map(Hash::iter).flat_map(|(field, value)| {
+            [Some(field), (value.len() >= VALUE_BYTES_MIN).then_some(value)].into_iter().flatten()
+        });
+        keys.string(key).ok().flatten().into_iter().chain(in_hash).map(Vec::from).collect()
+    }
+
     pub fn remove(&mut self, db: usize, key: &[u8]) {
         self.lock_key(db, key).take(key);
     }

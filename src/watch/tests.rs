@@ -164,6 +164,43 @@ fn nothing_rests_on_a_step_near_a_deadline() {
 }
 
 #[test]
+fn a_lease_ends_though_a_rival_at_its_deadline_may_or_may_not_have_won() {
+    let after = |later| {
+        on_empty(&format!(
+            "{CYCLE}; 0 a SET lock:1 $A NX PX 100; 50 b SET lock:1 $B NX PX 900
+             99 b SET lock:1 $B NX PX 900; {later}; 9000 a PING"
+        ))
+    };
+    let release =
+        |ms, who, token| format!("{ms} {who} EVAL $RELEASE 1 lock:1 {token}; {ms} lua get lock:1");
+    let rivals = format!("{}; 300 lua del lock:1", release(300, "b", "$B"));
+    let work = "200 b GET stock:1; 200 b SET stock:1 9";
+    assert_eq!(rules(&after(format!("{work}; {rivals}"))), "leaked-lock");
+    assert_eq!(rules(&after(format!("150 b SET lock:1 $B NX PX 900; {rivals}"))), "leaked-lock");
+    assert_eq!(rules(&after(format!("{}; {rivals}", release(200, "a", "$A")))), "lease-overrun");
+    assert_eq!(rules(&after(format!("{rivals}; 400 a DELEX lock:1 IFEQ $A"))), "lease-overrun");
+    for maybe_in_time in
+        ["100 a DELEX lock:1 IFEQ $A", "100 a PEXPIRE lock:1 900", "200 c DEL lock:1"]
+    {
+        assert_eq!(unjudged(after(maybe_in_time.into())).holders, 1, "{maybe_in_time}");
+    }
+}
+
+#[test]
+fn a_rivals_script_that_only_looks_at_the_deadline_costs_the_holder_nothing() {
+    let script = |ms, who, calls: &str| {
+        let calls = calls.replace(',', &format!("; {ms} lua"));
+        format!("{ms} c EVALSHA $SHA 1 lock:1 3000 {who}:1; {ms} lua exists lock:1 {calls}")
+    };
+    let take =
+        |ms, who| script(ms, who, &format!(", hincrby lock:1 {who}:1 1, pexpire lock:1 3000"));
+    let refusal = script(3000, "$B", ", hexists lock:1 $B:1, pttl lock:1");
+    let late = "4000 c EVALSHA $SHA 1 lock:1 $A:1; 4000 lua hexists lock:1 $A:1; 4001 c PING";
+    let report = on_empty(&format!("{}; {refusal}; {}; {late}", take(0, "$A"), take(3001, "$B")));
+    assert_eq!(rules(&report), "double-hold lease-overrun");
+}
+
+#[test]
 fn a_command_that_we_lack_makes_its_keys_unknown() {
     let story =
         |release| format!("{CYCLE}; 1 a SET lock:1 $A NX PX 3000; 2 a {release}; 9000 a PING");
@@ -299,6 +336,14 @@ fn reports_show_keys_and_lock_commands_and_no_value_of_data() {
     {
         assert!(all.contains(shown), "{shown} in {all}");
     }
+}
+
+#[test]
+fn a_value_is_hidden_where_only_its_use_makes_its_key_a_lock() {
+    let report = on_empty("0 a SET key:1 $A NX EX 60; 1 a GET key:1; 1 a DEL key:1");
+    assert_eq!(rules(&report), "racy-release");
+    let all = report.json() + &report.to_string();
+    assert!(!all.contains(&SHORT_FOR[0].1[..8]), "{all}");
 }
 
 #[test]

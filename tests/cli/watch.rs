@@ -114,6 +114,14 @@ fn a_stray_line_is_refused_by_its_number_and_is_not_quoted() {
 }
 
 #[test]
+fn a_report_is_not_written_over_its_capture() {
+    let capture = tempfile::NamedTempFile::with_suffix(".json").unwrap();
+    let path = capture.path().to_str().unwrap();
+    Finished::of(&mut lockyard(&["watch", path, "--report", path]))
+        .assert_said(125, "over the capture");
+}
+
+#[test]
 fn findings_on_standard_input_are_printed_before_it_ends() {
     let mut process = Process::start(&mut lockyard(&["watch", "--assume-empty", "-"]));
     process.type_line(CAPTURE);
@@ -236,7 +244,7 @@ fn a_server_that_cannot_be_watched_says_why_and_no_password() {
     let users = ["--requirepass", "hunter2", "--user", "app on >hunter2 +@all -monitor"];
     let server = Server::start(&users);
     let url = |login: &str| format!("redis://{login}{}", server.address);
-    let cases: [(&[&str], &str); 8] = [
+    let cases: [(&[&str], &str); 10] = [
         (&[&url("app:hunter2@"), "--", "echo", "ran"], "does not allow MONITOR"),
         (&[&url("app:hunter2x@")], "refused the login (WRONGPASS)"),
         (&[&url("")], "wants a password"),
@@ -245,6 +253,8 @@ fn a_server_that_cannot_be_watched_says_why_and_no_password() {
         (&[&url(":hunter2@"), "--for", "hunter2"], "takes a time with its unit"),
         (&[&url(":hunter2@").replace("//", "/")], "there is no such file"),
         (&[&url(":hunter2@"), "--report", &url(":hunter2@")], "is followed by a URL"),
+        (&[&format!("{},password=hunter2", server.address)], "there is no such file"),
+        (&[&url(""), "--", &url(":hunter2@")], "a URL comes before '--'"),
     ];
     for (arguments, words) in cases {
         let finished = Finished::of(lockyard(&["watch"]).args(arguments));

@@ -10,6 +10,8 @@ pub struct Outline {
     pub replaces: bool,
     /// Though its reply depends on that.
     pub answers_old: bool,
+    /// It stores its second argument if there is no key.
+    pub claims: bool,
     /// The lease that it gives.
     pub deadline_ms: Option<i64>,
     /// It gives that lease to the key if there is one, whatever lease that had.
@@ -28,6 +30,7 @@ pub fn outline(effect: KeyEffect, words: &[&[u8]], now_ms: i64) -> Outline {
             Outline {
                 replaces: is_plain && !options.keeps_lease,
                 answers_old: options.gets,
+                claims: options.condition == SetCondition::Absent,
                 deadline_ms: deadline(options.expiry),
                 is_unconditional: is_plain,
             }
@@ -35,6 +38,7 @@ pub fn outline(effect: KeyEffect, words: &[&[u8]], now_ms: i64) -> Outline {
         KeyEffect::SetWithLease(unit) => {
             Outline { deadline_ms: deadline(expiry(unit, words[2], now_ms)), ..replacing }
         }
+        KeyEffect::SetIfAbsent => Outline { claims: true, ..Outline::default() },
         KeyEffect::SetMany => replacing,
         KeyEffect::Swap | KeyEffect::Delete => Outline { answers_old: true, ..replacing },
         KeyEffect::Expire(unit) => Outline {

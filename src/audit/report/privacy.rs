@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::audit::event::{KeyId, TokenKind};
 use crate::audit::history::{Answer, Entry, RecordKind, Visibility, WORD_BYTES_MAX};
-use crate::audit::recognize::{Patterns, token_kind};
+use crate::audit::recognize::{Naming, Pattern, Patterns, token_kind};
 use crate::audit::text::clip;
 use crate::command::table::{Row, resolve};
 use crate::node::key_effect::KeyEffect::{self, *};
@@ -31,7 +31,7 @@ impl Privacy {
     pub fn new<'a>(entries: impl Iterator<Item = Entry<'a>>, patterns: &Patterns) -> Self {
         let takes = entries.filter(|entry| {
             entry.record.kind == RecordKind::Acquired
-                && patterns[entry.record.pattern].is_lock()
+                && is_called_a_lock(&patterns[entry.record.pattern])
                 && is_token(entry.texts().token)
         });
         Self { tokens: takes.map(|take| id(&take, take.texts().token)).collect() }
@@ -42,10 +42,15 @@ impl Privacy {
     }
 
     pub fn of<'a>(&'a self, entry: &Entry<'a>, patterns: &Patterns) -> EntryVisibility<'a> {
-        let is_on_lock =
-            entry.record.kind.is_about_a_lock() && patterns[entry.record.pattern].is_lock();
+        let is_on_lock = entry.record.kind.is_about_a_lock()
+            && is_called_a_lock(&patterns[entry.record.pattern]);
         EntryVisibility { privacy: self, entry: *entry, is_on_lock }
     }
+}
+
+/// A one-time secret can be used just as a token is, so use alone does not make a value public.
+fn is_called_a_lock(pattern: &Pattern) -> bool {
+    pattern.is_lock() && (pattern.naming == Naming::Lock || pattern.declared_by.is_some())
 }
 
 /// A lock's value may be a whole document.

@@ -33,9 +33,13 @@ impl YardState {
             lock.last_hold = None;
             self.put_back(run, lock);
         }
-        // Reads under those holds, and clients that they refused, are not to be judged either.
-        self.end_test(run);
+        self.forget_refusals(run);
         holders
+    }
+
+    /// Neither the clients that were refused so far are judged, nor the reads so far.
+    pub fn forget_refusals(&mut self, run: &mut RunState<'_>) {
+        self.end_test(run);
     }
 
     /// The database and name of each key that is followed as a lock.

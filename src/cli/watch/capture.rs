@@ -29,8 +29,8 @@ pub fn audit(
 ) -> Result<Report, Box<dyn Error>> {
     let name = match path.as_os_str().as_bytes() {
         b"-" => "on standard input".into(),
-        // It may be a URL with a slip in it, and a password.
-        name if name.contains(&b'@') => "that was named".into(),
+        // It may be a connection string, or a URL with a slip in it, and hold a password.
+        name if name.contains(&b'@') || name.contains(&b'=') => "that was named".into(),
         name => quoted(name),
     };
     let refuse = |why: &dyn std::fmt::Display| format!("cannot read the capture {name}: {why}");

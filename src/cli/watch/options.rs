@@ -78,7 +78,19 @@ impl Options {
         let duration = duration
             .transpose()
             .map_err(|_| "'--for' takes a time with its unit, such as 90s or 1h")?;
-        Ok(Self { source: source(matches)?, audit: config.audit, duration })
+        let source = source(matches)?;
+        if let Source::Capture { path, .. } = &source
+            && let Ok(capture) = path.canonicalize()
+            && config
+                .audit
+                .reports
+                .iter()
+                .flat_map(|path| path.canonicalize())
+                .any(|path| path == capture)
+        {
+            return Err("the report would be written over the capture".into());
+        }
+        Ok(Self { source, audit: config.audit, duration })
     }
 }
 
@@ -103,6 +115,9 @@ fn source(matches: &ArgMatches) -> Result<Source, &'static str> {
         ),
         _ if !sources.iter().all(|source| is_url(source)) => {
             Err("give one capture, or URLs; a command comes after '--'")
+        }
+        _ if command.first().is_some_and(is_url) => {
+            Err("a URL comes before '--', and a command after it")
         }
         _ if is_empty => {
             Err("'--assume-empty' is for a capture; a server is asked which keys it has")

@@ -52,7 +52,7 @@ impl Replay {
                 command.keys().for_each(|key| doubts.hide(key, false));
                 Outcome::default()
             }
-            _ => self.replay_on_keys(&command, doubts),
+            _ => self.replay_on_keys(&command, doubts, counts),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Running a command on the shadow, if its keys are known or can be taken to be absent.
 
 use super::key_command::KeyCommand;
-use super::state::{Doubts, Key, Outcome, REPLY_BYTES_MAX, Replay};
+use super::state::{Counts, Doubts, Key, Outcome, REPLY_BYTES_MAX, Replay};
 use crate::audit::{Outline, outline};
 use crate::command::table::Flags;
 use crate::node::key_effect::KeyEffect;
@@ -17,6 +17,7 @@ impl Replay {
         &mut self,
         command: &KeyCommand<'_, 's>,
         doubts: &mut Doubts<'s>,
+        counts: &mut Counts,
     ) -> Outcome {
         let (row, now_ms) = (command.row, self.shadow.now_ms());
         let writes = row.flags.contains(Flags::WRITE);
@@ -34,8 +35,16 @@ impl Replay {
             is_unsettled |= matches!(state, KeyState::Unsettled { .. });
             is_presumed |= state == KeyState::Presumed;
         }
+        is_unknown = is_unknown && (is_unsettled || !self.is_late_check(command));
         if (is_near || is_unknown) && (!outline.replaces || is_unsettled) {
             doubts.is_near_deadline |= is_near;
+            if is_near && self.is_strangers_look(command) {
+                command.keys().for_each(|key| doubts.hide(key, false));
+                return Outcome::default();
+            }
+            if is_near && outline.claims {
+                self.begin_handover(command, counts);
+            }
             self.give_up(command, &outline, doubts);
             return Outcome::default();
         }

@@ -4,6 +4,7 @@
 //! be the server's is *hidden* for that step: the auditor forgets its holders, and hears nothing of it.
 
 mod command;
+mod handover;
 mod key_command;
 mod known;
 mod room;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::audit::YardAudit;
 use crate::audit::report::Unseen;
@@ -37,10 +37,21 @@ pub struct Replay {
     pub(super) shadow: Shadow,
     pub(super) knowledge: Knowledge,
     pub(super) scripts: Scripts,
+    /// By database and key.
+    pub(super) handovers: HashMap<(usize, Vec<u8>), Handover>,
     /// For the step under way.
     pub(super) replies: Reply,
     pub(super) outcomes: Vec<Outcome>,
     pub(super) has_missed_evidence: bool,
+}
+
+/// A lock whose lease has ended, and that one of its rivals may have won since.
+pub struct Handover {
+    /// The token of the holder whose lease that was.
+    pub(super) holder: Vec<u8>,
+    pub(super) deadline_ms: i64,
+    /// A hash of each one's token.
+    pub(super) rivals: Vec<u64>,
 }
 
 /// What came of one command of a step.
@@ -88,6 +99,7 @@ impl Replay {
             audit,
             knowledge: Knowledge::new(false),
             scripts: Scripts::default(),
+            handovers: HashMap::default(),
             replies,
             outcomes: Vec::new(),
             has_missed_evidence: false,

@@ -34,6 +34,7 @@ impl Replay {
         counts.unseen.gaps += 1;
         counts.unseen.holders += self.audit.forget_keys();
         self.shadow.clear();
+        self.handovers.clear();
         self.knowledge.reset(false);
         self.note_missed_evidence();
     }

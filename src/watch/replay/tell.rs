@@ -74,7 +74,12 @@ impl Replay {
             let mut on_keys =
                 step.commands.all.iter().filter_map(|one| Some((one, row_on_keys(one)?)));
             shows_keys = on_keys.any(|(command, row)| !is_hidden(step, command, row, doubts));
-            doubts.hidden.iter().for_each(|(_, key)| self.audit.note_unjudged(key));
+            for key in &doubts.hidden {
+                self.audit.note_unjudged(key.1);
+                if !self.handovers.is_empty() {
+                    self.follow_handover(step, *key, counts);
+                }
+            }
             for (db, key) in &doubts.to_forget {
                 counts.unseen.holders += self.audit.forget_key(*db, key);
             }
