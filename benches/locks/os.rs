@@ -1,5 +1,6 @@
 //! What the operating system knows about processes, and where it runs them.
 
+use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -89,6 +90,20 @@ mod platform {
     pub fn cpu_time(pid: u32) -> Result<Duration> {
         read_process(pid, sysinfo::Process::accumulated_cpu_time).map(Duration::from_millis)
     }
+}
+
+/// Waits for the process to go quiet first, so that work put off until after a reply counts.
+pub fn cpu_time_once_quiet(pid: u32) -> Result<Duration> {
+    const GLANCE: Duration = Duration::from_millis(3);
+    let mut used = cpu_time(pid)?;
+    for _ in 0..500 {
+        sleep(GLANCE);
+        let before = std::mem::replace(&mut used, cpu_time(pid)?);
+        if used - before < GLANCE / 50 {
+            break;
+        }
+    }
+    Ok(used)
 }
 
 pub fn resident_bytes(pid: u32) -> Result<u64> {

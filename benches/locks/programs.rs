@@ -71,7 +71,7 @@ impl Program {
         Ok(format!("{} {} ({})", self.name, field("v=")?, field("malloc=")?))
     }
 
-    fn binary(&self) -> Result<PathBuf> {
+    pub fn binary(&self) -> Result<PathBuf> {
         let named_by = |variable| env::var_os(variable).filter(|path| !path.is_empty());
         match self.source {
             Source::ThisBuild => {

@@ -76,18 +76,8 @@ impl Server {
         Generator::connect(self.address, &[], shape).with_context(|| self.name)
     }
 
-    /// Waits for the server to go quiet first, so that work put off until after a reply counts.
     pub fn cpu_time(&self) -> Result<Duration> {
-        const GLANCE: Duration = Duration::from_millis(3);
-        let mut used = os::cpu_time(self.child.id())?;
-        for _ in 0..500 {
-            sleep(GLANCE);
-            let before = std::mem::replace(&mut used, os::cpu_time(self.child.id())?);
-            if used - before < GLANCE / 50 {
-                break;
-            }
-        }
-        Ok(used)
+        os::cpu_time_once_quiet(self.child.id())
     }
 
     pub fn resident_bytes(&self) -> Result<f64> {

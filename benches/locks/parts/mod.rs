@@ -1,6 +1,7 @@
 //! The measurements. Each is a row here, and a block of figures in `docs/benchmark.md`.
 
 mod audit;
+mod capture;
 mod counter;
 mod cycle;
 mod handover;
@@ -8,6 +9,7 @@ mod launch;
 mod memory;
 mod scale;
 mod stalls;
+mod watch;
 
 use anyhow::Result;
 
@@ -45,4 +47,6 @@ pub const ALL: &[Part] = &[
     part("handover", "Cost of a hand-over", handover::by_queue_length),
     part("audit", "Cost of the auditor", audit::cost),
     part("audit-memory", "Memory of the auditor", audit::memory),
+    part("capture", "Reading a capture", capture::by_size),
+    part("watch", "Watching Redis under redis-benchmark", watch::keeping_up),
 ];
