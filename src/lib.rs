@@ -31,6 +31,8 @@ mod client;
 mod clock;
 mod command;
 mod config;
+#[cfg(feature = "cli")]
+mod explore;
 mod glob;
 mod hyperloglog;
 mod node;

@@ -23,6 +23,7 @@ const LAYERS: &[&str] = &[
     "audit",
     "yard",
     "watch",
+    "explore",
     "api",
     "cli",
     "fuzzing",

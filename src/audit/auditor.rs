@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::decode::Decoder;
 use super::engine::Engine;
 use super::event::{Ending, Hasher, YardId};
+use super::observe::{FailedRequest, ObservedEvent, StepObserver, YardPosition};
 use super::recognize::{Evidence, may_name_lock};
 use super::report::{CommandEnd, Destination, Report, Traffic};
 use super::state::{ClientState, InjectedFault, RunState, YardState};
@@ -88,6 +89,10 @@ impl Auditor {
         self.0.hides_values.store(true, Ordering::Relaxed);
     }
 
+    pub fn set_observer(&self, observer: Arc<dyn StepObserver>) {
+        self.0.engine.lock().observer = Some(observer);
+    }
+
     /// `YARD.AUDIT RESET`.
     pub fn forget_all(&self) {
         self.0.engine.lock().forget_all();
@@ -106,6 +111,14 @@ pub struct YardAudit {
 impl YardAudit {
     fn engine(&self) -> parking_lot::MutexGuard<'_, Engine> {
         self.auditor.0.engine.lock()
+    }
+
+    pub fn position(&self) -> YardPosition {
+        self.engine().position(self.id)
+    }
+
+    pub fn record_failure(&self, failed: &FailedRequest<'_>) -> Option<ObservedEvent> {
+        self.engine().recorder(self.id)?.record_failure(failed)
     }
 
     /// `YARD.RESET`.

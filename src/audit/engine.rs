@@ -5,9 +5,10 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::decode::{Step, StepKind};
-use super::event::{Ending, Hasher, TestId, YardId};
+use super::event::{Ending, EventId, Hasher, TestId, YardId};
 use super::findings::{Baseline, Detection, Findings, RuleName, Suppression, TestFindings};
 use super::history::History;
+use super::observe::{Recorder, StepObserver, YardPosition};
 use super::recognize::{Certainty, Guard, Patterns};
 use super::report::{Snapshot, TestFailures};
 use super::rules::{RuleSet, parse_rule};
@@ -46,6 +47,7 @@ pub struct Engine {
     last_yard: YardId,
     /// Those that ended a step.
     pub commands: u64,
+    pub observer: Option<Arc<dyn StepObserver>>,
     fail_on: FailOn,
     declared: (Vec<Vec<u8>>, Vec<Guard>),
 }
@@ -155,6 +157,7 @@ impl Engine {
             yards,
             last_yard,
             commands,
+            observer: None,
             fail_on: options.fail_on,
             declared: (options.keys.clone(), guards),
         })
@@ -202,10 +205,35 @@ impl Engine {
         let id = step.connection.yard();
         self.run.steps += 1;
         self.run.history.has_senders |= step.caller.is_known();
+        let first_event = self.run.history.next_id();
         self.follow(id, |state, cx| state.follow(cx, client, step));
+        if self.observer.is_some() {
+            self.tell_observer(step, first_event);
+        }
         if let StepKind::Flush(db) = step.kind {
             self.flush(id, db);
         }
+    }
+
+    #[cold]
+    fn tell_observer(&mut self, step: &Step<'_>, first_event: EventId) {
+        if let (Some(observer), Some(recorder)) =
+            (self.observer.clone(), self.recorder(step.connection.yard()))
+        {
+            recorder.tell(&*observer, step, first_event);
+        }
+    }
+
+    pub fn recorder(&mut self, id: YardId) -> Option<Recorder<'_>> {
+        let (state, AuditedRun { history, patterns, .. }) =
+            (&self.yards.get(&id)?.state, &mut self.run);
+        Some(Recorder { history, patterns, test: state.test(), now_ms: state.now_ms() })
+    }
+
+    pub fn position(&self, yard: YardId) -> YardPosition {
+        let test =
+            self.yards.get(&yard).and_then(|yard| self.run.history.test_name(yard.state.test()));
+        YardPosition { yard, test: test.cloned() }
     }
 
     #[cold]

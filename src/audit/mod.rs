@@ -11,6 +11,7 @@
 //! | `state` | steps to events: who holds what, in each yard |
 //! | `findings` | folding, expectations, allowances and the baseline |
 //! | `rules` | events to detections, one file per rule |
+//! | `observe` | each step and what came of it, for the explorer |
 //! | `report` | terminal, JSON, JUnit and the page |
 //!
 //! `engine` joins them. From `state` on they are behind its one mutex, which is taken with shards
@@ -24,6 +25,7 @@ mod findings;
 #[cfg(test)]
 mod generated;
 mod history;
+mod observe;
 mod recognize;
 pub mod report;
 mod rules;
@@ -32,4 +34,11 @@ mod text;
 
 pub use auditor::{Auditor, YardAudit};
 pub use decode::{Outline, outline};
+pub use event::{Connection, Form, Intent, TokenKind};
+pub use findings::{Cause, Facts, Kind};
+pub use observe::{
+    FailedRequest, Grant, ObservedEvent, ObservedStep, StepObserver, Touch, TouchEffect,
+};
+pub use recognize::{Subject, shape_of, token_kind};
 pub use state::InjectedFault;
+pub use text::{counted, printable, shell_word, word};

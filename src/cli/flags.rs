@@ -25,6 +25,11 @@ pub struct EnvOption {
     pub template: Vec<u8>,
 }
 
+/// The defaults of a server that is there for one command.
+pub fn on_free_ports() -> Config {
+    Config { port: 0, always_tcp: true, control_port: Some(0), ..Config::default() }
+}
+
 pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, ConfigError> {
     let (arguments, ends_with_dash) = split_last_dash(arguments);
     let mut arguments = arguments.iter().peekable();

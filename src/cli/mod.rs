@@ -4,6 +4,7 @@ mod companion;
 mod daemon;
 mod environment;
 mod exit;
+mod explore;
 mod flags;
 mod help;
 mod job;
@@ -31,7 +32,10 @@ pub fn command_line() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let rest = arguments.get(1..).unwrap_or_default();
     let (outcome, failure) = match arguments.first().and_then(|first| first.to_str()) {
-        Some("run") => (run::run(rest), status::OWN_FAILURE),
+        Some("run") => {
+            (explore::replay(rest).unwrap_or_else(|| run::run(rest)), status::OWN_FAILURE)
+        }
+        Some("explore") => (explore::explore(rest), status::OWN_FAILURE),
         Some("companion") => (companion::companion(rest), status::OWN_FAILURE),
         Some("lock") => (lock::lock(rest), status::OWN_FAILURE),
         Some("watch") => (watch::watch(rest), status::OWN_FAILURE),

@@ -12,16 +12,13 @@ use super::output::print;
 use super::shutdown;
 use super::startup::{PidFile, raise_open_files_limit, start_server};
 use super::status;
-use crate::config::Config;
 
 const NO_COMMAND: &str = "give the command after '--', as in: lockyard run -- mvn test";
 
 pub fn run(arguments: &[OsString]) -> ExitResult {
     let mut parts = arguments.splitn(2, |argument| argument == "--");
     let (options, command) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-    let free_ports =
-        Config { port: 0, always_tcp: true, control_port: Some(0), ..Config::default() };
-    let (mut config, env_options) = match flags::parse(free_ports, options) {
+    let (mut config, env_options) = match flags::parse(flags::on_free_ports(), options) {
         Ok(Request::Print(text)) => {
             print(text);
             return Ok(Exit::Status(status::SUCCESS));

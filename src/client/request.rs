@@ -7,7 +7,7 @@ use super::state::{Core, State};
 use crate::command::dispatch::session::{Effect, Replies};
 use crate::command::dispatch::{self, Admission};
 use crate::command::table::{Flags, Group, Row};
-use crate::node::control::{Moment, Pending, RequestInfo};
+use crate::node::control::{Moment, Pending, RequestInfo, StagedRequest};
 use crate::node::interest::Interest;
 use crate::resp::OwnedArgs;
 use crate::script::Script;
@@ -67,7 +67,7 @@ impl Core {
         let fault_keys = self
             .node
             .interests
-            .any(Interest::FAULTS)
+            .any(Interest::INTERCEPTED)
             .then(|| OwnedArgs::new(&self.session.keys_of(row, args)));
         if let Some(keys) = &fault_keys
             && !matches!(self.state, State::Cleared)
@@ -135,7 +135,7 @@ impl Core {
         else {
             unreachable!("only a waiter is sent an answer")
         };
-        let has_faults = self.node.interests.any(Interest::FAULTS);
+        let has_faults = self.node.interests.any(Interest::INTERCEPTED);
         let keys = has_faults.then(|| OwnedArgs::new(&self.session.keys_of(row, &request.args())));
         self.finish(row, &[], keys.as_ref(), None)
     }
@@ -167,11 +167,7 @@ impl Core {
         keys: &[&[u8]],
         script: Option<&Script>,
     ) -> Option<Pending> {
-        // The client will send such a script again, whole, and the rule is meant for that.
         let is_unknown_script = row.flags.contains(Flags::SCRIPT_SHA) && script.is_none();
-        if row.group == Group::Yard || is_unknown_script {
-            return None;
-        }
         let name = args.get(1).filter(|_| row.flags.contains(Flags::FUNCTION_NAME));
         let function = name.and_then(|name| self.node.functions.get(name));
         let library = function.as_ref().map(|function| &function.library.source[..]);
@@ -184,6 +180,25 @@ impl Core {
             function: function.as_ref().map(|function| &function.declaration().name[..]),
             client_name: &self.session.name,
         };
+        if self.node.interests.any(Interest::STAGED) {
+            let (client, in_transaction) =
+                (&self.session.client, self.session.transaction.is_some());
+            let staged = StagedRequest {
+                info: &request,
+                args,
+                client,
+                sender: self.session.sender.as_deref(),
+                in_transaction,
+                is_unknown_script,
+            };
+            if let Some(pending) = self.control.clone().stage(moment, &staged) {
+                return Some(pending);
+            }
+        }
+        // The client will send an unknown script again, whole, and the rule is meant for that.
+        if row.group == Group::Yard || is_unknown_script {
+            return None;
+        }
         self.control.clone().intercept(moment, &request)
     }
 

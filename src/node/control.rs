@@ -5,6 +5,8 @@
 use std::pin::Pin;
 use std::sync::Arc;
 
+use super::clients::ClientHandle;
+use super::sender::Sender;
 use crate::resp::{OwnedArgs, Protocol};
 
 pub type Pending = Pin<Box<dyn Future<Output = Resolution> + Send>>;
@@ -37,6 +39,19 @@ pub struct RequestInfo<'a> {
     pub client_name: &'a [u8],
 }
 
+/// A request, as the explorer sees it.
+pub struct StagedRequest<'a> {
+    pub info: &'a RequestInfo<'a>,
+    /// Empty after a request that had to wait.
+    pub args: &'a [&'a [u8]],
+    pub client: &'a Arc<ClientHandle>,
+    pub sender: Option<&'a Sender>,
+    /// The connection is between `MULTI` and the end of `EXEC`.
+    pub in_transaction: bool,
+    /// It names a script by a digest that the node does not know.
+    pub is_unknown_script: bool,
+}
+
 /// A `YARD.*` or `SENTINEL FAILOVER` request.
 pub struct ControlRequest {
     pub args: OwnedArgs,
@@ -51,6 +66,9 @@ pub trait Control: Send + Sync {
 
     /// Asked only while the node's `FAULTS` interest is on.
     fn intercept(self: Arc<Self>, moment: Moment, request: &RequestInfo<'_>) -> Option<Pending>;
+
+    /// Asked only while its `STAGED` interest is on, and before `intercept`.
+    fn stage(self: Arc<Self>, moment: Moment, request: &StagedRequest<'_>) -> Option<Pending>;
 
     fn shut_down(&self);
 }

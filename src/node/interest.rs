@@ -17,6 +17,9 @@ bitflags::bitflags! {
         const MONITORS = 1 << 5;
         const AUDIT = 1 << 6;
         const FAULTS = 1 << 7;
+        /// The explorer sees every request.
+        const STAGED = 1 << 25;
+        const INTERCEPTED = Self::FAULTS.bits() | Self::STAGED.bits();
         const SLOW_SCRIPT = 1 << 8;
         /// A script has run past the busy threshold.
         const BUSY = 1 << 9;

@@ -38,7 +38,11 @@ impl Yard {
             ("yard.test|end", []) => audit.end_test(&self.unfired_rules(0)),
             ("yard.test|end", [option]) if args::is(option, "explain") => {
                 let unfired = self.unfired_rules(self.pass_over_rules());
-                audit.end_test_and_explain(&unfired).into_iter().for_each(|text| reply.bulk(text));
+                audit
+                    .end_test_and_explain(&unfired)
+                    .filter(|_| self.fails_tests())
+                    .into_iter()
+                    .for_each(|text| reply.bulk(text));
                 Ok(())
             }
             ("yard.test|end", _) => Err("syntax error; it is YARD.TEST END [EXPLAIN]".into()),
@@ -51,7 +55,10 @@ impl Yard {
 
     /// Why the test of this private yard fails, if it does.
     pub(super) fn explain_at_close(&self) -> Option<String> {
-        self.audit.as_ref()?.explain_at_close(&self.unfired_rules(self.pass_over_rules()))
+        self.audit
+            .as_ref()
+            .filter(|_| self.fails_tests())?
+            .explain_at_close(&self.unfired_rules(self.pass_over_rules()))
     }
 
     /// The fault rules so far are not the next test's. Gives the last that was not this test's.

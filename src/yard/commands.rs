@@ -8,7 +8,9 @@ use super::fault_rule::{self, FaultRule};
 use super::nodes::NodeAction;
 use super::state::Yard;
 use crate::command::{Error, args, table};
-use crate::node::control::{Control, ControlRequest, Moment, Pending, RequestInfo, Resolution};
+use crate::node::control::{
+    Control, ControlRequest, Moment, Pending, RequestInfo, Resolution, StagedRequest,
+};
 use crate::resp::{OwnedArgs, Reply};
 
 impl Control for Yard {
@@ -18,6 +20,10 @@ impl Control for Yard {
 
     fn intercept(self: Arc<Self>, moment: Moment, request: &RequestInfo<'_>) -> Option<Pending> {
         self.apply_faults(moment, request)
+    }
+
+    fn stage(self: Arc<Self>, moment: Moment, request: &StagedRequest<'_>) -> Option<Pending> {
+        self.shared.interceptor.get()?.intercept(&self, moment, request)
     }
 
     fn shut_down(&self) {

@@ -13,6 +13,7 @@ mod join;
 mod nodes;
 mod ports;
 mod server;
+mod staging;
 mod state;
 mod time;
 
@@ -24,4 +25,4 @@ pub use ports::Addresses;
 pub use server::Server;
 #[cfg(test)]
 pub use state::Shared;
-pub use state::Yard;
+pub use state::{Interceptor, Yard};

@@ -19,11 +19,23 @@ use crate::command::Error;
 use crate::command::{acl, table};
 use crate::config::{Config, TlsOptions};
 use crate::node::acl::UserMap;
+use crate::node::control::{Moment, Pending, StagedRequest};
+use crate::node::interest::Interest;
 use crate::node::topology::{self, Cluster, ListenerRole, Member, SentinelGroup, Topology};
 use crate::node::unsupported::UnsupportedCommands;
 use crate::node::{Fences, Node, NodeOptions};
 use crate::server::{self, Listener, Service};
 use crate::tls;
+
+/// Sees every request of every yard of a server, before the fault rules do.
+pub trait Interceptor: Send + Sync {
+    fn intercept(
+        &self,
+        yard: &Arc<Yard>,
+        moment: Moment,
+        request: &StagedRequest<'_>,
+    ) -> Option<Pending>;
+}
 
 pub struct Yard {
     pub shared: Arc<Shared>,
@@ -81,6 +93,11 @@ impl Yard {
         join(&config, &addresses, &nodes, auxiliary.as_ref());
         let faults = Faults::new(nodes.iter().map(|node| node.interests.clone()).collect());
         shared.rules.iter().for_each(|rule| _ = faults.add(rule.clone()));
+        let is_staged = shared.interceptor.get().is_some();
+        nodes
+            .iter()
+            .chain(&auxiliary)
+            .for_each(|node| node.interests.set(Interest::STAGED, is_staged));
         Arc::new_cyclic(|this| Self {
             killed: nodes.iter().map(|_| false.into()).collect(),
             shared,
@@ -177,6 +194,10 @@ impl Yard {
         }
     }
 
+    pub fn audit(&self) -> Option<&YardAudit> {
+        self.audit.as_deref()
+    }
+
     /// Tells the auditor what the test is about to do to the yard.
     pub(super) fn tell_auditor(&self, fault: InjectedFault<'_>) {
         if let Some(audit) = &self.audit {
@@ -247,6 +268,8 @@ pub struct Shared {
     pub(super) companions_auditor: OnceLock<Auditor>,
     /// It is of a test process's yard, and not of the server's first.
     is_joined: bool,
+    /// The explorer's, under `explore` and `run --replay`.
+    pub(super) interceptor: OnceLock<Arc<dyn Interceptor>>,
     pub unsupported: Arc<UnsupportedCommands>,
     /// Those of `--fault`, which each yard starts with.
     rules: Vec<FaultRule>,
@@ -278,6 +301,7 @@ impl Shared {
                 .map_err(StartError::Audit)?,
             companions_auditor: OnceLock::new(),
             is_joined: false,
+            interceptor: OnceLock::new(),
             unsupported,
             config: Arc::new(config),
             real_time: RealTime::start(),
@@ -299,6 +323,7 @@ impl Shared {
             auditor,
             companions_auditor: OnceLock::new(),
             is_joined: true,
+            interceptor: self.interceptor.clone(),
             unsupported: self.unsupported.clone(),
             config: Arc::new(config),
             real_time: self.real_time,

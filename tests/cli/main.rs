@@ -6,6 +6,7 @@ mod certificates;
 mod companion;
 mod config;
 mod environment;
+mod explore;
 mod lock;
 mod process;
 mod run;

@@ -83,6 +83,8 @@ impl Report {
             refused: refused.collect(),
             unmatched_keys,
             unseen: None,
+            explored: None,
+            runs: None,
         }
     }
 }

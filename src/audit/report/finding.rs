@@ -62,6 +62,7 @@ pub fn finding(
         moment: moment(&subject, &cited, timelines),
         settled_by: (kind == Kind::Advice)
             .then(|| settling_option(fold, &pattern, &subject, lock_to_declare, timelines)),
+        provocation: None,
         pattern,
     })
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod explanation;
+mod explored;
 mod file;
 mod finding;
 mod html;
@@ -9,6 +10,7 @@ mod junit;
 mod lines;
 mod model;
 mod privacy;
+mod provoked;
 mod replay;
 mod snapshot;
 mod summary;
@@ -18,8 +20,10 @@ mod unseen;
 mod whole;
 
 pub(super) use explanation::TestFailures;
+pub use explored::{Explored, TrialOutcome};
 pub(super) use file::Destination;
-pub use model::{AuditOutcome, CommandEnd, Finding, Refused, Traffic};
+pub use model::{AuditOutcome, CommandEnd, Finding, Provocation, Refused, Traffic};
+pub use provoked::{PortableFinding, Provoked};
 pub(super) use snapshot::Snapshot;
 pub use summary::refusals_sentence;
 pub use terminal::AfterTests;

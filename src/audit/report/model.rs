@@ -67,6 +67,23 @@ pub struct Finding {
     /// For advice, the option that would make it a finding or accept it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled_by: Option<String>,
+    /// If `explore` found it.
+    #[serde(flatten)]
+    pub provocation: Option<Provocation>,
+}
+
+/// How to see a finding of the explorer's again.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Provocation {
+    pub mishap: &'static str,
+    /// The value for `--replay`.
+    pub replay: String,
+    /// The whole command line, for a shell.
+    pub replay_command: String,
+    /// A sentence, and then the commands with which a test stages the mishap itself, one a line.
+    pub regression: Option<String>,
+    /// The file that has the output of the run.
+    pub output: Option<String>,
 }
 
 /// Where a finding is on a timeline. Its events are kept there even when those around them are not.

@@ -1,5 +1,6 @@
 //! The verdict in words: what was found, in how much traffic, and what was not looked at.
 
+use super::explored;
 use super::model::{AuditOutcome, Dropped};
 use super::whole::Report;
 use crate::audit::text::counted;
@@ -11,6 +12,7 @@ impl Report {
     /// The verdict, in a few sentences.
     pub fn summary(&self) -> String {
         let mut sentences = vec![self.verdict()];
+        sentences.extend(self.explored.as_deref().and_then(explored::sentence));
         let accepted = self.findings.iter().filter(|finding| !finding.fails).count();
         if accepted > 0 {
             sentences.push(format!(
@@ -98,7 +100,7 @@ impl Report {
             gaps.push("what came after a limit was reached".into());
         }
         let was_contended = self.patterns.iter().any(|totals| totals.refusals > 0);
-        if self.outcome == AuditOutcome::Passed && !was_contended {
+        if self.outcome == AuditOutcome::Passed && !was_contended && self.explored.is_none() {
             gaps.push("what the code does when it is refused a lock, since it never was".into());
         }
         gaps

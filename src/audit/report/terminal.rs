@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::explored;
 use super::model::{Finding, ReportedEvent};
 use super::whole::Report;
 use crate::audit::event::Intent;
@@ -46,6 +47,7 @@ impl Report {
         }
         self.write_advice(out)?;
         self.write_unplaced(out)?;
+        explored::write_table(self.explored.as_deref().unwrap_or_default(), out)?;
         for warning in &self.warnings {
             writeln!(out, "warning: {warning}")?;
         }
@@ -57,6 +59,7 @@ impl Report {
         let mut open = self.advice.iter().filter(|advice| !advice.fails && !advice.is_accepted());
         for advice in open.by_ref().take(ADVICE_MAX) {
             advice.write_opening(out)?;
+            advice.write_replay(out)?;
             advice.write_settling(out)?;
         }
         match open.count() {
@@ -121,6 +124,12 @@ impl Finding {
         }
     }
 
+    fn write_replay(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let Some(provocation) = &self.provocation else { return Ok(()) };
+        writeln!(out, "  Replay: {}", provocation.replay_command)?;
+        provocation.regression.iter().try_for_each(|text| write_commands(out, "As a test", text))
+    }
+
     fn write_settling(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let Some(option) = &self.settled_by else { return Ok(()) };
         let condition = match option.split(' ').next() {
@@ -152,11 +161,17 @@ impl Display for Finding {
                 writeln!(out, "{:indent$}{call}", "", indent = width + node.len() + 28)?;
             }
         }
-        let mut fix = self.fix.lines();
-        writeln!(out, "  Fix: {}", fix.next().unwrap_or_default())?;
-        fix.try_for_each(|command| writeln!(out, "    {command}"))?;
+        write_commands(out, "Fix", &self.fix)?;
+        self.write_replay(out)?;
         self.write_settling(out)
     }
+}
+
+/// `text` is a sentence, and then one command a line.
+fn write_commands(out: &mut Formatter<'_>, label: &str, text: &str) -> fmt::Result {
+    let mut lines = text.lines();
+    writeln!(out, "  {label}: {}", lines.next().unwrap_or_default())?;
+    lines.try_for_each(|command| writeln!(out, "    {command}"))
 }
 
 impl ReportedEvent {

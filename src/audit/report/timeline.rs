@@ -34,6 +34,8 @@ pub struct Timelines {
     outlines: IndexMap<Place, Outline>,
     /// `None` if all values are shown.
     privacy: Option<Privacy>,
+    /// From other runs. They come after this run's own.
+    appended: Vec<Timeline>,
 }
 
 impl Timelines {
@@ -54,7 +56,7 @@ impl Timelines {
         for record in records {
             outlines.entry((record.test, record.key)).or_default().events.push(record.id);
         }
-        Self { snapshot, pattern_names, kept, outlines, privacy }
+        Self { snapshot, pattern_names, kept, outlines, privacy, appended: Vec::new() }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -86,6 +88,26 @@ impl Timelines {
         let visibility =
             self.privacy.as_ref().map(|privacy| privacy.of(entry, &self.snapshot.patterns));
         event(entry, entry.spell_with(visibility.as_ref().map(|visibility| visibility as _)))
+    }
+
+    pub fn place_at(&self, index: usize) -> Option<Place> {
+        self.outlines.get_index(index).map(|(place, _)| *place)
+    }
+
+    pub fn unmark_all(&mut self) {
+        for outline in self.outlines.values_mut() {
+            (outline.findings, outline.advice) = Default::default();
+        }
+    }
+
+    pub fn at(&self, index: usize) -> Option<Timeline> {
+        self.timeline(self.outlines.get_index(index)?.1)
+    }
+
+    /// Gives its index.
+    pub fn append(&mut self, timeline: Timeline) -> usize {
+        self.appended.push(timeline);
+        self.outlines.len() + self.appended.len() - 1
     }
 
     fn timeline(&self, outline: &Outline) -> Option<Timeline> {
@@ -163,7 +185,8 @@ impl Timelines {
 
 impl Serialize for Timelines {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.outlines.values().filter_map(|outline| self.timeline(outline)))
+        let own = self.outlines.values().filter_map(|outline| self.timeline(outline));
+        serializer.collect_seq(own.chain(self.appended.iter().cloned()))
     }
 }
 

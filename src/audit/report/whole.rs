@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::explored::Explored;
 use super::model::{
     AuditOutcome, CommandEnd, Dropped, Finding, PatternTotals, Refused, Traffic, Unplaced,
 };
@@ -39,6 +40,12 @@ pub struct Report {
     /// Only from `watch`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unseen: Option<Unseen>,
+    /// From `explore`, if its first run passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explored: Option<Vec<Explored>>,
+    /// How many times `explore` ran the command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runs: Option<usize>,
 }
 
 impl Report {

@@ -53,6 +53,12 @@ fn all(report: &Report) -> impl Iterator<Item = &Finding> {
 
 fn section(rule: &Rule) -> String {
     let (name, manual) = (rule.name, &rule.manual);
+    let wrapping = textwrap::Options::new(120).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let text = textwrap::fill(manual.text, wrapping);
+    // No one run can show it.
+    if rule.events.is_empty() {
+        return format!("\n## {name}\n\n{text}\n");
+    }
     let right = run(manual.right);
     assert!(all(&right).next().is_none(), "the right example of {name} drew:\n{right}");
     let wrong = run(manual.wrong);
@@ -64,12 +70,7 @@ fn section(rule: &Rule) -> String {
     shown.extend(commands.lines().map(|command| format!("\n  {command}")));
     format!(
         "\n## {name}\n\n{}\n\n```text\n{}\n```\n\ndraws\n\n```text\n{shown}\n```\n\nThis is right:\n\n```text\n{}\n```\n",
-        textwrap::fill(
-            manual.text,
-            textwrap::Options::new(120).word_splitter(textwrap::WordSplitter::NoHyphenation)
-        ),
-        manual.wrong,
-        manual.right
+        text, manual.wrong, manual.right
     )
 }
 

@@ -32,6 +32,7 @@ mod racy_release;
 mod self_refusal;
 mod shared_token;
 mod stolen_release;
+mod test_failure;
 mod unguarded_write;
 
-pub use rule_set::{RuleSet, parse_rule};
+pub use rule_set::{RuleSet, parse_rule, rule_named};

@@ -32,6 +32,10 @@ pub fn parse_rule(word: &[u8]) -> Result<&'static str, String> {
     })
 }
 
+pub fn rule_named(name: &str) -> RuleName {
+    RULES.iter().map(|(rule, _)| *rule).find(|rule| rule.name == name).expect("it is in the list")
+}
+
 pub struct RuleSet {
     /// In the order of `RULES`.
     checks: Vec<(&'static RuleName, Box<dyn Check>)>,

@@ -16,6 +16,7 @@ mod tree;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -31,7 +32,7 @@ use signal_hook::iterator::Signals;
 
 pub use protocol::Deadline;
 use protocol::{Message, Summary};
-use signals::passed_signals;
+pub use signals::passed_signals;
 pub use supervisor::supervise;
 
 use super::subprocess::own_command;
@@ -46,6 +47,8 @@ pub struct Job {
     handle: JobHandle,
     /// For each signal that we catch, whether we have received it.
     received: HashMap<i32, Arc<AtomicBool>>,
+    /// Ends the thread that passes them on.
+    signals: signal_hook::iterator::Handle,
 }
 
 #[derive(Clone)]
@@ -66,6 +69,16 @@ impl Job {
         variables: &[Variable],
         deadline: Option<Deadline>,
     ) -> io::Result<Self> {
+        Self::start_writing_to(None, command, variables, deadline)
+    }
+
+    /// With `output`, both of the command's streams go to that file.
+    pub fn start_writing_to(
+        output: Option<File>,
+        command: &[OsString],
+        variables: &[Variable],
+        deadline: Option<Deadline>,
+    ) -> io::Result<Self> {
         let mut signals = Signals::new(passed_signals())?;
         let mut received = HashMap::<_, Arc<AtomicBool>>::new();
         // Were `SIGCHLD` left ignored, the system would discard the supervisor's status.
@@ -76,6 +89,9 @@ impl Job {
         protocol::send_start(&ours, deadline)?;
         let mut supervisor = own_command(SUPERVISOR_MODE)?;
         supervisor.args(command).stdin(OwnedFd::from(theirs)).process_group(0);
+        if let Some(file) = output {
+            supervisor.stdout(file.try_clone()?).stderr(file);
+        }
         for (name, value) in variables {
             match value {
                 Some(value) => supervisor.env(name, value),
@@ -84,7 +100,12 @@ impl Job {
         }
         tree::adopt_orphans();
         let handle = JobHandle(Arc::new(ours));
-        let job = Self { supervisor: supervisor.spawn()?, handle: handle.clone(), received };
+        let job = Self {
+            supervisor: supervisor.spawn()?,
+            handle: handle.clone(),
+            received,
+            signals: signals.handle(),
+        };
         thread::spawn(move || {
             for signal in signals.forever() {
                 protocol::send(&handle.0, &Message::Signal(signal));
@@ -99,7 +120,9 @@ impl Job {
 
     /// Returns once the command and all that it started have ended.
     pub fn wait(mut self) -> io::Result<Ended> {
-        let Some(status) = self.supervisor.wait()?.code() else {
+        let status = self.supervisor.wait();
+        self.signals.close();
+        let Some(status) = status?.code() else {
             tree::kill_all(None);
             return Err(io::Error::other("the process that watches the command was killed"));
         };

@@ -1,0 +1,49 @@
+//! The commands with which a test can stage a mishap by itself, to keep a bug from coming back.
+
+use super::mishap::Mishap;
+use super::trial::Trial;
+use crate::audit::{Form, word};
+
+/// A sentence, and then one command a line. `None` if it takes a second thread.
+pub fn lines(trial: &Trial) -> Option<String> {
+    let (take, form) = (trial.hold.take(), trial.hold.grant().form);
+    let key = word(take.key());
+    let glob = |key: &[u8]| word(&trial.hold.test.key_name(key).0).replace('[', "\\[");
+    let rule = |moment: &str, command: &str, action: &str, key: &[u8]| {
+        let command =
+            if command.starts_with("eval") { "EVAL".into() } else { command.to_uppercase() };
+        format!("YARD.FAULT ADD {moment} {command} {action} KEY {}", glob(key))
+    };
+    let (assertion, commands) = match trial.mishap {
+        Mishap::Rival => {
+            let take = match form {
+                Form::Hash => format!("HSET {key} rival 1\nPEXPIRE {key} 30000"),
+                _ => format!("SET {key} rival PX 30000"),
+            };
+            ("the data and the lock are as they were", take)
+        }
+        Mishap::AcquireError => {
+            let rule = rule("BEFORE", take.command, "ERROR failed", take.key());
+            ("the data is as it was", rule + " TIMES 0")
+        }
+        Mishap::LostReply => {
+            ("the lock is free", rule("AFTER", take.command, "DISCONNECT", take.key()))
+        }
+        Mishap::Takeover => {
+            let (_, step) = trial
+                .hold
+                .later_steps()
+                .find(|(_, step)| trial.is_taken_over_at(step.signature))?;
+            let is_like_take = rule("", step.command, "", &[]) == rule("", take.command, "", &[]);
+            let rule = rule("BEFORE", step.command, "EXPIRE", take.key());
+            ("the work stopped there", rule + if is_like_take { " SKIP 1" } else { "" })
+        }
+        Mishap::WorkError => {
+            let work = trial.work_to_fail()?;
+            ("the lock is free", rule("BEFORE", work.command, "ERROR failed", work.key()))
+        }
+        Mishap::ColdScripts => ("it works as before", "SCRIPT FLUSH".into()),
+        Mishap::Pause => return None,
+    };
+    Some(format!("Send this before the call, and assert afterwards that {assertion}:\n{commands}"))
+}

@@ -1,0 +1,96 @@
+//! One mishap on one hold.
+
+use super::hold::Hold;
+use super::mishap::Mishap;
+use super::point::{Point, Schedule};
+use super::race::Race;
+use super::request::Signature;
+use super::trace::Entry;
+use crate::audit::{Form, Intent, TouchEffect};
+use crate::node::sender::Code;
+
+pub const NO_OTHER_CLIENT: &str = "no other client comes near it";
+
+#[derive(Clone)]
+pub struct Trial {
+    pub mishap: Mishap,
+    /// As it went with no mishap.
+    pub hold: Hold,
+    pub point: Point,
+    /// For a pause.
+    pub race: Option<Race>,
+}
+
+impl Trial {
+    /// Or why the hold has no place for this mishap.
+    pub fn new(mishap: Mishap, hold: &Hold, race: Option<Race>) -> Result<Self, &'static str> {
+        let trial = Self { mishap, hold: hold.clone(), point: hold.point(), race };
+        trial.obstacle().map_or(Ok(trial), Err)
+    }
+
+    pub fn schedule(&self) -> Schedule {
+        Schedule { mishap: self.mishap, point: self.point.clone() }
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        let (hold, grant) = (&self.hold, self.hold.grant());
+        let is_own_key = matches!(grant.form, Form::String | Form::Hash | Form::Native);
+        let is_one_request = grant.is_exclusive && hold.take_request().is_some();
+        let sends_digest = |(_, step): (usize, &Entry)| step.command.starts_with("evalsha");
+        let mut steps = hold.later_steps().chain(hold.data()).chain([(0, hold.take())]);
+        match self.mishap {
+            Mishap::Rival | Mishap::Takeover if grant.is_shared => {
+                Some("others may share this lock")
+            }
+            Mishap::Rival | Mishap::AcquireError | Mishap::LostReply | Mishap::Takeover
+                if !is_own_key || !is_one_request =>
+            {
+                Some("the lock is not a key that one request takes")
+            }
+            Mishap::Takeover if grant.lease_ms.is_none() => Some("the lock has no lease to end"),
+            Mishap::WorkError
+                if hold.take().caller.code == Code::Test || hold.outline.is_contended =>
+            {
+                Some("the test itself may be the holder")
+            }
+            Mishap::WorkError if self.work_to_fail().is_none() => {
+                Some("the holder sends no command on data")
+            }
+            Mishap::ColdScripts if !steps.any(sends_digest) => {
+                Some("no script is sent by its digest")
+            }
+            Mishap::Pause if self.race.is_none() => Some(NO_OTHER_CLIENT),
+            _ => None,
+        }
+    }
+
+    /// The holder's first step on data, which a misplaced `try` is the least likely to cover.
+    pub fn work_to_fail(&self) -> Option<&Entry> {
+        let take = &self.hold.take().caller;
+        self.hold.data().map(|(_, step)| step).find(|step| {
+            !step.caller.is_of_the_test() && step.caller.is_same_call(take) != Some(false)
+        })
+    }
+
+    /// The renewal or check of the owner that has this signature, if the holder wrote data after it.
+    pub fn question(&self, signature: Signature) -> Option<usize> {
+        let last_write = self.hold.writes().last()?.0;
+        let asks = |step: &Entry| match step.touch.effect {
+            TouchEffect::OnLock(Some(Intent::Renew)) => true,
+            TouchEffect::OnLock(Some(Intent::Check)) => step.touch.reads_value,
+            _ => false,
+        };
+        let mut steps = self.hold.later_steps();
+        let found = steps.find(|(index, step)| step.signature == signature && *index < last_write);
+        found
+            .filter(|(_, step)| asks(step) && !step.caller.is_of_the_test())
+            .map(|(index, _)| index)
+    }
+
+    /// Whether a takeover comes before a request with this signature.
+    pub fn is_taken_over_at(&self, signature: Signature) -> bool {
+        let changes =
+            |(_, step): (usize, &Entry)| step.signature == signature && step.touch.is_change;
+        self.hold.later_steps().any(changes) || self.question(signature).is_some()
+    }
+}
