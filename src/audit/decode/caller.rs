@@ -1,7 +1,7 @@
 //! From what a companion says of a command to its [`Caller`].
 
-use crate::audit::event::{Caller, Code, Hasher, ThreadId};
-use crate::audit::recognize::Stack;
+use crate::audit::event::{Caller, Code, Hasher, Method, ThreadId};
+use crate::audit::recognize::{Stack, is_test_file};
 use crate::node::sender::Sender;
 
 /// For one connection.
@@ -28,6 +28,10 @@ impl CallerDecoder {
             code => code,
         };
         let call = hasher.call(&sender.thread, &sender.call).filter(|_| code == Code::Application);
-        Caller { thread, call, code, method: stack.method() }
+        let method = stack.method();
+        let is_tests_own_take =
+            method != Method::Other && (code == Code::Test || stack.is_called_by_a_test());
+        let is_in_test_file = is_test_file(&sender.file);
+        Caller { thread, call, code, method, is_in_test_file, is_tests_own_take }
     }
 }

@@ -10,6 +10,10 @@ pub struct Caller {
     pub call: Option<CallId>,
     pub code: Code,
     pub method: Method,
+    /// Its line is in a file of tests. That is a helper's, unless the file holds the code under test too.
+    pub is_in_test_file: bool,
+    /// The test itself called a lock's take, so it is for the test to release it.
+    pub is_tests_own_take: bool,
 }
 
 /// What the names of the methods on the stack say that a step is for.
@@ -39,6 +43,10 @@ impl Caller {
 
     pub fn is_application(self) -> bool {
         matches!(self.code, Code::Application | Code::Library)
+    }
+
+    pub fn is_surely_application(self) -> bool {
+        self.code == Code::Application && !self.is_in_test_file
     }
 
     #[inline]

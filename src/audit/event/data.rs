@@ -98,6 +98,7 @@ pub struct DataWrite<'a> {
     pub is_declared: bool,
     /// It puts back the value that the key first had, as a test's set-up does.
     pub restores_seed: bool,
+    pub sets_expiry: bool,
 }
 
 impl DataWrite<'_> {

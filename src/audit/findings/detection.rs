@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::audit::event::{Code, Event, EventId, Form, Hold, PatternId, ShownBy, TestId};
+use crate::audit::event::{Code, Event, EventId, Form, Hold, PatternId, ShownBy, TestId, What};
 use crate::audit::recognize::{Certainty, Evidence, Pattern, Patterns};
 
 /// One way of breaking a rule. Each is a `static`, and is known by its address.
@@ -48,11 +48,17 @@ pub(super) enum Author {
     Setup,
     /// This test's own body. Where the application uses the lock too, the test only stages a case.
     Test(TestId),
+    /// Another function in a file of tests. The same holds where code outside such files uses the lock.
+    Helper(TestId),
 }
 
 impl Condition {
     fn is_staged_on(&self, pattern: &Pattern) -> bool {
-        matches!(self.author, Author::Test(test) if pattern.is_applications_in(test))
+        match self.author {
+            Author::Test(test) => pattern.is_applications_in(test),
+            Author::Helper(test) => pattern.is_surely_applications_in(test),
+            _ => false,
+        }
     }
 
     /// What may be said, if all that is known of the run is in `patterns`.
@@ -111,6 +117,10 @@ impl Detection {
         let author = match event.caller.code {
             Code::Setup => Author::Setup,
             Code::Test => Author::Test(event.test),
+            // A file of tests may hold the code that works on data, and use a lock from elsewhere.
+            _ if event.caller.is_in_test_file && !matches!(event.what, What::Written(_)) => {
+                Author::Helper(event.test)
+            }
             _ => Author::Anyone,
         };
         Self {

@@ -19,6 +19,14 @@ fn is_in(list: &[&str], word: &str) -> bool {
     list.contains(&word)
 }
 
+/// Such as `test_shop.py`, `ShopTest.java`, `shop.spec.ts` or `shop_test.go`.
+pub fn is_test_file(path: &[u8]) -> bool {
+    let name = path.rsplit(|byte| b"/\\".contains(byte)).next().unwrap_or(path);
+    let stem = lowercase_words(name.rsplit_once_str(".").map_or(name, |(stem, _)| stem));
+    [stem.first(), stem.last()].into_iter().flatten().any(|word| is_in(words::TEST, word))
+        || name.contains_str(".spec.")
+}
+
 impl Stack {
     pub fn of(methods: &[u8]) -> Self {
         let frame = |name: &[u8]| {
@@ -45,6 +53,12 @@ impl Stack {
         } else {
             Method::Take
         }
+    }
+
+    /// Whether the user's outer frame is named as a test is.
+    pub fn is_called_by_a_test(&self) -> bool {
+        let Some(Frame { class, method }) = self.0.get(2) else { return false };
+        method.first().into_iter().chain(class.last()).any(|word| is_in(words::TEST, word))
     }
 
     pub fn is_a_tests_helper(&self) -> bool {
@@ -114,5 +128,17 @@ fn a_take_is_known_by_the_names_of_its_methods() {
         for stack in stacks.split(',') {
             assert_eq!(Stack::of(stack.as_bytes()).method(), expected, "{stack}");
         }
+    }
+}
+
+#[test]
+fn a_file_of_tests_is_known_by_its_name() {
+    for file in
+        "tests/test_shop.py conftest.py ShopTest.java a/shop.spec.ts shop_test.go".split(' ')
+    {
+        assert!(is_test_file(file.as_bytes()), "{file}");
+    }
+    for file in ["", "tests/shop.py", "Contest.java", "api_spec.py"] {
+        assert!(!is_test_file(file.as_bytes()), "{file}");
     }
 }

@@ -13,9 +13,10 @@ mod words;
 
 pub use folding::reported_shapes;
 pub use guard::{Guard, suggest_guard};
-pub use method::Stack;
+pub use method::{Stack, is_test_file};
 pub use name::{
     Naming, is_derived, is_owner_field, may_name_lock, names_lock_field, says_work_stopped,
+    sounds_like_cache,
 };
 pub use pattern::{Certainty, Evidence, Pattern, Recognition};
 pub use patterns::{Patterns, Purpose};

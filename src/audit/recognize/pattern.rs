@@ -7,10 +7,12 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::name::Naming;
-use crate::audit::event::{Connection, Connections, PatternId, ShownBy, TestId};
+use crate::audit::event::{Caller, Connection, Connections, PatternId, ShownBy, TestId, TokenId};
 
 /// Data that is touched under more locks than this is not told apart by them.
 const GUARDS_MAX: usize = 8;
+/// A path with no lock draws only advice on the other fields of a hash.
+const GUARDED_FIELDS_MAX: usize = 64;
 
 bitflags::bitflags! {
     /// What has been seen of a pattern's keys.
@@ -97,6 +99,8 @@ bitflags::bitflags! {
         const TRIED = 1 << 46;
         /// A client that held another lock waited for it.
         const WAITED_FOR = 1 << 47;
+        /// Set by one call into the application and deleted by another, as a cached value is.
+        const INVALIDATED = 1 << 50;
 
         // Who uses them.
         /// One holder has used several connections.
@@ -161,8 +165,11 @@ pub struct Pattern {
     pub overwrites: u64,
     /// For data, the locks under which it has been read or written back.
     pub guards: SmallVec<[PatternId; 2]>,
-    /// The tests in which the application used one of its keys, in rising order.
-    application_tests: Vec<TestId>,
+    /// The tests in which the application used one of its keys, in rising order. For each, whether
+    /// it did so from outside the files of tests.
+    application_tests: Vec<(TestId, bool)>,
+    /// For data, the fields that holders have written.
+    guarded_fields: Vec<TokenId>,
     takers: Connections,
     last_taker: Connection,
     /// Those that deleted, unchecked, a lock that they had neither taken nor asked for.
@@ -184,6 +191,7 @@ impl Pattern {
             overwrites: 0,
             guards: SmallVec::new(),
             application_tests: Vec::new(),
+            guarded_fields: Vec::new(),
             takers: Connections::default(),
             last_taker: Connection::default(),
             strangers: Connections::default(),
@@ -216,15 +224,39 @@ impl Pattern {
         }
     }
 
-    pub fn note_application(&mut self, test: TestId) {
-        if let Err(place) = self.application_tests.binary_search(&test) {
-            self.application_tests.insert(place, test);
+    pub fn note_application(&mut self, test: TestId, caller: Caller) {
+        match self.place_of(test) {
+            Ok(place) => self.application_tests[place].1 |= caller.is_surely_application(),
+            Err(place) => {
+                self.application_tests.insert(place, (test, caller.is_surely_application()))
+            }
         }
     }
 
-    /// If so, what that test does to its keys by itself is only set-up.
+    fn place_of(&self, test: TestId) -> Result<usize, usize> {
+        self.application_tests.binary_search_by_key(&test, |(test, _)| *test)
+    }
+
+    /// If so, what that test's body does to its keys is only set-up.
     pub fn is_applications_in(&self, test: TestId) -> bool {
-        self.application_tests.binary_search(&test).is_ok()
+        self.place_of(test).is_ok()
+    }
+
+    /// If so, the same goes for the other functions in files of tests.
+    pub fn is_surely_applications_in(&self, test: TestId) -> bool {
+        self.place_of(test).is_ok_and(|place| self.application_tests[place].1)
+    }
+
+    pub fn note_holders_write(&mut self, field: Option<TokenId>) {
+        self.evidence |= Evidence::WRITTEN_BY_HOLDER;
+        if self.guarded_fields.len() < GUARDED_FIELDS_MAX {
+            let new = field.filter(|field| !self.has_guarded_field(*field));
+            self.guarded_fields.extend(new);
+        }
+    }
+
+    pub fn has_guarded_field(&self, field: TokenId) -> bool {
+        self.guarded_fields.contains(&field)
     }
 
     pub fn note_guard(&mut self, lock: PatternId) {
@@ -284,7 +316,7 @@ impl Pattern {
         let is_racy = self.has(Evidence::TAKEN_AFTER_READ)
             && match self.has(Evidence::SIGN_IN | Evidence::LOOSELY_NAMED) {
                 true => has_token && self.has(Evidence::SHORT_LEASE),
-                false => has_token || is_brief,
+                false => has_token || (is_brief && !self.has(Evidence::INVALIDATED)),
             };
         (is_exclusive || is_racy || self.has(Evidence::ASSIGNED | Evidence::TAKEN_OVER))
             && !self.has(Evidence::COUNTED)

@@ -90,3 +90,5 @@ pub const STOPPED: &[&str] = &[
     "fail", "failed", "failure", "interrupted", "lost", "preempted", "requeued", "retry", "stopped",
     "superseded", "timeout",
 ];
+pub const TEST: &[&str] = &["test", "tests", "conftest"];
+pub const CACHE: &[&str] = &["cache", "cached", "caches", "memo"];

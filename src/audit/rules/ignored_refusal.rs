@@ -76,13 +76,19 @@ struct Refused {
     /// The latest hold of the lock, and the connection that took it.
     holder: Option<(EventId, Connection)>,
     work: Option<Done>,
+    /// The hold that kept it out is not of its own call.
+    is_held_by_another: bool,
     is_reported: bool,
 }
 
 impl Refused {
     fn is_ignored_by(&self, data: &DataWrite<'_>) -> bool {
         // A later hold may have been won for this client by another thread.
-        let may_be_its_own = |lock: HeldLock| lock.is_own() || lock.hold > self.event;
+        let may_be_its_own = |lock: HeldLock| {
+            let is_rivals =
+                self.is_held_by_another && self.holder.is_some_and(|(hold, _)| hold == lock.hold);
+            lock.hold > self.event || (lock.is_own() && !is_rivals)
+        };
         data.write.caller.is_same_call(self.caller)
             && data.is_update_in_one_call()
             && !data.write.lock.is_some_and(may_be_its_own)
@@ -152,6 +158,9 @@ impl IgnoredRefusal {
             token: refusal.token,
             holder,
             work: None,
+            is_held_by_another: refusal
+                .holder
+                .is_some_and(|hold| hold.caller.is_other_call(event.caller)),
             is_reported: false,
         };
         self.refused.add(event.key, refused);

@@ -14,8 +14,9 @@ register!(Rule {
                though keys of its pattern are released elsewhere. The usual cause is an early return or \
                an exception. A holder that shortens its own lease in place of releasing has leaked \
                nothing, and a pattern that is never released may be meant to expire. It is only advice \
-               for a lock that was still held when its test ended, for a semaphore's permit, and for a \
-               key that keeps a job unique.",
+               for a lock that was still held when its test ended, for a semaphore's permit, for a \
+               key that keeps a job unique, and (with a package) where the test itself called the lock's \
+               `acquire`, as a test of expiry does.",
         wrong: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A\na> SET lock:8 $B NX PX 3000\nwait 3000",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A\na> SET lock:8 $B NX PX 3000\n\
                 a> DELEX lock:8 IFEQ $B",
@@ -70,6 +71,7 @@ impl Check for LeakedLock {
             .needs(Evidence::RELEASED)
             .unless(Evidence::LUMPED)
             .advice_if(Evidence::UNIQUENESS)
+            .proved(!hold.caller.is_tests_own_take)
             .proved(abandoned.is_proved() && hold.form != Form::Members);
         cx.report_on(hold, detection);
     }

@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 
 use super::prelude::*;
+use crate::audit::recognize::sounds_like_cache;
 
 register!(Rule {
     name: "unguarded-write",
@@ -22,7 +23,9 @@ register!(Rule {
                test's assertion followed by its next set-up looks the same. So this is a finding \
                if the guard is declared, a hold covers one of the two steps, and one connection read a \
                value and stored another in its place. With a package it is a finding too, with no \
-               declaration, if one call into the application did both. Otherwise it is advice.",
+               declaration, if one call into the application did both. Otherwise it is advice, as it is \
+               for what may be the refresh of a cache: a read with no lock, and then a value that is no \
+               number and has an expiry, or `cache` in its key.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
                 a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
@@ -117,6 +120,14 @@ impl Check for UnguardedWrite {
     }
 }
 
+/// A stale value is read only to see that it is stale, and what replaces it does not rest on it.
+fn may_refresh_a_cache(event: &Event<'_>, data: &DataWrite<'_>, read: &DataAccess) -> bool {
+    !data.is_declared
+        && !data.write.is_number
+        && !read.lock.is_some_and(|lock| lock.is_own())
+        && (data.sets_expiry || sounds_like_cache(event.key_name))
+}
+
 impl UnguardedWrite {
     fn report_uncovered(
         &self,
@@ -125,8 +136,9 @@ impl UnguardedWrite {
         read: &DataAccess,
         cx: &mut Context<'_>,
     ) {
-        let (guards, is_one_call) =
-            (&cx.pattern(event.pattern).guards, data.is_update_in_one_call());
+        let pattern = cx.pattern(event.pattern);
+        let (guards, is_one_call) = (&pattern.guards, data.is_update_in_one_call());
+        let is_sure = is_one_call && !may_refresh_a_cache(event, data, read);
         if read.caller.is_other_call(event.caller) && !data.is_declared {
             return;
         }
@@ -148,7 +160,11 @@ impl UnguardedWrite {
                 }
                 (None, None) => {
                     let detection = Detection::new(&NO_LOCK, event).citing([read.event]);
-                    let mut detection = detection.needs_sure_guard().proved(is_one_call);
+                    // One hash may hold a balance that the lock guards, and a name that it does not.
+                    let is_guarded_field = data.is_declared
+                        || data.write.field.is_none_or(|field| pattern.has_guarded_field(field));
+                    let mut detection =
+                        detection.needs_sure_guard().proved(is_sure && is_guarded_field);
                     if let Some((lock, [take, steps @ ..])) = self.examples.get(&event.pattern) {
                         detection = detection.with_other(*take, *lock).citing(*steps);
                     }
@@ -160,7 +176,7 @@ impl UnguardedWrite {
             && !read.caller.is_other_thread(event.caller)
             && !read.caller.is_other_call(event.caller)
             && !data.restores_seed;
-        let is_proved = is_one_call || (is_one_update && data.is_declared);
+        let is_proved = is_sure || (is_one_update && data.is_declared);
         let detection =
             Detection { is_settled_by_a_guard: is_one_update, ..Detection::new(cause, event) };
         let detection = detection.citing([read.event]).with_other(lock.hold, lock.pattern);

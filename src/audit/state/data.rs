@@ -8,7 +8,7 @@ use super::key::LockKey;
 use super::open::OpenHolds;
 use super::run::RunState;
 use super::surroundings::Surroundings;
-use crate::audit::decode::{KeyAccess, SetCondition, Step, Write};
+use crate::audit::decode::{Expiry, KeyAccess, SetCondition, Step, Write};
 use crate::audit::event::{
     Caller, Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent,
     KeyId, Link, OpenHold, PatternId, ThreadId, TokenId, What,
@@ -210,17 +210,26 @@ impl DataKey {
             run.not_followed.data_steps += u64::from(write.lock.is_some());
             return;
         }
-        if write.lock.is_some_and(|lock| lock.is_own() && names_its_data(&lock, run))
+        // A test may take a lock on its own thread, to play a rival.
+        let is_a_rivals = |lock: &HeldLock| {
+            let taker = data.open.caller_of(lock.hold);
+            taker.is_test() || taker.is_tests_own_take
+        };
+        if write.lock.is_some_and(|lock| is_own_guard(&lock, run) && !is_a_rivals(&lock))
             && write.what == DataUse::Overwrite
             && !write.caller.is_test()
         {
-            run.patterns[pattern].evidence |= Evidence::WRITTEN_BY_HOLDER;
+            run.patterns[pattern].note_holders_write(write.field);
         }
         let began_first = |hold: &HeldLock| read.is_some_and(|read| hold.hold < read.event);
         let covered_by = cover.best.filter(began_first).or(cover.oldest.filter(began_first));
         if let Some(read) = read {
-            let about_it = [read.lock, write.lock].into_iter().flatten();
-            let about_it = about_it.filter(|lock| lock.link >= Link::SameId);
+            let is_about_it = |lock: &HeldLock| {
+                lock.link >= Link::SameId
+                    || (is_own_guard(lock, run) && read.caller.is_same_call(write.caller))
+            };
+            let about_it = [read.lock, write.lock].map(|lock| lock.filter(is_about_it));
+            let about_it = about_it.into_iter().flatten();
             for lock in
                 covered_by.filter(|lock| lock.link > Link::AnyHold).into_iter().chain(about_it)
             {
@@ -257,7 +266,10 @@ impl DataKey {
                     .filter(|_| covered_by.is_none())
                     .and_then(|lock| data.former.release_of(lock.key, lock.hold)),
                 is_declared: cover.is_declared,
-                restores_seed: write.value.is_some() && write.value == self.seed,
+                restores_seed: write.value.is_some()
+                    && write.value == self.seed
+                    && !write.caller.is_surely_application(),
+                sets_expiry: matches!(data.access.expiry, Some(Expiry::At(_))),
             }),
         });
     }
@@ -270,8 +282,9 @@ fn are_test_and_application(one: Caller, other: Caller) -> bool {
 }
 
 /// One of many locks, such as an order's, does not guard data that has nothing of it in its name.
-fn names_its_data(lock: &HeldLock, run: &RunState<'_>) -> bool {
-    lock.link >= Link::SameId || !run.patterns[lock.pattern].shape.contains(&b'*')
+fn is_own_guard(lock: &HeldLock, run: &RunState<'_>) -> bool {
+    lock.is_own()
+        && (lock.link >= Link::SameId || !run.patterns[lock.pattern].shape.contains(&b'*'))
 }
 
 impl DataStep<'_> {

@@ -260,7 +260,8 @@ impl YardState {
     ) -> Option<PatternId> {
         let KeyStep { step, access, .. } = *key;
         let is_attempt = match access.failure {
-            None => false,
+            // A test may plant its rival with a plain `SET`, which is not followed.
+            None => access.refused && step.caller.is_application(),
             Some(Failure::Take) => true,
             Some(Failure::WrongType { .. }) => {
                 let is_token = |argument: &&[u8]| token_kind(argument) == TokenKind::Random;
@@ -295,7 +296,9 @@ impl YardState {
             Some(TakeMethod::AfterRead(_) | TakeMethod::Takeover(_) | TakeMethod::Count) => {
                 is_named
             }
-            None if access.failure == Some(Failure::Take) => is_named || pattern.is_lock(),
+            None if matches!(access.failure, None | Some(Failure::Take)) => {
+                is_named || pattern.is_lock()
+            }
             _ => pattern.is_followed(),
         };
         is_followed.then_some(id)

@@ -10,15 +10,15 @@ const LOCK: &str = "SET lock:stock:7 $A NX PX 3000";
 const UNLOCK: &str = "RELEASE! lock:stock:7 $A";
 
 /// The steps, each sent on the connection `p` by this caller.
-fn by(caller: &str, steps: &str) -> String {
+pub fn by(caller: &str, steps: &str) -> String {
     steps.split(';').map(|step| format!("p [{caller}] {}; ", step.trim())).collect()
 }
 
-fn app(call: u8, steps: &str) -> String {
+pub fn app(call: u8, steps: &str) -> String {
     by(&format!("main app {call} 1"), steps)
 }
 
-fn test(steps: &str) -> String {
+pub fn test(steps: &str) -> String {
     by("main test - 1", steps)
 }
 
@@ -259,39 +259,6 @@ fn a_lock_is_known_by_the_method_that_took_it() {
 }
 
 #[test]
-fn what_a_test_does_to_the_applications_lock_is_left_alone() {
-    let (take, release) = (app(1, "SET lock:1 $A NX PX 3000"), app(1, "RELEASE! lock:1 $A"));
-    let tear_down = by("main setup - 1", "DEL lock:1");
-    assert_advise(
-        "",
-        &[
-            &[&*take, &tear_down].concat(),
-            &[&*take, &by("main setup - 1", "DEL lock:2"), &by("main", "DEL lock:1")].concat(),
-            &[&*take, &test("GET lock:1; DEL lock:1"), &release].concat(),
-            &[&*take, &test("SET lock:1 rival"), &release, &tear_down].concat(),
-            &[&*take, &test("EXPIRE lock:1 60; PERSIST lock:1"), &release].concat(),
-            &[&*test("SETNX lock:1 1"), &take, &test("DEL lock:1"), &take, &release].concat(),
-            &[&*test("SET lock:1 rival NX PX 3000"), &take, "wait 4000;", &take, &release].concat(),
-            &[&*by("main setup - 1", "SETNX lock:1 1"), &tear_down].concat(),
-        ],
-    );
-    assert_advise("leaked-lock", &[&[&*take, &release, &take, &tear_down].concat()]);
-}
-
-#[test]
-fn a_lock_that_only_the_tests_body_uses_is_audited() {
-    let body = test("SETNX lock:1 $A; DEL lock:1");
-    let elsewhere = app(1, "SET lock:2 $B NX PX 3000; RELEASE! lock:2 $B");
-    assert_draw(
-        "blind-release no-expiry",
-        &[&body, &format!("{elsewhere} t YARD.TEST BEGIN next; {body}")],
-    );
-    let expecting =
-        format!("t YARD.AUDIT EXPECT no-expiry; {elsewhere}{}", test("SETNX lock:1 $A"));
-    assert_eq!(Story::told(&expecting).tell("t YARD.TEST END EXPLAIN"), OK);
-}
-
-#[test]
 fn a_lease_that_ran_out_only_just_is_advice_where_stacks_were_sampled() {
     let overrun = |caller: &str| {
         let mut story = Story::new(frozen());
@@ -337,9 +304,33 @@ fn work_in_the_call_that_was_told_of_its_loss_is_a_finding() {
 }
 
 #[test]
-fn a_lock_that_the_test_finds_free_and_then_plants_is_no_racy_take() {
-    let plant = "GET lock:1; SET lock:1 $A PX 3000";
-    let without_a_package = "t GET lock:1; t SET lock:1 $A PX 3000; p SET lock:1 $B NX PX 3000";
-    assert_advise("", &[&(test(plant) + &app(1, "EXISTS lock:1")), without_a_package]);
-    assert_draw("racy-acquire", &[&test(plant)]);
+fn a_cache_and_a_field_that_no_holder_writes_draw_only_advice() {
+    let refresh = |write: &str| {
+        test("SET stock:7 old") + &app(1, &format!("GET stock:7; {LOCK}; {write}; {UNLOCK}"))
+    };
+    let update = |field: &str| {
+        test("HSET stock:7 left 10 name nut")
+            + &app(1, &format!("{LOCK}; HGET stock:7 left; HSET stock:7 left 9; {UNLOCK}"))
+            + &app(2, &format!("HGET stock:7 {field}; HSET stock:7 {field} 10"))
+    };
+    assert_advise("unguarded-write", &[&refresh("SET stock:7 new EX 60"), &update("name")]);
+    assert_draw(
+        "unguarded-write",
+        &[&refresh("SET stock:7 new"), &refresh("SET stock:7 9 EX 60"), &update("left")],
+    );
+}
+
+#[test]
+fn the_application_may_write_back_the_value_that_the_test_seeded() {
+    let refund = app(2, "GET stock:7; SET stock:7 100");
+    assert_draw("unguarded-write", &[&seeded(&[&guarded_update(1), &refund])]);
+}
+
+#[test]
+fn a_value_that_one_call_caches_and_another_deletes_is_no_lock() {
+    let story = |deleter| {
+        app(1, "GET door:12:lock; SET door:12:lock shut EX 30") + &app(deleter, "DEL door:12:lock")
+    };
+    assert_eq!(Story::told(&story(2)).rules(), "");
+    assert_draw("blind-release racy-acquire", &[&story(1)]);
 }

@@ -190,3 +190,14 @@ fn a_refused_client_may_count_or_requeue_its_job() {
         ],
     );
 }
+
+#[test]
+fn redlock_may_have_databases_for_its_nodes() {
+    let cycle = |first: u8, second: u8, token: &str| {
+        format!(
+            "a SELECT {first}; b SELECT {second}; a SET lock:1 {token} NX PX 3000; b SET lock:1 {token} NX PX 3000
+             a RELEASE! lock:1 {token}; b RELEASE! lock:1 {token};"
+        )
+    };
+    super::assert_advise("", &[&(cycle(1, 2, "$A") + &cycle(2, 1, "$B"))]);
+}

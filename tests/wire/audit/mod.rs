@@ -11,6 +11,7 @@ mod programs;
 mod recognition;
 mod report;
 mod sites;
+mod staging;
 mod suite;
 mod violations;
 
@@ -133,11 +134,14 @@ impl Story {
     }
 }
 
-/// The thread `-` is one that the companion cannot name.
+/// The thread `-` is one that the companion cannot name. The origin `helper` is `app`, in a file of tests.
 fn sent_by(words: &str) -> String {
     let words: Vec<_> =
         words.split(' ').map(|word| if word == "-" { "''" } else { word }).collect();
     match &words[..] {
+        [thread, "helper", call, line] => {
+            format!("YARD.FROM {thread} {thread} app {call} ShopTest.java {line} helper ''")
+        }
         [thread, origin, call, line, methods @ ..] => format!(
             "YARD.FROM {thread} {thread} {origin} {call} Shop.java {line} Shop.sell '{}'",
             methods.join(" ")

@@ -16,8 +16,8 @@ impl Transition<'_, '_> {
             self.follow_scores();
         }
         if self.caller().is_application() {
-            let test = self.yard.test;
-            self.pattern_mut().note_application(test);
+            let (test, caller) = (self.yard.test, self.caller());
+            self.pattern_mut().note_application(test, caller);
         }
         let is_recorded = match (self.access.failure, method, self.access.write) {
             (Some(failure), _, _) => self.fail(failure),

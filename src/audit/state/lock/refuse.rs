@@ -43,8 +43,7 @@ impl Transition<'_, '_> {
         }
         let occupant = self.occupant();
         let bears_holders_token = occupant.is_some_and(|index| self.count_refusal(index));
-        let outer =
-            self.open.outer(self.lock, (self.connection, self.caller()), token, self.run.patterns);
+        let outer = self.outer_holds((self.connection, self.caller()), token);
         let refusal = Refusal {
             holder: occupant.map(|index| &self.lock.holds[index]),
             token,

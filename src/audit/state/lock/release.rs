@@ -52,6 +52,9 @@ impl Transition<'_, '_> {
         if has_won && !self.is_staged() {
             self.count_release(target);
         }
+        if self.caller().call.is_some() {
+            self.note_releasing_call(target);
+        }
         self.note_retries(target);
         self.describe(RecordKind::Released, target);
         if self.lock.holds[target].loss().is_some() {

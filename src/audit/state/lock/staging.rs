@@ -2,7 +2,7 @@
 
 use super::transition::Transition;
 use crate::audit::decode::{SetCondition, Write};
-use crate::audit::event::{Code, Ending, Hold, LossCause};
+use crate::audit::event::{Caller, Code, Ending, Hold, LossCause};
 use crate::audit::history::RecordKind;
 use crate::audit::state::settle::settle;
 
@@ -11,10 +11,18 @@ impl Transition<'_, '_> {
     /// the test's body uses is audited as any other.
     #[inline]
     pub(super) fn is_staged(&self) -> bool {
-        self.caller().is_test()
-            && (self.caller().code == Code::Setup
-                || self.pattern().is_applications_in(self.yard.test)
-                || self.lock.holds.iter().any(|hold| hold.caller.is_application()))
+        let (test, mut takers) = (self.yard.test, self.lock.holds.iter().map(|hold| hold.caller));
+        match self.caller().code {
+            Code::Setup => true,
+            Code::Test => {
+                self.pattern().is_applications_in(test) || takers.any(Caller::is_application)
+            }
+            _ if self.caller().is_in_test_file => {
+                self.pattern().is_surely_applications_in(test)
+                    || takers.any(Caller::is_surely_application)
+            }
+            _ => false,
+        }
     }
 
     #[inline]

@@ -239,8 +239,7 @@ impl Transition<'_, '_> {
         if shared || !(has_random_token || pattern.naming == Naming::Lock || pattern.is_lock()) {
             return OuterHolds::new();
         }
-        let mut outer =
-            self.open.outer(self.lock, (open.connection, caller), token, self.run.patterns);
+        let mut outer = self.outer_holds((open.connection, caller), token);
         // Locks that one step takes together are in no order.
         let takes = |other: &&KeyAccess| matches!(other.write, Write::Set(_) | Write::Join { .. });
         outer.retain(|outer| {

@@ -71,6 +71,15 @@ impl Transition<'_, '_> {
         }
     }
 
+    /// The step deleted the key.
+    #[cold]
+    pub(super) fn note_releasing_call(&mut self, index: usize) {
+        let calls = self.caller().call.zip(self.lock.holds[index].caller.call);
+        if calls.is_some_and(|(release, take)| release != take) {
+            self.saw(Evidence::INVALIDATED);
+        }
+    }
+
     /// The step is an attempt to take the lock.
     #[cold]
     pub(super) fn note_caller_of_attempt(&mut self, is_granted: bool) {

@@ -11,7 +11,7 @@ use crate::audit::history::{Record, RecordKind};
 use crate::audit::recognize::{Evidence, Pattern};
 use crate::audit::state::former::{FormerToken, FormerTokens};
 use crate::audit::state::key::LockKey;
-use crate::audit::state::open::OpenHolds;
+use crate::audit::state::open::{OpenHolds, OuterHolds};
 use crate::audit::state::run::RunState;
 use crate::audit::state::surroundings::Surroundings;
 
@@ -89,6 +89,24 @@ impl<'a, 'c> Transition<'a, 'c> {
 
     pub(super) fn caller(&self) -> Caller {
         self.step.caller
+    }
+
+    /// The other locks that the client holds. Tests of Redlock often use databases for its nodes, so
+    /// this key in another database is not one of them.
+    #[inline]
+    pub(super) fn outer_holds(
+        &self,
+        client: (Connection, Caller),
+        token: Option<TokenId>,
+    ) -> OuterHolds {
+        let mut outer = self.open.outer(self.lock, client, token, self.run.patterns);
+        if !outer.is_empty() {
+            let in_first = self.lock.id.in_db(self.lock.db);
+            outer.retain(|outer| {
+                self.yard.dbs.iter().all(|db| in_first.in_db(*db) != outer.hold.key)
+            });
+        }
+        outer
     }
 
     pub(super) fn quorum(&self) -> usize {
