@@ -133,8 +133,10 @@ fn by_threads(event: &Event<'_>, steps: [&DataAccess; 4]) -> Option<Detection> {
         return by_connections(event, steps).filter(|_| first.connection != second.connection);
     }
     let detection = cite(&TWO_CLIENTS, event, steps)?.shown_by(ShownBy::Thread);
-    let is_under_its_lock =
-        |step: &&DataAccess| step.lock.is_some_and(|lock| lock.link >= Link::SameId);
+    // Two threads that took no lock may both be working for one holder.
+    let is_under_its_lock = |step: &&DataAccess| {
+        step.lock.is_some_and(|lock| lock.is_own() && lock.link >= Link::SameId)
+    };
     Some(if steps.iter().any(is_under_its_lock) { detection } else { detection.needs_sure_guard() })
 }
 
