@@ -23,6 +23,9 @@ register!(Rule {
     },
 });
 
+/// With the first write, these are all that is kept of a key.
+const MANY_READERS: usize = 5;
+
 const FIX: &str =
     "Hold one lock, the same on every path, from before the read until after the write.";
 
@@ -84,8 +87,12 @@ impl Check for LostUpdate {
             _ => None,
         };
         let by_value = || {
+            let has_many_readers = are_reads_by_many_threads(before);
             let may_be_a_writers = |read: &&DataAccess| {
-                [first, second].iter().any(|write| !read.caller.is_other_thread(write.caller))
+                has_many_readers
+                    || [first, second]
+                        .iter()
+                        .any(|write| !read.caller.is_other_thread(write.caller))
             };
             let reads = reads.clone().filter(may_be_a_writers);
             let [one, other] = reads.take(2).collect::<Vec<_>>().try_into().ok()?;
@@ -110,6 +117,15 @@ fn cite(cause: &'static Cause, event: &Event<'_>, steps: [&DataAccess; 4]) -> Op
     locks.peek()?;
     let detection = Detection::new(cause, event).citing(steps.map(|step| step.event));
     Some(locks.fold(detection, |detection, lock| detection.with_other(lock.hold, lock.pattern)))
+}
+
+/// Only a key's latest accesses are kept, so the writers' own reads may have made way for these.
+fn are_reads_by_many_threads(accesses: &[DataAccess]) -> bool {
+    accesses.len() >= MANY_READERS
+        && accesses.iter().enumerate().all(|(index, read)| {
+            read.is_read()
+                && accesses[..index].iter().all(|other| other.caller.is_other_thread(read.caller))
+        })
 }
 
 fn is_same_client(one: &DataAccess, other: &DataAccess) -> bool {

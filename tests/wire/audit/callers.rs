@@ -43,6 +43,21 @@ fn a_late_plain_delete_behind_a_pool_is_a_theft() {
 }
 
 #[test]
+fn an_update_is_lost_among_more_readers_than_are_remembered() {
+    let story = |readers: &[&str]| {
+        let mut steps = seeded(&[]);
+        steps.extend(readers.iter().map(|thread| by(&format!("{thread} app 1 1"), "GET stock:7")));
+        for (thread, token) in [("one", "$A"), ("two", "$B")] {
+            let write = format!("{LOCK}; SET stock:7 99; {UNLOCK}").replace("$A", token);
+            steps += &by(&format!("{thread} app 1 1"), &write);
+        }
+        steps
+    };
+    assert_draw("lost-update", &[&story(&["one", "two", "c", "d", "e", "f", "g", "h"])]);
+    assert_draw("", &[&story(&["c", "d"]), &story(&["c", "d", "c", "d", "c", "d"])]);
+}
+
+#[test]
 fn a_refused_threads_plain_delete_is_a_theft() {
     assert_draw(
         "blind-release stolen-release",
