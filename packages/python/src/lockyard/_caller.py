@@ -73,9 +73,10 @@ def current_caller(project: Project, about_to_call: str = "") -> Caller:
     function = function_name(site.frame)
     methods = f"{_library_entry(library) or about_to_call} {function}".lstrip()
     outer_file, outer_line = "", 0
-    if len(users) > 1 and (outer := users[1]).role is not Role.TEST:
+    for outer in users[1:2]:
         methods += " " + function_name(outer.frame)
-        outer_file, outer_line = outer.file.shown, outer.frame.f_lineno or 0
+        if outer.role is not Role.TEST:
+            outer_file, outer_line = outer.file.shown, outer.frame.f_lineno or 0
     file_name, line = site.file.shown, site.frame.f_lineno or 0
     return Caller(
         thread,
