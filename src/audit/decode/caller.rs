@@ -30,7 +30,7 @@ impl CallerDecoder {
         let call = hasher.call(&sender.thread, &sender.call).filter(|_| code == Code::Application);
         let method = stack.method();
         let is_tests_own_take =
-            method != Method::Other && (code == Code::Test || stack.is_called_by_a_test());
+            method != Method::Other && (code == Code::Test || stack.is_take_called_by_a_test());
         let is_in_test_file = is_test_file(&sender.file);
         Caller { thread, call, code, method, is_in_test_file, is_tests_own_take }
     }

@@ -55,10 +55,11 @@ impl Stack {
         }
     }
 
-    /// Whether the user's outer frame is named as a test is.
-    pub fn is_called_by_a_test(&self) -> bool {
-        let Some(Frame { class, method }) = self.0.get(2) else { return false };
-        method.first().into_iter().chain(class.last()).any(|word| is_in(words::TEST, word))
+    /// Whether the user's inner frame is itself a take, and the outer one is named as a test is.
+    pub fn is_take_called_by_a_test(&self) -> bool {
+        let [_, inner, Frame { class, method }] = &self.0[..] else { return false };
+        inner.takes_a_lock()
+            && method.first().into_iter().chain(class.last()).any(|word| is_in(words::TEST, word))
     }
 
     pub fn is_a_tests_helper(&self) -> bool {

@@ -54,16 +54,22 @@ fn a_helper_is_left_alone_only_on_a_lock_that_other_code_uses() {
 
 #[test]
 fn a_test_may_call_acquire_and_let_the_lease_end() {
-    let left_by = |outer: &str| {
+    let left_by = |methods: &str| {
         app(1, "SET lock:1 $A NX PX 3000; RELEASE! lock:1 $A")
-            + &by(
-                &format!("main app 2 1 Redis.set Mutex.acquire {outer}"),
-                "SET lock:1 $B NX PX 3000",
-            )
+            + &by(&format!("main app 2 1 {methods}"), "SET lock:1 $B NX PX 3000")
             + "wait 4000"
     };
-    assert_advise("leaked-lock", &[&left_by("test_expiry"), &left_by("MutexTest.expires")]);
-    assert_draw("leaked-lock", &[&left_by("Shop.sell")]);
+    assert_advise(
+        "leaked-lock",
+        &[
+            &left_by("Redis.set Mutex.acquire test_expiry"),
+            &left_by("Redis.set Mutex.acquire MutexTest.expires"),
+        ],
+    );
+    assert_draw(
+        "leaked-lock",
+        &[&left_by("Redis.set Mutex.acquire Shop.sell"), &left_by("Lock.acquire sell test_sells")],
+    );
 }
 
 #[test]
