@@ -1,6 +1,6 @@
 // Runs a story on a real lockyard, and opens the page that it writes.
 
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -45,6 +45,15 @@ export async function audit(story, ...options) {
     await closed;
   }
   return { url: pathToFileURL(file).href, terminal: await terminal };
+}
+
+/** The same, for `lockyard explore` on a script for Node. */
+export function explore(script, ...options) {
+  const file = join(mkdtempSync(join(folder, "explore")), "audit.html");
+  const run = ["explore", "--report", file, ...options, "--", process.execPath, "--eval", script];
+  const settings = { cwd: import.meta.dirname, env: { ...process.env, TMPDIR: folder } };
+  const { stderr } = spawnSync(process.env.LOCKYARD ?? "lockyard", run, settings);
+  return { url: pathToFileURL(file).href, terminal: String(stderr) };
 }
 
 export function launchBrowser() {

@@ -102,20 +102,27 @@ function tags(finding) {
   );
 }
 
+/** `text` is a sentence, and then one command a line. */
+function instructions(label, text) {
+  const [sentence, ...commands] = text.split("\n");
+  return element("div.fix", element("strong", `${label}: `), sentence, commands.map(copyable));
+}
+
 function evidence(report, entry) {
-  const { events, tests, induced_by, fix, moment } = entry.finding;
+  const { events, tests, induced_by, fix, moment, replay_command, regression } = entry.finding;
   const { locks, history, steps } = storyOf(report, entry);
   const hasNodes = events.some((event) => event.node > 0);
   const rows = events.map((event, at) => eventRow(event, at + 1, events[0].at_ms, hasNodes));
   rows.at(-1).classList.add("moment");
-  const [sentence, ...commands] = fix.split("\n");
   const lockLink = (at) =>
     element("a", { href: addressOf("locks", at) }, "Timeline of ", code(report.locks[at].key));
   const momentLink = { href: addressOf(entry.list, entry.index) };
   return [
     drawTimeline(history, steps, entry.finding),
     commandsTable(element("tbody.steps", rows)),
-    element("div.fix", element("strong", "Fix: "), sentence, commands.map(copyable)),
+    instructions("Fix", fix),
+    replay_command && instructions("Replay", `\n${replay_command}`),
+    regression && instructions("As a test", regression),
     facts([
       [tests.length > 1 ? "Tests" : "Test", tests.length > 0 && firstFew(tests, 3)],
       ["Induced by", induced_by && code(induced_by)],

@@ -32,6 +32,7 @@ const SCRIPT: &str = concat!(
     include_str!("timeline.js"),
     include_str!("commands.js"),
     include_str!("findings.js"),
+    include_str!("explored.js"),
     include_str!("locks.js"),
     include_str!("verdict.js"),
     include_str!("page.js"),

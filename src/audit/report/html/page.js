@@ -1,6 +1,6 @@
 // The whole page: the report, or one lock's timeline when the address names one.
-/* global addressOf, adviceSection, banner, batches, code, element, findingsSection, lockView,
-   locksSection, number, readAddress, table */
+/* global addressOf, adviceSection, banner, batches, code, element, exploredSection,
+   findingsSection, lockView, locksSection, number, readAddress, table */
 
 const ROWS_PER_BATCH = 20;
 const RECOGNITIONS = {
@@ -42,6 +42,7 @@ function overview(report, dropped) {
     "div",
     findings.length > 0 && findingsSection(report),
     advice.length > 0 && adviceSection(report),
+    report.explored?.length > 0 && exploredSection(report),
     warnings.length > 0 &&
       element(
         "section",

@@ -48,6 +48,7 @@ const HEADLINES = {
   "failed-release": "A release that did nothing",
   "self-refusal": "Refused by its own lock",
   "key-collision": "A lock and data share a key",
+  "test-failure": "The tests failed under a mishap",
   "lock-order": "Locks taken in opposite orders",
   "unguarded-write": "An update that no one hold covers",
   "racy-acquire": "Checked and taken in two steps",
