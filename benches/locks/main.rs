@@ -22,7 +22,11 @@ use report::Report;
 
 fn main() -> ExitCode {
     let parts: Vec<_> = parts::ALL.iter().map(|part| (part.name, part.title)).collect();
-    match run(&Options::from_command_line(&parts)) {
+    let outcome = match std::env::var(parts::explore::SUITE_VARIABLE).map(|tests| tests.parse()) {
+        Ok(Ok(tests)) => parts::explore::suite(tests),
+        _ => run(&Options::from_command_line(&parts)),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("benchmark: {error:#}");

@@ -4,6 +4,7 @@ mod audit;
 mod capture;
 mod counter;
 mod cycle;
+pub mod explore;
 mod handover;
 mod launch;
 mod memory;
@@ -49,4 +50,5 @@ pub const ALL: &[Part] = &[
     part("audit-memory", "Memory of the auditor", audit::memory),
     part("capture", "Reading a capture", capture::by_size),
     part("watch", "Watching Redis under redis-benchmark", watch::keeping_up),
+    part("explore", "Runs of the explorer", explore::runs),
 ];
