@@ -18,6 +18,8 @@ from .real_servers import KINDS, servers_of
 EXTRA_WAIT_MS = 5
 # So that the steps of several nodes have an order.
 STEP_MICROS = 1
+# The nodes have one clock, but Valkey's `TIME` strays from it while it stands still.
+USER = ("--user", "watch", "on", "nopass", "+@all", "-time")
 
 
 class RealNodes:
@@ -42,7 +44,7 @@ def real(
     folder = tmp_path_factory.mktemp(request.param)
     clock = Clock(folder / "clock")
     with servers_of(request.param, folder, clock.environment) as servers:
-        yield RealNodes(request.param, clock, lambda node: servers.redis(f"node-{node}"))
+        yield RealNodes(request.param, clock, lambda node: servers.redis(f"node-{node}", *USER))
 
 
 def connect(address: str) -> Connection:
@@ -69,7 +71,7 @@ def wait_ms(step: Step) -> int:
 def run_watched(program: Program, real: RealNodes) -> tuple[Audit, list[Step]]:
     """Also gives the steps that the server ran, which leaves out the commands that it lacks."""
     addresses, ran = real.emptied(program.nodes), []
-    urls = [f"redis://{address}" for address in addresses]
+    urls = [f"redis://watch:any@{address}" for address in addresses]
     with (
         audited("watch", *urls, *program.flags, env=real.clock.environment) as audit,
         Clients(addresses) as clients,
@@ -80,7 +82,7 @@ def run_watched(program: Program, real: RealNodes) -> tuple[Audit, list[Step]]:
             if real.kind == "valkey":
                 line = re.sub(r"^DELEX (\S+) IFEQ ", r"DELIFEQ \1 ", line)
             reply = None if wait_ms(step) else clients.send(step._replace(line=line))
-            if not (reply and reply.text.startswith((b"ERR unknown command", b"ERR syntax"))):
+            if not (reply and reply.text.startswith(b"ERR unknown command")):
                 ran.append(step)
     return audit, ran
 
