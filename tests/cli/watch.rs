@@ -209,6 +209,16 @@ fn every_master_of_a_cluster_is_followed() {
 }
 
 #[test]
+fn a_clusters_url_among_others_is_refused_in_either_order() {
+    let servers = [Server::start(&["--cluster"]), Server::start(&[])];
+    let [cluster, other] = servers.each_ref().map(Server::url);
+    for [first, second] in [[&cluster, &other], [&other, &cluster]] {
+        let finished = Finished::of(&mut lockyard(&["watch", first, second, "--", "true"]));
+        finished.assert_said(125, "is watched by one URL alone");
+    }
+}
+
+#[test]
 fn several_urls_are_redlocks_nodes() {
     let server = Server::start(&["--nodes", "3"]);
     let urls: Vec<_> =

@@ -106,11 +106,20 @@ pub fn audit(
 async fn find_nodes(urls: Vec<Url>) -> Result<Nodes, String> {
     let endpoints: Vec<_> = urls.into_iter().map(Endpoint::new).collect::<Result<_, _>>()?;
     let first = &endpoints[0];
-    let refuse = |failure: Failure| format!("cannot watch {}: {failure}", first.address);
-    let identity = first.connect().await.map_err(refuse)?.identify().await.map_err(refuse)?;
+    let refuse = |endpoint: &Endpoint, failure: Failure| {
+        format!("cannot watch {}: {failure}", endpoint.address)
+    };
+    let mut is_cluster = false;
+    for endpoint in &endpoints {
+        let identity = async { endpoint.connect().await?.identify().await };
+        is_cluster = identity.await.map_err(|failure| refuse(endpoint, failure))?.is_in_cluster;
+        if is_cluster && endpoints.len() > 1 {
+            return Err(refuse(endpoint, Failure::ClusterAmongOthers));
+        }
+    }
     let mut nodes = Nodes { followed: Vec::new(), cluster_members: Vec::new() };
-    if identity.is_in_cluster {
-        for member in first.cluster_members().await.map_err(refuse)? {
+    if is_cluster {
+        for member in first.cluster_members().await.map_err(|failure| refuse(first, failure))? {
             let slot = member.slots.first().map(|range| *range.start());
             nodes.followed.extend(slot.map(|slot| (member.endpoint.clone(), Some(slot))));
             nodes.cluster_members.push(member.endpoint);

@@ -29,6 +29,10 @@ pub enum Failure {
     Replica,
     #[error("it is a Sentinel; give its master's URL")]
     Sentinel,
+    #[error(
+        "it is in a cluster, which is watched by one URL alone; every master is found from that"
+    )]
+    ClusterAmongOthers,
     #[error("it sends lines faster than they can be judged")]
     Behind,
 }
