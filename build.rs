@@ -6,6 +6,7 @@
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 /// A file, a text that is in it once, and what takes its place.
@@ -22,12 +23,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     change_lua()
 }
 
-/// Loading `libgcc_s` is a twentieth of the time to launch. Other toolchains than GCC's have none.
+/// Loading `libgcc_s` is a twentieth of the time to launch. The archive fits only this machine's own
+/// C library, so a build with another linker or for another target is left as it is.
 fn link_unwinder_statically() -> Result<(), Box<dyn Error>> {
-    if !env::var("TARGET")?.ends_with("linux-gnu") {
+    let is_native = env::var("TARGET")? == env::var("HOST")? && env::var("RUSTC_LINKER").is_err();
+    if !is_native || !env::var("TARGET")?.ends_with("linux-gnu") {
         return Ok(());
     }
-    let mut compiler = cc::Build::new().try_get_compiler()?.to_command();
+    let mut compiler = Command::new("cc");
     let answer = String::from_utf8(compiler.arg("-print-file-name=libgcc_eh.a").output()?.stdout)?;
     let archive = answer.trim();
     if Path::new(archive).is_absolute() {
