@@ -33,6 +33,7 @@ CASES = {
     "redlock": (node("redlock"), set()),
     "mutex": (node("mutex"), {(*SELF_REFUSAL, "mutex:lock:stock:7")}),
     "semaphore": (node("semaphore"), set()),
+    "rslock": (Program([SUITE.parent / "rust/target/debug/examples/explored"]), set()),
 }
 
 
