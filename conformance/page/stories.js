@@ -166,7 +166,8 @@ export function script(lines) {
 }
 
 const manual = readFileSync(join(import.meta.dirname, "../../docs/rules.md"), "utf8");
-const examples = [...manual.matchAll(/^## (\S+)$[^]*?^```text$([^]*?)^```$/gm)];
+// A rule that only the explorer can draw has no example.
+const examples = [...manual.matchAll(/^## (\S+)$(?:(?!^## )[^])*?^```text$([^]*?)^```$/gm)];
 
 /** By the rule's name, the example of its bug in the manual. */
 export const RULES = Object.fromEntries(examples.map(([, rule, lines]) => [rule, script(lines)]));

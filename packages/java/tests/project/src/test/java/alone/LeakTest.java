@@ -1,8 +1,10 @@
 package alone;
 
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import app.InvoiceLock;
+import app.Invoices;
 import dev.lockyard.Yard;
 import org.junit.jupiter.api.Test;
 
@@ -12,9 +14,8 @@ class LeakTest {
     void leavesItsLock(Yard yard) {
         yard.freezeClock();
         try (InvoiceLock lock = new InvoiceLock(yard.uri())) {
-            assertTrue(lock.acquire());
-            assertTrue(lock.release());
-            assertTrue(lock.acquire());
+            assertTrue(Invoices.bill(lock, 5));
+            assertFalse(Invoices.bill(lock, 0));
         }
     }
 }
