@@ -5,7 +5,8 @@ from support.exploring import SUITE, Program
 
 def explore(profile, *options):
     maven = ["mvn", "--batch-mode", "--offline", "surefire:test", "-DexcludedGroups=contention"]
-    command = [*maven, f"-Dspring.profiles.active={profile}", *options]
+    # Redisson's own default. It waits that long for each reply that is lost.
+    command = [*maven, "-Dshop.timeout=3000", f"-Dspring.profiles.active={profile}", *options]
     return Program(command, folder=SUITE.parent / "shop").under("explore", "--budget", "15m")
 
 

@@ -20,7 +20,7 @@ public class Shop {
   /** With the default time-outs, Redisson sends a command twice on a busy machine. */
   @Bean
   RedissonAutoConfigurationCustomizer patientRedisson() {
-    return config ->
-        config.useSingleServer().setTimeout(60_000).setSubscriptionTimeout(60_000);
+    int timeout = Integer.getInteger("shop.timeout", 60_000);
+    return config -> config.useSingleServer().setTimeout(timeout).setSubscriptionTimeout(timeout);
   }
 }
