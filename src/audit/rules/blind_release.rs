@@ -11,8 +11,9 @@ register!(Rule {
     new: || Box::new(BlindRelease),
     manual: Manual {
         text: "The lock is deleted with no check of its owner. A holder whose lease has ended then \
-               frees the next holder's lock. `EXISTS` is no check, nor is `DELEX IFNE`, nor a `GET` \
-               inside `MULTI`. Before Redis 8.4, the check and the `DEL` go in one script.",
+               frees the next holder's lock.\n\n\
+               `EXISTS`, `DELEX IFNE` and a `GET` inside `MULTI` do not count as checks. Before \
+               Redis 8.4, put the check and the `DEL` in one script.",
         wrong: "a> SET lock:7 $A NX PX 3000\na> DEL lock:7",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },

@@ -10,8 +10,8 @@ register!(Rule {
     events: EventKinds::RENEWED,
     new: || Box::new(BlindRenewal),
     manual: Manual {
-        text: "The lease is renewed with no atomic check, so a late holder changes the next holder's \
-               lock. A test that only cuts a lease short draws nothing.",
+        text: "The lease is renewed with no atomic check of its owner, so a late holder changes \
+               the next holder's lock. A test that only cuts a lease short is not reported.",
         wrong: "a> SET lock:7 $A NX PX 3000\nwait 1000\na> EXPIRE lock:7 3\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\nwait 1000\na> SET lock:7 $A IFEQ $A PX 3000\n\
                 a> DELEX lock:7 IFEQ $A",

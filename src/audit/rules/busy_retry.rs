@@ -14,9 +14,10 @@ register!(Rule {
     events: EventKinds::REFUSED,
     new: || Box::<BusyRetry>::default(),
     manual: Manual {
-        text: "One client failed to get a lock 10 times in a row within 40 ms. Under a long hold, or \
-               while Redis answers with errors, it keeps a core and the server busy. Where the \
-               yard's clock has stood still, real time counts, so that a frozen clock hides no pause.",
+        text: "One client failed to get a lock 10 times in a row within 40 ms. While the lock \
+               stays held, or Redis answers with errors, that keeps a core and the server busy.\n\n\
+               If the yard's clock is frozen, real time is used, so that the client's pauses still \
+               count.",
         wrong: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\nwait 1\n\
                 b> SET lock:7 $B NX PX 3000 (9 times)\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\nwait 50\n\

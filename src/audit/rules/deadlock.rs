@@ -13,12 +13,13 @@ register!(Rule {
     events: EventKinds::REFUSED.union(EventKinds::WAITED),
     new: || Box::<Deadlock>::default(),
     manual: Manual {
-        text: "Holders waited for each other's locks, so none could go on until one gave up or a lease \
-               ended. A client is waiting if the server keeps it waiting, or if it asks again: after \
-               the others have asked, or after subscribing to a channel named after the lock. One \
-               refusal is not a wait. As with `lock-order`, it is advice where only a connection, or a \
-               token that is used again, shows that one client held one lock and asked for another. \
-               With a package, its thread shows that.",
+        text: "Holders waited for each other's locks, so none could go on until one gave up or a \
+               lease ended.\n\n\
+               One refusal is not a wait. A client is waiting if the server blocks it, or if it \
+               asks again after the others have asked, or after it has subscribed to a channel \
+               named after the lock. As with `lock-order`, this is only advice if nothing but a \
+               connection or a reused token ties a client's two locks together. With a package, \
+               its thread does.",
         wrong: "a> SET lock:wallet:1 $A NX PX 3000\nb> SET lock:item:2 $B NX PX 3000\n\
                 a> SET lock:item:2 $A NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\nwait 1000\n\
                 a> SET lock:item:2 $A NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\n\

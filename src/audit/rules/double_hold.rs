@@ -10,12 +10,13 @@ register!(Rule {
     events: EventKinds::TAKEN.union(EventKinds::GRANTED_TWICE).union(EventKinds::RETURNED),
     new: || Box::new(DoubleHold),
     manual: Manual {
-        text: "Two clients held the lock at once. It is drawn when a holder comes back after it has \
-               lost the lock, and another was let in meanwhile; when two clients read the key as free, \
-               and both then write it; and when a lock is granted within a lease that the server lost \
-               to a failover, a restart, or (under Redlock) a jump of one node's clock. No lease \
-               survives the last kind: there the resource itself must refuse writes that carry an old \
-               fencing number.",
+        text: "Two clients held the lock at once. That happens in three ways. A holder loses the \
+               lock, another client is let in, and the first then comes back as if it were the \
+               owner. Or two clients read the key as free, and both then write it. Or the server \
+               loses a lease to a failover, a restart or (under Redlock) a jump of one node's \
+               clock, and grants the lock again.\n\n\
+               No choice of lease prevents the third. There the guarded resource itself must \
+               refuse writes that carry an old fencing number.",
         wrong: "a> SET lock:7 $A NX PX 3000\nwait 3500\nb> SET lock:7 $B NX PX 3000\n\
                 a> DELEX lock:7 IFEQ $A\nb> DELEX lock:7 IFEQ $B",
         right: "a> SET lock:7 $A NX PX 30000\nwait 3500\nb> SET lock:7 $B NX PX 30000\na> DELEX lock:7 IFEQ $A",

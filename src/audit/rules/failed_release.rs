@@ -10,11 +10,11 @@ register!(Rule {
     events: EventKinds::ABANDONED,
     new: || Box::new(FailedRelease),
     manual: Manual {
-        text: "A release bore a token that never held the lock or tried to, and the holder never \
-               released it. The token was serialized one way to store it and another way to compare it, \
-               or the release came from another thread than the take. If the key is then only looked at, \
-               as by a test that a stranger cannot release it, it is advice. An expectation or allowance \
-               of `leaked-lock` covers this rule too.",
+        text: "A release carried a token that never asked for the lock, and the real holder never \
+               released it. Either the token was serialized one way to store it and another way to \
+               compare it, or one thread took the lock and another released it.\n\n\
+               It is only advice if the key is then just looked at, as in a test that a stranger \
+               cannot release it. Expecting or allowing `leaked-lock` covers this rule too.",
         wrong: "a> SET lock:7 '\"$A\"' NX PX 3000\na> DELEX lock:7 IFEQ $A\nwait 3000",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },

@@ -15,13 +15,13 @@ register!(Rule {
         .union(EventKinds::TEST_ENDED),
     new: || Box::<IgnoredLoss>::default(),
     manual: Manual {
-        text: "A holder's renewal or check was answered that the lock is no longer its own, and it then \
-               wrote what holders write under that lock. The answer must come on the connection that \
-               took the lock and does the work (with a package, to that thread), since a watchdog's \
-               tells the worker nothing. It is a \
-               finding if the same holder then sends its release, and the write cannot be a later \
-               holder's, through a pool. Otherwise it is advice. A value such as `aborted` or `failed` \
-               is taken for a note that the work has stopped, and draws nothing.",
+        text: "A holder renewed or checked its lock, was told that it had lost it, and went on to \
+               write what holders write.\n\n\
+               The answer must reach the connection or thread that does the work, since an answer \
+               to a watchdog tells the worker nothing. It is a finding if that holder then sends \
+               its release, and the write cannot have come from a later holder through a pool. \
+               Otherwise it is advice. Writing a value such as `aborted` or `failed` counts as \
+               stopping, and is not reported.",
         wrong: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 4000\n\
                 a> SET lock:job:7 $A IFEQ $A PX 3000\na> SET job:7 whole\na> DELEX lock:job:7 IFEQ $A",
         right: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 2000\n\

@@ -16,12 +16,13 @@ register!(Rule {
         .union(EventKinds::TEST_ENDED),
     new: || Box::<IgnoredRefusal>::default(),
     manual: Manual {
-        text: "A client was refused the lock, or its attempt was answered with an error, and it then \
-               wrote what holders write under that lock. It is a finding if one unshared connection \
-               was refused, did the work, and then sent that token's release, while the holder did the \
-               same work on a connection of its own, and the data is read first or has the lock's id. \
-               With a package, it is a finding too if the call that was refused goes on to read the \
-               data and store another value. With less to tie the work to the refused client, it is advice.",
+        text: "A client was refused the lock, or got an error, and then did the work all the same: \
+               it wrote what holders of that lock write.\n\n\
+               With a package, it is a finding if the refused call goes on to read the data and \
+               store another value. Without one, the refusal, the work and a release with the \
+               refused token must all come on one unshared connection, while the holder does the \
+               same work on another. The data must also be read first, or have the lock's id. With \
+               less proof, it is advice.",
         wrong: "a> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
                 b> SET lock:stock:7 $B NX PX 3000\nb> GET stock:7\nb> SET stock:7 8\n\
                 b> DELEX lock:stock:7 IFEQ $B\na> DELEX lock:stock:7 IFEQ $A",

@@ -10,10 +10,11 @@ register!(Rule {
     events: EventKinds::COLLIDED,
     new: || Box::new(KeyCollision),
     manual: Manual {
-        text: "A lock and data share a key. Data was stored over a holder's token, and its release then \
-               failed; or a write to a held lock, or an attempt to take one, was answered `WRONGTYPE`. \
-               Where what was stored could be another holder's token, as when a test plays a rival, \
-               nothing is said.",
+        text: "A lock and some data use the same key. Either the data was stored over a holder's \
+               token, so that the release failed, or a command on the lock was answered \
+               `WRONGTYPE`.\n\n\
+               It is not reported if the stored value could be another holder's token, as when a \
+               test plays a rival.",
         wrong: "a> SET lock:7 $A NX PX 3000\na> SET lock:7 '{\"stock\":9}'\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\na> SET item:7 '{\"stock\":9}'\na> DELEX lock:7 IFEQ $A",
     },

@@ -10,13 +10,13 @@ register!(Rule {
     events: EventKinds::ABANDONED,
     new: || Box::new(LeakedLock),
     manual: Manual {
-        text: "A lock was left to expire, or was still held when the run or its private yard ended, \
-               though keys of its pattern are released elsewhere. The usual cause is an early return or \
-               an exception. A holder that shortens its own lease in place of releasing has leaked \
-               nothing, and a pattern that is never released may be meant to expire. It is only advice \
-               for a lock that was still held when its test ended, for a semaphore's permit, for a \
-               key that keeps a job unique, and (with a package) where the test itself called the lock's \
-               `acquire`, as a test of expiry does.",
+        text: "A lock was never released: it expired, or was still held when the run or its \
+               private yard ended. The usual cause is an early return or an exception.\n\n\
+               It is reported only if other keys of its pattern are released, since some locks are \
+               meant to expire. A holder that shortens its lease instead of releasing has leaked \
+               nothing. It is only advice for a lock that was still held when its test ended, a \
+               semaphore's permit, or a key that keeps a job unique. With a package, it is also \
+               advice if the test itself called `acquire`, as a test of expiry does.",
         wrong: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A\na> SET lock:8 $B NX PX 3000\nwait 3000",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A\na> SET lock:8 $B NX PX 3000\n\
                 a> DELEX lock:8 IFEQ $B",

@@ -10,11 +10,12 @@ register!(Rule {
     events: EventKinds::RETURNED,
     new: || Box::new(LeaseOverrun),
     manual: Manual {
-        text: "A holder released, renewed or presented its token after its lease had ended, so the end \
-               of its work was unprotected. Asking is enough: Redisson's `isHeldByCurrentThread()` \
-               presents the token. Where every release of a pattern begins with a `GET` or an `EXISTS`, \
-               a late one of those counts too. A semaphore's lease ends when its member is dropped for \
-               its score.",
+        text: "A holder was still working after its lease had ended, so the end of its work was \
+               unprotected.\n\n\
+               The auditor sees this when the holder releases, renews or checks the lock too late, \
+               as by Redisson's `isHeldByCurrentThread()`. If the code always sends `GET` or \
+               `EXISTS` before it releases, a late one of those counts too. A semaphore's lease \
+               ends when its member is removed for its score.",
         wrong: "a> SET lock:7 $A NX PX 3000\nwait 7000\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 30000\nwait 7000\na> DELEX lock:7 IFEQ $A",
     },

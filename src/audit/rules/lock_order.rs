@@ -17,15 +17,16 @@ register!(Rule {
     events: EventKinds::TAKEN.union(EventKinds::REFUSED).union(EventKinds::RELEASED),
     new: || Box::<LockOrder>::default(),
     manual: Manual {
-        text: "One path takes lock A and then B, and another takes B and then A. Run at once, each \
-               waits for the other. Locks are compared by pattern, or by key where both have one \
-               pattern, and a cycle may have more than two. Nothing is said of locks that one command takes \
-               together, if one outer lock covers both paths, or if a client that is refused the inner lock gives up the outer one without \
-               asking again. It is a finding where a thread's field, or a token that serves one task, \
-               shows that one client held both locks. A connection may be shared, and a token that is \
-               used again may be a whole process's, so with only those it is advice. \
-               With a package, it is a finding too where one call into the application took both, by a \
-               method that waits. A take by a method such as `tryLock` makes no order.",
+        text: "One path takes lock A and then B, and another takes B and then A. If they run at \
+               once, each waits for the other. A cycle may have more than two locks. Locks are \
+               compared by pattern, or by key if both have the same pattern.\n\n\
+               It is not reported if one command takes both locks, if an outer lock covers both \
+               paths, or if a client that is refused the second lock gives up the first without \
+               asking again. Nor does a take by a method such as `tryLock` count.\n\n\
+               A finding needs proof that one client held both: a re-entrant lock's thread id, a \
+               token that serves only one task, or (with a package) one call that took both by a \
+               method that waits. A connection may be shared, and a reused token may be a whole \
+               process's, so those give only advice.",
         wrong: "a> SET lock:wallet:1 $A NX PX 3000\na> SET lock:item:2 $A NX PX 3000\n\
                 a> DELEX lock:item:2 IFEQ $A\na> DELEX lock:wallet:1 IFEQ $A\n\
                 b> SET lock:item:2 $B NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\n\

@@ -10,11 +10,11 @@ register!(Rule {
     events: EventKinds::WRITTEN,
     new: || Box::new(LostUpdate),
     manual: Manual {
-        text: "Two clients read guarded data, and both then wrote it, so the second write undid the \
-               first. The two are told apart by their connections, where the lock shows that those are \
-               not shared. Behind a pool they are told by the data: two reads of one number, and then \
-               the same new number written twice, under different holds. With a package they are \
-               told by their threads.",
+        text: "Two clients read [guarded data](audit.md#what-a-lock-guards), and both then wrote \
+               it, so the second write undid the first.\n\n\
+               With a package, the auditor tells the two apart by their threads. Otherwise it uses \
+               their connections, if those are not shared. Behind a pool it looks for two reads of \
+               one number, and then the same new number written twice, under different holds.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\nb> GET stock:7\n\
                 b> SET stock:7 15\na> SET stock:7 9\na> DELEX lock:stock:7 IFEQ $A",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\

@@ -16,12 +16,12 @@ const INTRODUCTION: &str = "\
 
 <!-- Made from src/audit/rules by `UPDATE_DOCS=1 cargo test`. Edit the rules, and not this page. -->
 
-A *violation* did go wrong in this run. A *hazard* will go wrong under unlucky timing, and is found on a green run with
-no contention. Both are *findings*, and fail the run. *Advice* is likely and not proved, and fails nothing unless you
-ask. Any rule is given as advice where its evidence is thin. [The auditor](audit.md) says how to run it.
+Each rule is one bug that [the auditor](audit.md) names. A *violation* did go wrong in this run. A *hazard* did not, but
+will under unlucky timing. Both are *findings*, and fail the run. *Advice* is a likely bug that is not proved, and fails
+nothing unless you ask. Any rule is reported as advice when its evidence is thin.
 
-In the examples, `a>` is a connection, `wait` moves the clock by so many milliseconds, and `$A` and `$B` are random
-tokens. Each is run by the tests: the wrong one draws the message that is shown, and the right one draws nothing.
+Each rule has a wrong example and a right one, which the tests run. `a>` is a connection, `wait` moves the clock by so
+many milliseconds, and `$A` and `$B` are random tokens.
 
 | rule | kind |
 | --- | --- |
@@ -69,7 +69,7 @@ fn section(rule: &Rule) -> String {
     shown = textwrap::fill(&shown, textwrap::Options::new(110).break_words(false));
     shown.extend(commands.lines().map(|command| format!("\n  {command}")));
     format!(
-        "\n## {name}\n\n{}\n\n```text\n{}\n```\n\ndraws\n\n```text\n{shown}\n```\n\nThis is right:\n\n```text\n{}\n```\n",
+        "\n## {name}\n\n{}\n\n```text\n{}\n```\n\nThe auditor reports:\n\n```text\n{shown}\n```\n\nThis is right:\n\n```text\n{}\n```\n",
         text, manual.wrong, manual.right
     )
 }

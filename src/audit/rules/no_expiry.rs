@@ -11,9 +11,10 @@ register!(Rule {
     events: EventKinds::TAKEN.union(EventKinds::RENEWED),
     new: || Box::new(NoExpiry),
     manual: Manual {
-        text: "The lock is taken with no lease, is given one in a second step, or loses it to a later \
-               write. A holder that dies then keeps it for ever. Two commands in one script or `MULTI` \
-               are one step. A lock whose value is the time at which others may take it over has a lease.",
+        text: "The lock is taken with no lease, gets its lease in a second step, or loses it to a \
+               later write. If its holder dies, the lock is held for ever.\n\n\
+               Commands in one script or `MULTI` are one step. A value that gives the time at \
+               which others may take over counts as a lease.",
         wrong: "a> SETNX lock:7 $A\na> EXPIRE lock:7 3\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },

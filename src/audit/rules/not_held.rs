@@ -12,11 +12,11 @@ register!(Rule {
     events: EventKinds::NOT_OWNER.union(EventKinds::TAKEN).union(EventKinds::REFUSED),
     new: || Box::<NotHeld>::default(),
     manual: Manual {
-        text: "A client that was refused, or had released already, sent a release or a renewal. The \
-               owner check made it harmless, but the code believes that it holds a lock which it does \
-               not, and many libraries throw here. Nothing is said of a library that releases after \
-               each failed attempt and tries again, as Redlock's do, nor of one last renewal that \
-               crosses with its own release.",
+        text: "A client released or renewed a lock that it had been refused, or had released \
+               already. The owner check made that harmless, but the code believes that it holds a \
+               lock which it does not, and many libraries throw here.\n\n\
+               It is not reported for a library that releases after each failed attempt and tries \
+               again, as Redlock's do, or for a last renewal that crosses with its own release.",
         wrong: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\nb> DELEX lock:7 IFEQ $B\n\
                 a> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\na> DELEX lock:7 IFEQ $A",

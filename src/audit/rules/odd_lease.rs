@@ -15,11 +15,11 @@ register!(Rule {
         .union(EventKinds::WAITED),
     new: || Box::<OddLease>::default(),
     manual: Manual {
-        text: "A time looks as if seconds were given for milliseconds, or the reverse. It is drawn for a \
-               lease of 60 ms or less; for one of whole thousands of seconds that is not whole hours, or \
-               of a month or more; for a checked renewal 200 times as long or as short as the lease \
-               before it; and for a blocking pop, after a refusal, that may wait 200 times the holder's \
-               lease.",
+        text: "A time looks as if seconds were given for milliseconds, or the reverse.\n\n\
+               A lease looks odd if it is 60 ms or less, a month or more, or whole thousands of \
+               seconds that are not whole hours. So does an owner-checked renewal that is 200 \
+               times longer or shorter than the lease before it, and a refused client's blocking \
+               pop that may wait 200 times the holder's lease.",
         wrong: "a> SET lock:7 $A NX EX 30000\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 30000\na> DELEX lock:7 IFEQ $A",
     },

@@ -10,10 +10,11 @@ register!(Rule {
     events: EventKinds::TAKEN,
     new: || Box::new(RacyAcquire),
     manual: Manual {
-        text: "The lock is read as free in one step and written in another, so two clients can both \
-               take it. The same holds where a stale timestamp is read and then taken over by `GETSET`. \
-               If the key is asked for by `NX` elsewhere in the run, a plain `SET` is taken for a test's \
-               set-up, and draws nothing.",
+        text: "The lock is read as free in one step and written in another, so two clients can \
+               both take it. The same goes for reading a stale timestamp and then taking over by \
+               `GETSET`.\n\n\
+               If the run also asks for that key with `NX`, a plain `SET` counts as a test's \
+               set-up, and is not reported.",
         wrong: "a> GET lock:7\na> SET lock:7 $A PX 3000\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },

@@ -10,9 +10,10 @@ register!(Rule {
     events: EventKinds::RELEASED,
     new: || Box::new(RacyRelease),
     manual: Manual {
-        text: "The owner is checked in one step and the lock deleted in another. The lease can end \
-               between them; `YARD.FAULT ADD AFTER GET EXPIRE` makes it do so. The read may be on any \
-               connection. A check is atomic in a script, under `WATCH`, or as part of the command.",
+        text: "The owner is checked in one step and the lock deleted in another, on any \
+               connection. If the lease ends between them, the next holder's lock is freed.\n\n\
+               `YARD.FAULT ADD AFTER GET EXPIRE` stages this. A check is safe in a script, under \
+               `WATCH`, or as part of the deleting command.",
         wrong: "a> SET lock:7 $A NX PX 3000\na> GET lock:7\na> DEL lock:7",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },

@@ -10,9 +10,9 @@ register!(Rule {
     events: EventKinds::ABANDONED,
     new: || Box::new(SelfRefusal),
     manual: Manual {
-        text: "The reply to a take is lost, and the client sends it again. The retry is refused by the \
-               first attempt, the client gives up, and no one ever releases the lock. \
-               `YARD.FAULT ADD AFTER SET DISCONNECT` stages it. An expectation or allowance of \
+        text: "A client takes the lock, but the reply is lost, so it tries again. Its own first \
+               attempt now refuses it. It gives up, and no one ever releases the lock.\n\n\
+               `YARD.FAULT ADD AFTER SET DISCONNECT` stages this. Expecting or allowing \
                `leaked-lock` covers this rule too.",
         wrong: "a> SET lock:7 $A NX PX 3000\nretry> SET lock:7 $A NX PX 3000\nwait 3000",
         right: "a> SET lock:7 $A NX PX 3000\nretry> SET lock:7 $A NX GET PX 3000\nretry> DELEX lock:7 IFEQ $A",

@@ -17,12 +17,13 @@ register!(Rule {
         .union(EventKinds::TEST_ENDED),
     new: || Box::<SharedToken>::default(),
     manual: Manual {
-        text: "The value cannot tell holders apart, so even an atomic check passes for the wrong one. \
-               It is drawn when the value is the key; when a rival is refused with the holder's own \
-               value; when two connections take the lock with one constant (`1`, `locked`, however it \
-               is serialized); and when clients with different names take it with one value that is \
-               not random. One process may use one token again and again. A key that is never released \
-               or renewed needs no token.",
+        text: "The lock's value does not tell holders apart, so even an atomic owner check can \
+               pass for the wrong one.\n\n\
+               It is reported when the value is the key itself, when a rival is refused with the \
+               holder's own value, or when two connections use one constant, such as `1` or \
+               `locked`, however it is serialized. It is also reported when clients with different \
+               names use one value that is not random. One process may reuse its token, and a key \
+               that is never released or renewed needs none.",
         wrong: "a> SET lock:7 locked NX PX 3000\nb> SET lock:7 locked NX PX 3000\na> DELEX lock:7 IFEQ locked",
         right: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },

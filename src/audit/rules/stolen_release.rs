@@ -10,8 +10,9 @@ register!(Rule {
     events: EventKinds::INTRUDED.union(EventKinds::RETURNED),
     new: || Box::new(StolenRelease),
     manual: Manual {
-        text: "One client's release or renewal hit another's lock: a late holder's, or that of a client \
-               that was refused and unlocked all the same. It comes with the hazard that let it happen.",
+        text: "A client released or renewed another client's lock. Either its own lease had ended, \
+               or it was refused the lock and unlocked all the same. The hazard that let this \
+               happen is reported too.",
         wrong: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\nb> DEL lock:7\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },

@@ -10,10 +10,11 @@ register!(Rule {
     events: EventKinds::empty(),
     new: || Box::new(TestFailure),
     manual: Manual {
-        text: "Under [`lockyard explore`](explore.md), the command failed when the server forgot its \
-               scripts, or when one client was slow, though it passes otherwise. Redis may do either at \
-               any time. It is advice if the command hung under some other mishap, since a test of \
-               correct code may wait for work that a refusal kept from happening.",
+        text: "Under [`lockyard explore`](explore.md), a command that otherwise passes failed when \
+               the server forgot its scripts, or when one client was slow. Either can happen on \
+               Redis at any time.\n\n\
+               A hang under any other mishap is only advice, since a test of correct code may wait \
+               for work that was rightly refused.",
         wrong: "",
         right: "",
     },

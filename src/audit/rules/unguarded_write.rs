@@ -16,16 +16,16 @@ register!(Rule {
     events: EventKinds::WRITTEN.union(EventKinds::TEST_ENDED),
     new: || Box::<UnguardedWrite>::default(),
     manual: Manual {
-        text: "Guarded data is read and then written, and one hold does not cover both: the read came \
-               before the lock, the write came after the unlock, the path takes no lock, or each pass \
-               takes another lock, as when the lock's key has a random id in it. Data is guarded if \
-               `--audit-guard` says so, or if the run shows it read and written back under a lock. A \
-               test's assertion followed by its next set-up looks the same. So this is a finding \
-               if the guard is declared, a hold covers one of the two steps, and one connection read a \
-               value and stored another in its place. With a package it is a finding too, with no \
-               declaration, if one call into the application did both. Otherwise it is advice, as it is \
-               for what may be the refresh of a cache: a read with no lock, and then a value that is no \
-               number and has an expiry, or `cache` in its key.",
+        text: "[Guarded data](audit.md#what-a-lock-guards) is read and then written, but not \
+               inside one hold. The read comes before the lock, the write comes after the unlock, \
+               or the path takes no lock. Or each pass takes a different lock, as when the lock's \
+               key has a random id in it.\n\n\
+               A test's assertion followed by its next set-up looks the same, so a finding needs \
+               more. With a package, one call into the application must do both. Without one, you \
+               must declare the guard, one of the two steps must be inside a hold, and one \
+               connection must read a value and store another. Otherwise it is advice. So is what \
+               may be a cache refresh: a read with no lock, and then a write of something that is \
+               not a number and has an expiry, or to a key with `cache` in its name.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
                 a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
