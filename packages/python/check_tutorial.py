@@ -11,6 +11,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import venv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +49,13 @@ def run(commands: list[str], scratch: Path) -> list[str]:
     """What each command printed."""
     project = scratch / "project"
     project.mkdir()
-    script = "\n".join(f"{{ {command}\n}} >../{n}.out 2>&1" for n, command in enumerate(commands))
+    # Giving it a pip of its own would add several seconds.
+    venv.create(project / ".venv", symlinks=True)
+    script = [
+        ". .venv/bin/activate",
+        f'pip() {{ {shlex.quote(sys.executable)} -m pip --python .venv "$@"; }}',
+        *(f"{{ {command}\n}} >../{n}.out 2>&1" for n, command in enumerate(commands)),
+    ]
     environment = {
         **os.environ,
         "PIP_CONSTRAINT": (HERE / "tests" / "requirements.txt").as_uri(),
@@ -57,7 +64,7 @@ def run(commands: list[str], scratch: Path) -> list[str]:
         "TMPDIR": str(scratch),
     }
     subprocess.run(
-        ["bash", "-c", script],
+        ["bash", "-c", "\n".join(script)],
         cwd=project,
         env=environment,
         stdin=subprocess.DEVNULL,
