@@ -11,7 +11,7 @@ use super::history::History;
 use super::observe::{Recorder, StepObserver, YardPosition};
 use super::recognize::{Certainty, Guard, Patterns};
 use super::report::{Snapshot, TestFailures};
-use super::rules::{RuleSet, parse_rule};
+use super::rules::{ProvisionalRules, RuleSet, parse_rule};
 use super::state::{ClientState, NotFollowed, RunState, YardState};
 use super::text::printable;
 use crate::config::{AuditOptions, FailOn};
@@ -79,11 +79,11 @@ impl AuditedRun {
     /// What would be found if nothing more were heard from this yard's holders.
     fn provisional(&mut self, yard: &AuditedYard, ending: Ending) -> Vec<(RuleName, Detection)> {
         let (Self { hasher, patterns, history, not_followed, .. }, mut rules) =
-            (self, RuleSet::provisional());
+            (self, ProvisionalRules::default());
         let mut cx =
             RunState { hasher: *hasher, patterns, history, not_followed, sink: &mut rules };
         yard.state.settle_all(&mut cx, ending);
-        rules.detections
+        rules.into_detections()
     }
 
     /// The yard's test, as it would stand then.

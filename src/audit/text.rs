@@ -18,8 +18,15 @@ pub fn whole_characters(cut: &[u8]) -> &[u8] {
 
 /// Spells out what is not UTF-8 (`\xff`), and what would move the cursor or turn the line round.
 pub fn printable(bytes: &[u8]) -> String {
-    let mut text = String::new();
     let is_cut = bytes.len() >= NAME_BYTES_MAX;
+    // A report spells thousands of texts, and nearly all are plain.
+    if !is_cut
+        && bytes.iter().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
+        && let Ok(text) = str::from_utf8(bytes)
+    {
+        return text.into();
+    }
+    let mut text = String::new();
     let shown = if is_cut { whole_characters(&bytes[..NAME_BYTES_MAX]) } else { bytes };
     for chunk in shown.utf8_chunks() {
         for character in chunk.valid().chars() {
@@ -45,7 +52,7 @@ pub fn printable(bytes: &[u8]) -> String {
 /// As one word of a command: in quotes unless it is plain.
 pub fn word(bytes: &[u8]) -> String {
     let text = printable(bytes);
-    if text.is_empty() || text.contains([' ', '"', '\'', '\\']) {
+    if text.is_empty() || text.bytes().any(|byte| matches!(byte, b' ' | b'"' | b'\'' | b'\\')) {
         return format!("\"{}\"", text.replace('"', "\\\""));
     }
     text

@@ -44,6 +44,7 @@ pub struct Sender {
 }
 
 impl Sender {
+    #[inline]
     pub fn is_named_by(request: &[&[u8]]) -> bool {
         request[0].eq_ignore_ascii_case(b"yard.from")
     }

@@ -79,12 +79,11 @@ impl Frame {
 
     fn takes_a_lock(&self) -> bool {
         let says_no_lock = |word: &String| is_in(words::NO_LOCK_METHOD, word);
-        let is_about_locks = self.class.iter().any(|word| is_lock_word(word));
-        if self.class.iter().any(|word| is_one_shot_word(word))
-            || (!is_about_locks && self.class.iter().any(says_no_lock))
-        {
-            return false;
-        }
+        let class_says_no_lock = || {
+            self.class.iter().any(|word| is_one_shot_word(word))
+                || (self.class.iter().any(says_no_lock)
+                    && !self.class.iter().any(|word| is_lock_word(word)))
+        };
         let is_lock = |word: &String| matches!(word.as_str(), "lock" | "trylock" | "mutex");
         let is_verb = |word: &String| is_in(words::TAKE_VERBS, word);
         // `withLock` runs the work too.
@@ -97,7 +96,7 @@ impl Frame {
             .is_some_and(|first| is_verb(first) || is_in(words::WEAK_TAKE_VERBS, first))
             && self.method.iter().any(is_lock)
             && !self.method.iter().any(|word| word == "and" || says_no_lock(word));
-        is_take_alone || takes_a_named_lock
+        (is_take_alone || takes_a_named_lock) && !class_says_no_lock()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the words in a key's name say.
 
-use bstr::ByteSlice;
+use bstr::{ByteSlice, ByteVec};
 use memchr::arch::all::rabinkarp;
 
 use super::words;
@@ -25,7 +25,7 @@ pub fn split_words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn lowercase_words(name: &[u8]) -> Vec<String> {
-    split_words(name).map(|word| word.to_ascii_lowercase().to_str_lossy().into_owned()).collect()
+    split_words(name).map(|word| word.to_ascii_lowercase().into_string_lossy()).collect()
 }
 
 pub fn is_lock_word(word: &str) -> bool {

@@ -35,4 +35,4 @@ mod stolen_release;
 mod test_failure;
 mod unguarded_write;
 
-pub use rule_set::{RuleSet, parse_rule, rule_named};
+pub use rule_set::{ProvisionalRules, RuleSet, parse_rule, rule_named};

@@ -58,12 +58,25 @@ impl Default for RuleSet {
     }
 }
 
-impl RuleSet {
-    /// Rules with no memory, for asking what would be found if the run ended now.
-    pub fn provisional() -> Self {
-        Self { is_final: false, ..Self::default() }
-    }
+/// Rules with no memory, for asking what would be found if the run ended now. Each test's end asks,
+/// and most leave no hold, so they are made at the first event.
+#[derive(Default)]
+pub struct ProvisionalRules(Option<RuleSet>);
 
+impl ProvisionalRules {
+    pub fn into_detections(self) -> Vec<(RuleName, Detection)> {
+        self.0.map(|rules| rules.detections).unwrap_or_default()
+    }
+}
+
+impl EventSink for ProvisionalRules {
+    fn receive(&mut self, event: &Event<'_>, patterns: &mut Patterns) {
+        let rules = self.0.get_or_insert_with(|| RuleSet { is_final: false, ..RuleSet::default() });
+        rules.receive(event, patterns);
+    }
+}
+
+impl RuleSet {
     pub fn cited(&self, events: &mut Vec<EventId>) {
         self.checks.iter().for_each(|(_, check)| check.cited(events));
     }

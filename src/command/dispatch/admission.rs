@@ -36,12 +36,12 @@ pub struct Admitted {
 
 #[inline]
 pub fn admit(node: &Node, session: &mut Session, args: &[&[u8]], reply: &mut Reply) -> Admission {
-    let interests = node.interests.get();
-    let found = resolve(args);
-    // It has no row, so that other requests pay nothing for it and no list of commands shows it.
-    if found.is_err() && Sender::is_named_by(args) {
+    // It has no row, so that no list of commands shows it. `resolve` would spell out an error for it.
+    if Sender::is_named_by(args) {
         return note_sender(node, session, args);
     }
+    let interests = node.interests.get();
+    let found = resolve(args);
     if interests.contains(Interest::NODE_PAUSED)
         && !found.as_ref().is_ok_and(|row| row.flags.contains(Flags::CONTROL))
     {
