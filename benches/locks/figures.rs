@@ -20,8 +20,8 @@ impl From<Table> for Figures {
 pub struct Goal {
     pub name: String,
     measured: Estimate,
-    must: Bound,
-    aim: Option<f64>,
+    must: Option<Bound>,
+    aim: Option<Bound>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,23 +32,32 @@ pub enum Bound {
 
 impl Goal {
     pub fn new(name: impl Into<String>, measured: Estimate, must: Bound) -> Self {
-        Goal { name: name.into(), measured, must, aim: None }
+        Goal { name: name.into(), measured, must: Some(must), aim: None }
+    }
+
+    /// `aim` is the least that it should be.
+    pub fn aim_only(name: impl Into<String>, measured: Estimate, aim: f64) -> Self {
+        Goal { name: name.into(), measured, must: None, aim: Some(Bound::AtLeast(aim)) }
     }
 
     pub fn aim(self, aim: f64) -> Self {
+        let aim = match self.must {
+            Some(Bound::AtMost(_)) => Bound::AtMost(aim),
+            _ => Bound::AtLeast(aim),
+        };
         Goal { aim: Some(aim), ..self }
     }
 
     pub fn cells(&self) -> [String; 3] {
-        let judge = |limit: f64| {
-            let (sign, holds) = match self.must {
-                Bound::AtLeast(_) => ('≥', self.measured.value >= limit),
-                Bound::AtMost(_) => ('≤', self.measured.value <= limit),
+        let judge = |bound: Option<Bound>| {
+            let (sign, limit, holds) = match bound {
+                None => return String::new(),
+                Some(Bound::AtLeast(limit)) => ('≥', limit, self.measured.value >= limit),
+                Some(Bound::AtMost(limit)) => ('≤', limit, self.measured.value <= limit),
             };
             format!("{sign} {limit}: {}", if holds { "holds" } else { "missed" })
         };
-        let (Bound::AtLeast(must) | Bound::AtMost(must)) = self.must;
-        [self.measured.to_string(), judge(must), self.aim.map(judge).unwrap_or_default()]
+        [self.measured.to_string(), judge(self.must), judge(self.aim)]
     }
 }
 

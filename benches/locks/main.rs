@@ -1,11 +1,13 @@
 //! The benchmark: lockyard's own binary beside Redis and Valkey. `docs/benchmark.md` has the method.
 
+mod canned;
 mod figures;
 mod load;
 mod options;
 mod os;
 mod parts;
 mod programs;
+mod redis_benchmark;
 mod remote;
 mod report;
 mod rounds;
@@ -14,6 +16,7 @@ mod stats;
 mod workload;
 
 use std::process::ExitCode;
+use std::str::FromStr;
 
 use anyhow::Result;
 
@@ -22,8 +25,10 @@ use report::Report;
 
 fn main() -> ExitCode {
     let parts: Vec<_> = parts::ALL.iter().map(|part| (part.name, part.title)).collect();
-    let outcome = match std::env::var(parts::explore::SUITE_VARIABLE).map(|tests| tests.parse()) {
-        Ok(Ok(tests)) => parts::explore::suite(tests),
+    let tests = number_in(parts::explore::SUITE_VARIABLE);
+    let outcome = match (tests, number_in(canned::PORT_VARIABLE)) {
+        (Some(tests), _) => parts::explore::suite(tests),
+        (_, Some(port)) => canned::serve(port),
         _ => run(&Options::from_command_line(&parts)),
     };
     match outcome {
@@ -33,6 +38,10 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn number_in<T: FromStr>(variable: &str) -> Option<T> {
+    std::env::var(variable).ok()?.parse().ok()
 }
 
 fn run(options: &Options) -> Result<()> {

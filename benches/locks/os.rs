@@ -1,5 +1,6 @@
 //! What the operating system knows about processes, and where it runs them.
 
+use std::process::{Child, Command};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sysinfo::{CpuRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-pub use platform::{Pin, cpu_time};
+pub use platform::{Pin, cpu_time, spawn_without_io_uring};
 
 /// Which cores a server and its client run on.
 #[derive(Clone, Copy)]
@@ -40,8 +41,9 @@ impl Placement {
 mod platform {
     use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
     use nix::unistd::Pid;
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-    use super::{Context, Duration, Result};
+    use super::{Child, Command, Context, Duration, Result};
 
     const THIS_THREAD: Pid = Pid::from_raw(0);
 
@@ -72,6 +74,22 @@ mod platform {
         let clock = nix::time::clock_getcpuclockid(Pid::from_raw(pid.try_into()?))?;
         Ok(clock.now()?.into())
     }
+
+    /// Forbids it as containers do, by a seccomp filter, which the child inherits from a thread.
+    pub fn spawn_without_io_uring(command: &mut Command) -> Result<Child> {
+        let filter: BpfProgram = SeccompFilter::new(
+            [(nix::libc::SYS_io_uring_setup, Vec::new())].into(),
+            SeccompAction::Allow,
+            SeccompAction::Errno(nix::libc::EPERM as u32),
+            std::env::consts::ARCH.try_into()?,
+        )?
+        .try_into()?;
+        let spawn = || {
+            seccompiler::apply_filter(&filter)?;
+            Ok(command.spawn()?)
+        };
+        std::thread::scope(|scope| scope.spawn(spawn).join().expect("nothing in it panics"))
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -89,6 +107,11 @@ mod platform {
 
     pub fn cpu_time(pid: u32) -> Result<Duration> {
         read_process(pid, sysinfo::Process::accumulated_cpu_time).map(Duration::from_millis)
+    }
+
+    /// Only Linux has it.
+    pub fn spawn_without_io_uring(command: &mut Command) -> Result<Child> {
+        Ok(command.spawn()?)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The three servers' binaries, and how each is started.
+//! The servers' binaries, and how each is started.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -12,11 +12,14 @@ pub struct Program {
     pub name: &'static str,
     source: Source,
     flags: &'static [&'static str],
+    pub may_use_io_uring: bool,
 }
 
 #[derive(Clone, Copy)]
 enum Source {
     ThisBuild,
+    /// This program, as `canned::serve`.
+    Canned,
     /// The package and its binary have one name.
     CondaForge {
         variable: &'static str,
@@ -29,6 +32,10 @@ const NO_PERSISTENCE: &[&str] = &["--save", "", "--appendonly", "no"];
 
 pub const LOCKYARD: Program = Program::lockyard("lockyard", &[]);
 pub const LOCKYARD_VM: Program = Program::lockyard("lockyard, Lua VM", &["--script-plans", "no"]);
+pub const AUDITED: Program = Program::lockyard("lockyard --audit", &["--audit"]);
+pub const NO_IO_URING: Program =
+    Program { name: "lockyard, no io_uring", may_use_io_uring: false, ..LOCKYARD };
+pub const CANNED: Program = Program { name: "canned replies", source: Source::Canned, ..LOCKYARD };
 pub const REDIS: Program = Program::peer("Redis", "REDIS_SERVER", "redis-server", "8.8.0");
 pub const VALKEY: Program = Program::peer("Valkey", "VALKEY_SERVER", "valkey-server", "9.1.0");
 /// Redis comes first in every list, as what the others are compared with.
@@ -36,7 +43,7 @@ pub const COMPARED: [Program; 3] = [REDIS, VALKEY, LOCKYARD];
 
 impl Program {
     pub const fn lockyard(name: &'static str, flags: &'static [&'static str]) -> Self {
-        Program { name, source: Source::ThisBuild, flags }
+        Program { name, source: Source::ThisBuild, flags, may_use_io_uring: true }
     }
 
     const fn peer(
@@ -46,7 +53,11 @@ impl Program {
         version: &'static str,
     ) -> Self {
         let source = Source::CondaForge { variable, package, version };
-        Program { name, source, flags: NO_PERSISTENCE }
+        Program { name, source, flags: NO_PERSISTENCE, may_use_io_uring: true }
+    }
+
+    pub fn is_canned(&self) -> bool {
+        matches!(self.source, Source::Canned)
     }
 
     pub fn command(&self) -> Result<Command> {
@@ -77,6 +88,7 @@ impl Program {
             Source::ThisBuild => {
                 Ok(named_by("LOCKYARD").unwrap_or(env!("CARGO_BIN_EXE_lockyard").into()).into())
             }
+            Source::Canned => Ok(env::current_exe()?),
             Source::CondaForge { variable, package, version } => match named_by(variable) {
                 Some(path) => Ok(path.into()),
                 None => install(package, version).with_context(|| {

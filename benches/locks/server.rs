@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::canned;
 use crate::load::{Generator, Shape, TIMEOUT};
 use crate::os::{self, Placement};
 use crate::programs::Program;
@@ -25,7 +26,9 @@ pub struct Server {
 impl Server {
     pub fn start(program: Program, placement: Placement) -> Result<Self> {
         let server = Server::launch(program, placement)?;
-        server.check_identity()?;
+        if !program.is_canned() {
+            server.check_identity()?;
+        }
         Ok(server)
     }
 
@@ -35,12 +38,19 @@ impl Server {
         let (folder, log) = (TempDir::new()?, NamedTempFile::new()?);
         let mut command = program.command()?;
         command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string()]);
+        if program.is_canned() {
+            command.env(canned::PORT_VARIABLE, address.port().to_string());
+        }
         command.arg("--dir").arg(folder.path()).stdin(Stdio::null());
         command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?);
 
         let pin = placement.pin_server()?;
         let launched = Instant::now();
-        let child = command.spawn().with_context(|| format!("cannot start {}", program.name))?;
+        let child = match program.may_use_io_uring {
+            true => command.spawn().map_err(Into::into),
+            false => os::spawn_without_io_uring(&mut command),
+        };
+        let child = child.with_context(|| format!("cannot start {}", program.name))?;
         drop(pin);
         let mut server =
             Server { name: program.name, address, launched, child, log, _folder: folder };

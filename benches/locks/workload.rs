@@ -71,7 +71,7 @@ pub struct Workload {
 }
 
 pub struct Step {
-    request: Vec<u8>,
+    pub request: Vec<u8>,
     number_offsets: Vec<usize>,
     pub reply: &'static [u8],
 }

@@ -6,13 +6,11 @@ use crate::figures::{Bound, Figures, Goal, Table};
 use crate::load::Shape;
 use crate::options::Options;
 use crate::os::Placement;
-use crate::programs::{LOCKYARD, Program};
+use crate::programs::{AUDITED, LOCKYARD};
 use crate::rounds::{LoadedServer, cycles_per_round, measure_cycles};
 use crate::server::Server;
 use crate::stats::{count, figure, mebibytes};
 use crate::workload::{CYCLED, Workload};
-
-const AUDITED: Program = Program::lockyard("lockyard --audit", &["--audit"]);
 
 fn workloads() -> [(&'static str, Workload); 4] {
     [

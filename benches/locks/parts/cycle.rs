@@ -1,60 +1,71 @@
-//! CPU time per command of the two lock cycles, beside Redis and Valkey.
+//! CPU time per command of the two lock cycles, beside Redis, Valkey and the kernel's limit.
 
 use anyhow::Result;
 
 use crate::figures::{Bound, Figures, Goal, Table};
 use crate::options::Options;
 use crate::os::Placement;
-use crate::programs::{LOCKYARD, LOCKYARD_VM, REDIS, VALKEY};
+use crate::programs::{
+    AUDITED, CANNED, LOCKYARD, LOCKYARD_VM, NO_IO_URING, Program, REDIS, VALKEY,
+};
 use crate::rounds::{Measurement, measure_cycles_fresh};
-use crate::stats::{Estimate, figure};
+use crate::stats::{Estimate, Samples, figure};
 use crate::workload::{CYCLED, Workload};
 
 pub fn plain(options: &Options) -> Result<Figures> {
-    let (table, [single, deep]) = compare(options, &Workload::lock_cycle(CYCLED))?;
+    let programs = [REDIS, VALKEY, LOCKYARD_VM, AUDITED, NO_IO_URING, LOCKYARD, CANNED];
+    let (mut table, cycle) = (new_table(), Workload::lock_cycle(CYCLED));
+    let mut costs_at = |pipeline| compare(options, &mut table, programs, &cycle, pipeline);
+    let (single, deep, deepest) = (costs_at(1)?, costs_at(16)?, costs_at(64)?);
+    let lead = |[redis, .., ours, _]: &[Samples; 7]| redis.over(ours);
+    let share = |[.., ours, limit]: &[Samples; 7]| limit.over(ours);
+    let [redis, _, in_vm, audited, ..] = &deep;
     let goals = vec![
-        goal("Redis's CPU per command over ours: lock cycle, pipeline 1", single.shipped, 1.3, 1.5),
-        goal("the same, pipeline 16, scripts in the Lua VM", deep.in_vm, 2.0, 3.0),
-        goal("the same, pipeline 16, as shipped", deep.shipped, 4.0, 6.0),
+        goal("Redis's CPU per command over ours: lock cycle, pipeline 1", lead(&single), 1.3, 1.5),
+        goal("the same, pipeline 16", lead(&deep), 5.0, 6.0),
+        goal("the same, pipeline 64", lead(&deepest), 8.0, 12.0),
+        goal("the same, pipeline 16, scripts in the Lua VM", redis.over(in_vm), 2.0, 3.0),
+        goal("the same, pipeline 16, with `--audit`", redis.over(audited), 2.5, 4.0),
+        Goal::aim_only("canned replies' CPU over ours, pipeline 1", share(&single), 0.95),
+        Goal::aim_only("the same, pipeline 16", share(&deep), 0.8),
     ];
     Ok(Figures { table, goals })
 }
 
 pub fn redisson(options: &Options) -> Result<Figures> {
-    let (table, [_, deep]) = compare(options, &Workload::redisson_cycle(CYCLED))?;
+    let programs = [REDIS, VALKEY, LOCKYARD_VM, NO_IO_URING, LOCKYARD];
+    let (mut table, cycle) = (new_table(), Workload::redisson_cycle(CYCLED));
+    compare(options, &mut table, programs, &cycle, 1)?;
+    let [redis, .., ours] = compare(options, &mut table, programs, &cycle, 16)?;
     let name = "Redis's CPU per command over ours: Redisson-style cycle, pipeline 16";
-    Ok(Figures { table, goals: vec![goal(name, deep.shipped, 3.0, 5.0)] })
+    Ok(Figures { table, goals: vec![goal(name, redis.over(&ours), 3.0, 5.0)] })
 }
 
 fn goal(name: &'static str, measured: Estimate, must: f64, aim: f64) -> Goal {
     Goal::new(name, measured, Bound::AtLeast(must)).aim(aim)
 }
 
-/// Redis's CPU time over lockyard's.
-struct Lead {
-    in_vm: Estimate,
-    shipped: Estimate,
+fn new_table() -> Table {
+    let headings = ["server", "pipeline", "CPU ns/command", "Redis's over this"];
+    Table::new(headings.into_iter().chain(Measurement::CLIENT_COLUMNS))
 }
 
-/// The leads are at pipeline 1 and 16.
-fn compare(options: &Options, workload: &Workload) -> Result<(Table, [Lead; 2])> {
-    let programs = [REDIS, VALKEY, LOCKYARD_VM, LOCKYARD];
-    let headings = ["server", "pipeline", "CPU ns/command", "Redis's over this"];
-    let mut table = Table::new(headings.into_iter().chain(Measurement::CLIENT_COLUMNS));
-    let mut lead_at = |pipeline: usize| -> Result<Lead> {
-        let measurements =
-            measure_cycles_fresh(options, &programs, Placement::Together, workload, pipeline)?;
-        let lead = |index: usize| {
-            measurements[0].cpu_ns_per_command.over(&measurements[index].cpu_ns_per_command)
-        };
-        for (index, (program, measurement)) in programs.iter().zip(&measurements).enumerate() {
-            let ratio = if index == 0 { String::new() } else { lead(index).to_string() };
-            let cells =
-                [pipeline.to_string(), figure(measurement.cpu_ns_per_command.median()), ratio];
-            table.row(program.name, cells.into_iter().chain(measurement.client_cells()));
-        }
-        Ok(Lead { in_vm: lead(2), shipped: lead(3) })
-    };
-    let leads = [lead_at(1)?, lead_at(16)?];
-    Ok((table, leads))
+/// Adds a row for each program, and gives each one's CPU time per command.
+fn compare<const N: usize>(
+    options: &Options,
+    table: &mut Table,
+    programs: [Program; N],
+    workload: &Workload,
+    pipeline: usize,
+) -> Result<[Samples; N]> {
+    let measurements =
+        measure_cycles_fresh(options, &programs, Placement::Together, workload, pipeline)?;
+    let costs: [Samples; N] =
+        std::array::from_fn(|index| measurements[index].cpu_ns_per_command.clone());
+    for (index, (program, measurement)) in programs.iter().zip(&measurements).enumerate() {
+        let lead = (index > 0).then(|| costs[0].over(&costs[index]).to_string());
+        let cells = [pipeline.to_string(), figure(costs[index].median()), lead.unwrap_or_default()];
+        table.row(program.name, cells.into_iter().chain(measurement.client_cells()));
+    }
+    Ok(costs)
 }

@@ -9,7 +9,7 @@ use crate::os::Placement;
 use crate::programs::COMPARED;
 use crate::rounds::sample_fresh;
 use crate::server::Server;
-use crate::stats::{count, figure, mebibytes};
+use crate::stats::{Samples, count, figure, mebibytes};
 use crate::workload::Workload;
 
 const BURSTS: usize = 4;
@@ -30,7 +30,7 @@ pub fn per_lock(options: &Options) -> Result<Figures> {
     let [redis, _, ours] = &bytes;
     let goal =
         Goal::new("our memory per held lock over Redis's", ours.over(redis), Bound::AtMost(1.0));
-    Ok(Figures { table, goals: vec![goal.aim(0.75)] })
+    Ok(Figures { table, goals: vec![goal.aim(0.65)] })
 }
 
 pub fn after_bursts(options: &Options) -> Result<Figures> {
@@ -38,6 +38,7 @@ pub fn after_bursts(options: &Options) -> Result<Figures> {
     let peaks = (1..=BURSTS).map(|burst| format!("burst {burst}"));
     let headings = ["MiB resident".into(), "empty".into()].into_iter().chain(peaks);
     let mut table = Table::new(headings.chain(["all released".into()]));
+    let mut left = Vec::new();
     for program in COMPARED {
         let server = Server::start(program, Placement::Anywhere)?;
         let mut generator = server.generator(Shape::BULK)?;
@@ -48,8 +49,11 @@ pub fn after_bursts(options: &Options) -> Result<Figures> {
             resident.push(server.resident_bytes()?);
             generator.run_numbers(&Workload::let_go(), numbers)?;
         }
-        resident.push(server.resident_bytes()?);
-        table.row(program.name, resident.into_iter().map(mebibytes));
+        let released = server.resident_bytes()?;
+        table.row(program.name, resident.into_iter().chain([released]).map(mebibytes));
+        left.push(Samples(vec![released]));
     }
-    Ok(table.into())
+    let name = "our memory after a burst is released, over Redis's";
+    let goal = Goal::new(name, left[2].over(&left[0]), Bound::AtMost(1.0));
+    Ok(Figures { table, goals: vec![goal.aim(0.25)] })
 }

@@ -8,6 +8,7 @@ pub mod explore;
 mod handover;
 mod launch;
 mod memory;
+mod others_loads;
 mod scale;
 mod stalls;
 mod watch;
@@ -34,6 +35,8 @@ const fn part(
 pub const ALL: &[Part] = &[
     part("cycle", "The lock cycle", cycle::plain),
     part("redisson", "The Redisson-style cycle", cycle::redisson),
+    part("redis-benchmark", "The tests of redis-benchmark", others_loads::redis_benchmark_tests),
+    part("bullmq", "A BullMQ job", others_loads::bullmq_jobs),
     part("memory", "Memory per held lock", memory::per_lock),
     part("burst", "Memory after bursts", memory::after_bursts),
     part("launch", "Launch to first lock", launch::first_lock),

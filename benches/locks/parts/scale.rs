@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::figures::{Figures, Table};
+use crate::figures::{Bound, Figures, Goal, Table};
 use crate::load::Shape;
 use crate::options::Options;
 use crate::os::Placement;
@@ -15,7 +15,7 @@ use crate::rounds::{
     LoadedServer, Measurement, cycles_per_round, measure_cycles, measure_cycles_fresh,
 };
 use crate::server::Server;
-use crate::stats::{beside_first, count, figure};
+use crate::stats::{Estimate, beside_first, count, figure};
 use crate::workload::{CYCLED, ENTRIES_PER_FILL, STREAM, Workload};
 
 pub fn held_locks(options: &Options) -> Result<Figures> {
@@ -26,6 +26,7 @@ pub fn held_locks(options: &Options) -> Result<Figures> {
         server.server.generator(Shape::BULK)?.run(&Workload::hold(), held)?;
         Ok(server)
     })
+    .map(|(table, _)| table.into())
 }
 
 pub fn stream_length(options: &Options) -> Result<Figures> {
@@ -40,18 +41,24 @@ pub fn stream_length(options: &Options) -> Result<Figures> {
             .exec(&mut server.connect()?)?;
         Ok(loaded)
     })
+    .map(|(table, _)| table.into())
 }
 
 pub fn connections(options: &Options) -> Result<Figures> {
     let sizes = options.size([50, 500, 5_000], [5, 20, 100]);
     let cycle = Workload::lock_cycle(CYCLED);
-    by_size(options, "connections", sizes, &cycle, 2 * sizes[2], |program, connections| {
+    let start = |program, connections| {
         LoadedServer::start(program, Placement::Together, Shape { connections, pipeline: 1 })
-    })
+    };
+    let (table, growth) = by_size(options, "connections", sizes, &cycle, 2 * sizes[2], start)?;
+    let redis_own = (growth[0].value * 100.0).round() / 100.0;
+    let name = "our CPU per command at 5,000 connections over that at 50; the limit is Redis's own";
+    let goal = Goal::new(name, growth[1], Bound::AtMost(redis_own));
+    Ok(Figures { table, goals: vec![goal.aim(1.2)] })
 }
 
 /// Compares a server with itself at each size. Redis does the same, to show what is the
-/// machine's doing: its caches, and its kernel.
+/// machine's doing: its caches, and its kernel. Gives each one's largest over its smallest.
 fn by_size(
     options: &Options,
     what: &str,
@@ -59,7 +66,8 @@ fn by_size(
     cycle: &Workload,
     cycles: usize,
     start: impl Fn(Program, usize) -> Result<LoadedServer>,
-) -> Result<Figures> {
+) -> Result<(Table, Vec<Estimate>)> {
+    let mut growth = Vec::new();
     let mut table = Table::new(["server", what, "CPU ns/command", "over the smallest"]);
     for program in [REDIS, LOCKYARD] {
         let mut servers =
@@ -71,8 +79,9 @@ fn by_size(
         for (index, size) in sizes.into_iter().enumerate() {
             table.row(program.name, [count(size)].into_iter().chain(beside_first(&costs, index)));
         }
+        growth.push(costs[2].over(&costs[0]));
     }
-    Ok(table.into())
+    Ok((table, growth))
 }
 
 pub fn idle(options: &Options) -> Result<Figures> {

@@ -1,7 +1,7 @@
 //! Whether `lockyard watch` keeps up with a Redis that is as busy as it can be.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,7 @@ use crate::figures::{Bound, Figures, Goal, Table};
 use crate::options::Options;
 use crate::os::{self, Placement};
 use crate::programs::{LOCKYARD, REDIS};
+use crate::redis_benchmark;
 use crate::server::Server;
 use crate::stats::{Samples, count, figure, mebibytes};
 
@@ -66,19 +67,8 @@ pub fn keeping_up(options: &Options) -> Result<Figures> {
 }
 
 fn seconds_of_load(redis: &Server, arguments: &str) -> Result<f64> {
-    let mut command = Command::new(REDIS.binary()?.with_file_name("redis-benchmark"));
-    command.args([
-        "-h",
-        "127.0.0.1",
-        "-p",
-        &redis.address.port().to_string(),
-        "-q",
-        "-r",
-        "100000",
-    ]);
     let started = Instant::now();
-    let output = command.args(arguments.split(' ')).output().context("no redis-benchmark")?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    redis_benchmark::run(redis, arguments)?;
     Ok(started.elapsed().as_secs_f64())
 }
 
