@@ -36,6 +36,7 @@ mod explore;
 mod glob;
 mod hyperloglog;
 mod node;
+mod os;
 mod resp;
 mod script;
 mod server;

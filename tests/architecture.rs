@@ -8,6 +8,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// Lowest first. Each may use only those before it.
 const LAYERS: &[&str] = &[
+    "os",
     "glob",
     "hyperloglog",
     "resp",

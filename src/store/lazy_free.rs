@@ -4,6 +4,8 @@ use std::any::Any;
 
 use parking_lot::Mutex;
 
+use crate::os;
+
 /// Fewer elements are freed in less time than it takes to start a thread.
 pub const ELEMENTS_MIN: usize = 4096;
 
@@ -34,6 +36,7 @@ fn drain() {
         // A table may hold large collections, which join the queue as it is freed.
         drop(queue);
         drop(values);
+        os::return_free_memory();
     }
 }
 

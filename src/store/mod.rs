@@ -16,6 +16,7 @@ mod lazy_free;
 mod locking;
 pub mod payload;
 mod shards;
+mod slab;
 mod slot;
 mod stamp;
 mod table;

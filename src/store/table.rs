@@ -1,75 +1,24 @@
 //! One database's keys within one shard: a slab of entries, an index into it, and their leases.
 //!
 //! The index is linear hashing, chained through the entries. It grows a bucket at a time and the
-//! slab a page at a time, so no insertion ever pays for moving the rest.
+//! slab a page at a time, so no insertion ever pays for moving the rest. Both shrink in the same way.
 
 use std::cell::Cell;
 use std::hash::{BuildHasher, Hasher};
-use std::ops::{Index, IndexMut};
 
 use super::field_timers::FieldTimers;
+use super::slab::{Entry, Slab};
 use super::stamp::{STAMP_BITS, Stamp};
 use super::value::Record;
-use super::wheel::{FIRST_LIST_MARK, NO_ENTRY, Timer, Timers, Turn, Wheel};
+use super::wheel::{NO_ENTRY, Timer, Turn, Wheel};
 
-const PAGE_ENTRIES: usize = 512;
+/// An index of up to so many buckets never shrinks.
+const BUCKETS_KEPT: usize = 1024;
 /// What `maxmemory` counts for a key beside its heap: the entry, and its share of the index.
 pub const ENTRY_BYTES: usize = size_of::<Entry>() + 6;
 const _: () = assert!(size_of::<Entry>() <= 88, "memory per lock is a headline figure");
 
-#[derive(Clone)]
-struct Entry {
-    timer: Timer,
-    /// The next entry of the bucket or, while this one is vacant, of the free list.
-    next: u32,
-    /// The top byte of the key's hash, above its `Stamp`. A cell, since reads stamp a key too.
-    mark: Cell<u32>,
-    record: Option<Record>,
-}
-
 const STAMP_MASK: u32 = (1 << STAMP_BITS) - 1;
-
-#[derive(Clone, Default)]
-struct Slab {
-    pages: Vec<Vec<Entry>>,
-    len: u32,
-}
-
-impl Slab {
-    fn push(&mut self, entry: Entry) -> u32 {
-        assert!(self.len < FIRST_LIST_MARK, "four billion keys in one shard");
-        if (self.len as usize).is_multiple_of(PAGE_ENTRIES) {
-            // The first page grows by doubling, so that a near-empty server stays small.
-            self.pages.push(Vec::with_capacity(if self.len == 0 { 4 } else { PAGE_ENTRIES }));
-        }
-        self.pages[self.len as usize / PAGE_ENTRIES].push(entry);
-        self.len += 1;
-        self.len - 1
-    }
-}
-
-impl Index<u32> for Slab {
-    type Output = Entry;
-
-    #[inline]
-    fn index(&self, id: u32) -> &Entry {
-        &self.pages[id as usize / PAGE_ENTRIES][id as usize % PAGE_ENTRIES]
-    }
-}
-
-impl IndexMut<u32> for Slab {
-    #[inline]
-    fn index_mut(&mut self, id: u32) -> &mut Entry {
-        &mut self.pages[id as usize / PAGE_ENTRIES][id as usize % PAGE_ENTRIES]
-    }
-}
-
-impl Timers for Slab {
-    #[inline]
-    fn timer(&mut self, id: u32) -> &mut Timer {
-        &mut self[id].timer
-    }
-}
 
 /// Proof that a key is absent, which spares hashing it again to insert it.
 #[derive(Debug)]
@@ -82,7 +31,6 @@ pub struct Vacancy {
 #[derive(Clone)]
 pub struct Table {
     slab: Slab,
-    first_free: u32,
     buckets: Vec<u32>,
     hasher: foldhash::fast::RandomState,
     pub len: usize,
@@ -97,7 +45,6 @@ impl Table {
     pub fn new(passed_ms: i64) -> Self {
         Self {
             slab: Slab::default(),
-            first_free: NO_ENTRY,
             buckets: vec![NO_ENTRY; 8],
             hasher: Default::default(),
             len: 0,
@@ -153,11 +100,11 @@ impl Table {
 
     /// Every id, in use or not, is below this.
     pub fn id_end(&self) -> u32 {
-        self.slab.len
+        self.slab.id_end()
     }
 
     pub fn live_record(&self, id: u32, passed_ms: i64) -> Option<&Record> {
-        let entry = &self.slab[id];
+        let entry = self.slab.get(id)?;
         entry.record.as_ref().filter(|_| !entry.timer.has_passed(passed_ms))
     }
 
@@ -172,12 +119,7 @@ impl Table {
         let mark = Cell::new(hash & !STAMP_MASK | stamp.0);
         let entry =
             Entry { timer: Timer::IDLE, next: self.buckets[bucket], mark, record: Some(record) };
-        let mut id = self.first_free;
-        if id == NO_ENTRY {
-            id = self.slab.push(entry);
-        } else {
-            self.first_free = std::mem::replace(&mut self.slab[id], entry).next;
-        }
+        let id = self.slab.add(entry);
         self.buckets[bucket] = id;
         id
     }
@@ -196,10 +138,8 @@ impl Table {
     pub fn remove(&mut self, id: u32) -> Record {
         self.set_deadline(id, None);
         self.set_field_timer(id, None);
-        let entry = &mut self.slab[id];
-        let record = entry.record.take().expect("the id is of a live entry");
-        let next = std::mem::replace(&mut entry.next, self.first_free);
-        self.first_free = id;
+        let next = self.slab[id].next;
+        let record = self.slab.vacate(id);
         let bucket = self.bucket(self.hash(record.key()));
         let mut link = &mut self.buckets[bucket];
         while *link != id {
@@ -209,6 +149,9 @@ impl Table {
         *link = next;
         self.len -= 1;
         self.bytes -= ENTRY_BYTES + record.heap_bytes();
+        while self.buckets.len() > BUCKETS_KEPT + 4 * self.len {
+            self.merge_bucket();
+        }
         record
     }
 
@@ -278,6 +221,20 @@ impl Table {
             id = std::mem::replace(&mut self.slab[id].next, head);
         }
     }
+
+    /// Undoes the latest `split_bucket`.
+    #[inline(never)]
+    fn merge_bucket(&mut self) {
+        let mut id = self.buckets.pop().expect("some buckets are always kept");
+        let left = self.buckets.len();
+        let head = &mut self.buckets[left - (1 << left.ilog2())];
+        while id != NO_ENTRY {
+            id = std::mem::replace(&mut self.slab[id].next, std::mem::replace(head, id));
+        }
+        if left < self.buckets.capacity() / 4 {
+            self.buckets.shrink_to(2 * left);
+        }
+    }
 }
 
 #[cfg(test)]
@@ -307,5 +264,28 @@ mod tests {
         assert!(table.id_end() <= 5_000, "vacant entries are reused");
         model.into_values().for_each(|id| drop(table.remove(id)));
         assert_eq!((table.len, table.bytes), (0, 0));
+    }
+
+    #[test]
+    fn a_burst_is_given_back_and_the_keys_that_stay_are_still_found() {
+        let mut table = Table::new(0);
+        let key = |number: usize| number.to_string().into_bytes();
+        for round in 0..2 {
+            let numbers = round * 50_000..(round + 1) * 50_000;
+            for key in numbers.clone().map(key) {
+                let id = table.insert(table.find(&key).unwrap_err(), Record::string(&key, b""));
+                table.set_deadline(id, Some(1000));
+            }
+            for key in numbers.filter(|number| number % 10_000 != 0).map(key) {
+                table.remove(table.find(&key).unwrap());
+            }
+            let kept = (0..(round + 1) * 5).map(|nth| table.find(&key(nth * 10_000)).unwrap());
+            let mut kept: Vec<_> = kept.collect();
+            kept.sort_unstable();
+            let walked = (0..table.id_end()).filter(|id| table.live_record(*id, 0).is_some());
+            assert_eq!(walked.collect::<Vec<_>>(), kept);
+            let entries = (0..table.id_end()).filter_map(|id| table.slab.get(id)).count();
+            assert!(entries < 6_000 && table.buckets.capacity() < 6_000, "{entries}");
+        }
     }
 }

@@ -1,0 +1,141 @@
+//! A table's entries, in pages. An entry never moves, and a page that empties is given back.
+
+use std::cell::Cell;
+use std::ops::{Index, IndexMut};
+
+use super::lazy_free;
+use super::value::Record;
+use super::wheel::{FIRST_LIST_MARK, NO_ENTRY, Timer, Timers};
+
+const PAGE_ENTRIES: usize = 512;
+/// So many emptied pages are freed together, since that takes a thread.
+const EMPTIED_PAGES_MAX: usize = 8;
+
+#[derive(Clone)]
+pub struct Entry {
+    pub timer: Timer,
+    /// The next entry of the bucket or, while this one is vacant, the page's next vacant one.
+    pub next: u32,
+    /// The top byte of the key's hash, above its `Stamp`. A cell, since reads stamp a key too.
+    pub mark: Cell<u32>,
+    pub record: Option<Record>,
+}
+
+#[derive(Clone)]
+struct Page {
+    entries: Vec<Entry>,
+    first_vacant: u32,
+    used: u32,
+}
+
+impl Page {
+    const EMPTY: Self = Self { entries: Vec::new(), first_vacant: NO_ENTRY, used: 0 };
+}
+
+#[derive(Clone, Default)]
+pub struct Slab {
+    pages: Vec<Page>,
+    /// The pages that are not full. The last takes the next entry.
+    with_room: Vec<u32>,
+    id_end: u32,
+    /// The memory of pages that have emptied.
+    emptied: Vec<Vec<Entry>>,
+}
+
+impl Slab {
+    /// Every id, in use or not, is below this.
+    pub fn id_end(&self) -> u32 {
+        self.id_end
+    }
+
+    /// `None` where a page has been given back.
+    pub fn get(&self, id: u32) -> Option<&Entry> {
+        self.pages[id as usize / PAGE_ENTRIES].entries.get(id as usize % PAGE_ENTRIES)
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, entry: Entry) -> u32 {
+        let number = self.with_room.last().copied().unwrap_or_else(|| self.add_page());
+        let page = &mut self.pages[number as usize];
+        let mut id = page.first_vacant;
+        if id == NO_ENTRY {
+            id = number * PAGE_ENTRIES as u32 + page.entries.len() as u32;
+            self.id_end = self.id_end.max(id + 1);
+            if page.entries.capacity() == 0 {
+                // The first page grows by doubling, so that a near-empty server stays small.
+                let new = || Vec::with_capacity(if number == 0 { 4 } else { PAGE_ENTRIES });
+                page.entries = self.emptied.pop().unwrap_or_else(new);
+            }
+            page.entries.push(entry);
+        } else {
+            let place = &mut page.entries[id as usize % PAGE_ENTRIES];
+            page.first_vacant = std::mem::replace(place, entry).next;
+        }
+        page.used += 1;
+        if page.used as usize == PAGE_ENTRIES {
+            self.with_room.pop();
+        }
+        id
+    }
+
+    /// Its timer must be idle.
+    #[inline(always)]
+    pub fn vacate(&mut self, id: u32) -> Record {
+        let number = id / PAGE_ENTRIES as u32;
+        let page = &mut self.pages[number as usize];
+        let entry = &mut page.entries[id as usize % PAGE_ENTRIES];
+        let record = entry.record.take().expect("the id is of a live entry");
+        entry.next = std::mem::replace(&mut page.first_vacant, id);
+        if page.used as usize == PAGE_ENTRIES {
+            self.with_room.push(number);
+        }
+        page.used -= 1;
+        // Only one that was filled, or each lock on a quiet server would allocate.
+        if page.used == 0 && page.entries.len() == PAGE_ENTRIES {
+            self.give_back(number);
+        }
+        record
+    }
+
+    #[cold]
+    fn give_back(&mut self, number: u32) {
+        let mut page = std::mem::replace(&mut self.pages[number as usize], Page::EMPTY);
+        page.entries.clear();
+        self.emptied.push(page.entries);
+        if self.emptied.len() == EMPTIED_PAGES_MAX {
+            lazy_free::free(std::mem::take(&mut self.emptied));
+        }
+    }
+
+    #[cold]
+    fn add_page(&mut self) -> u32 {
+        let number = self.pages.len();
+        assert!(number < FIRST_LIST_MARK as usize / PAGE_ENTRIES, "four billion keys in one shard");
+        self.pages.push(Page::EMPTY);
+        self.with_room.push(number as u32);
+        number as u32
+    }
+}
+
+impl Index<u32> for Slab {
+    type Output = Entry;
+
+    #[inline]
+    fn index(&self, id: u32) -> &Entry {
+        &self.pages[id as usize / PAGE_ENTRIES].entries[id as usize % PAGE_ENTRIES]
+    }
+}
+
+impl IndexMut<u32> for Slab {
+    #[inline]
+    fn index_mut(&mut self, id: u32) -> &mut Entry {
+        &mut self.pages[id as usize / PAGE_ENTRIES].entries[id as usize % PAGE_ENTRIES]
+    }
+}
+
+impl Timers for Slab {
+    #[inline]
+    fn timer(&mut self, id: u32) -> &mut Timer {
+        &mut self[id].timer
+    }
+}
