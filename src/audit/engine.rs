@@ -19,6 +19,8 @@ use crate::config::{AuditOptions, FailOn};
 /// Holders followed at once, in all yards. Past it, those heard from longest ago are forgotten,
 /// keys that are not known to be locks first.
 const HOLDERS_MAX: usize = 50_000;
+/// Keeping to the limits walks every followed key. For so many of those, it is put off by a page.
+const KEYS_PER_PAGE: usize = 10_000;
 /// `CHECK` names so many complaints, and counts the rest.
 const COMPLAINTS_MAX: usize = 20;
 
@@ -45,6 +47,7 @@ pub struct Engine {
     /// Oldest first.
     yards: IndexMap<YardId, AuditedYard>,
     last_yard: YardId,
+    pages_before_trim: usize,
     /// Those that ended a step.
     pub commands: u64,
     pub observer: Option<Arc<dyn StepObserver>>,
@@ -156,6 +159,7 @@ impl Engine {
             run,
             yards,
             last_yard,
+            pages_before_trim: 0,
             commands,
             observer: None,
             fail_on: options.fail_on,
@@ -391,20 +395,24 @@ impl Engine {
 
     #[cold]
     fn turn_pages(&mut self) {
+        self.run.history.start_pages();
+        if let Some(fewer) = self.pages_before_trim.checked_sub(1) {
+            self.pages_before_trim = fewer;
+            return;
+        }
         self.make_room();
         let mut needed: Vec<_> = self.yards.values().flat_map(|yard| yard.state.cited()).collect();
         self.run.rules.cited(&mut needed);
-        self.run.history.turn_pages(&needed);
+        self.run.history.drop_old_pages(&needed);
+        let keys: usize = self.yards.values().map(|yard| yard.state.followed_keys()).sum();
+        self.pages_before_trim = keys / KEYS_PER_PAGE;
     }
 
     fn make_room(&mut self) {
-        let ranks = || self.yards.values().flat_map(|yard| yard.state.ranks(&self.run.patterns));
-        let Some(mut excess @ 1..) =
-            ranks().map(|(_, holders)| holders).sum::<usize>().checked_sub(HOLDERS_MAX)
-        else {
-            return;
-        };
-        let mut ranks: Vec<_> = ranks().collect();
+        let ranks = self.yards.values().flat_map(|yard| yard.state.ranks(&self.run.patterns));
+        let mut ranks: Vec<_> = ranks.collect();
+        let holders: usize = ranks.iter().map(|(_, holders)| holders).sum();
+        let Some(mut excess @ 1..) = holders.checked_sub(HOLDERS_MAX) else { return };
         ranks.sort_unstable();
         let last_to_go = ranks.iter().find(|(_, holders)| {
             excess = excess.saturating_sub(*holders);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use prefetch_index::prefetch_index_nta;
+use prefetch_index::prefetch_index;
 
 use super::record::{Ends, Entry, Kept, Record, Texts};
 use crate::audit::event::EventId;
@@ -47,6 +47,8 @@ pub struct Journal {
     full_pages_max: usize,
     full: VecDeque<Arc<Page>>,
     open: Page,
+    /// Emptied pages.
+    spare: Vec<Page>,
     /// Records that may yet be cited, saved from dropped pages.
     saved: BTreeMap<EventId, Kept>,
     pub dropped: u64,
@@ -54,8 +56,8 @@ pub struct Journal {
 
 impl Journal {
     pub fn new(full_pages_max: usize) -> Self {
-        let (full, open, saved) = Default::default();
-        Self { full_pages_max, full, open, saved, dropped: 0 }
+        let (full, open, spare, saved) = Default::default();
+        Self { full_pages_max, full, open, spare, saved, dropped: 0 }
     }
 
     #[inline]
@@ -65,8 +67,12 @@ impl Journal {
         let ends = texts.append_to(bytes);
         slots.push(Slot { record, start, ends });
         // Pages are cold when they come round again, and the unlock would wait for each write.
-        (16..20).for_each(|line| prefetch_index_nta(&bytes[..], bytes.len() + 64 * line));
-        (4..6).for_each(|ahead| prefetch_index_nta(&slots[..], slots.len() + ahead));
+        (16..20).for_each(|line| prefetch_index(&bytes[..], bytes.len() + 64 * line));
+        // A slot takes two cache lines, so it is addressed in the units of one of its fields.
+        let latest = std::slice::from_ref(&slots[slots.len() - 1].start);
+        for offset in [0, 64] {
+            prefetch_index(latest, (4 * size_of::<Slot>() + offset) / size_of::<u32>());
+        }
     }
 
     #[inline]
@@ -74,25 +80,28 @@ impl Journal {
         self.open.slots.len() >= PAGE_RECORDS || self.open.bytes.len() >= PAGE_BYTES
     }
 
-    /// Starts a page, in place of the oldest. Of all dropped records, only the `needed` stay.
-    pub fn turn_page(&mut self, needed: &[EventId]) {
-        let mut page = Page::default();
-        if self.full.len() == self.full_pages_max
-            && let Some(oldest) = self.full.pop_front()
-        {
-            let is_gone =
-                |id: &&EventId| !self.full.front().is_some_and(|next| next.starts_by(**id));
-            let save = |id: &EventId| {
-                let kept = self.saved.get(id).cloned();
-                Some((*id, kept.or_else(|| Some(oldest.get(*id)?.keep()))?))
-            };
-            self.saved = needed.iter().filter(is_gone).filter_map(save).collect();
-            self.dropped += oldest.slots.len() as u64;
-            page = Arc::into_inner(oldest).unwrap_or_default();
+    pub fn start_page(&mut self) {
+        let page = self.spare.pop().unwrap_or_default();
+        self.full.push_back(Arc::new(std::mem::replace(&mut self.open, page)));
+    }
+
+    /// Drops the pages past the limit. Of all dropped records, only the `needed` stay.
+    pub fn drop_old_pages(&mut self, needed: &[EventId]) {
+        let Some(excess @ 1..) = self.full.len().checked_sub(self.full_pages_max) else { return };
+        let old: Vec<_> = self.full.drain(..excess).collect();
+        let mut saved_before = std::mem::take(&mut self.saved);
+        let save = |id: &EventId| match old.iter().rfind(|page| page.starts_by(*id)) {
+            Some(page) => Some((*id, page.get(*id)?.keep())),
+            None => saved_before.remove_entry(id),
+        };
+        let is_gone = |id: &&EventId| !self.full[0].starts_by(**id);
+        self.saved = needed.iter().filter(is_gone).filter_map(save).collect();
+        self.dropped += old.iter().map(|page| page.slots.len() as u64).sum::<u64>();
+        for mut page in old.into_iter().filter_map(Arc::into_inner) {
             page.slots.clear();
             page.bytes.clear();
+            self.spare.push(page);
         }
-        self.full.push_back(Arc::new(std::mem::replace(&mut self.open, page)));
     }
 
     pub fn get(&self, id: EventId) -> Option<Entry<'_>> {

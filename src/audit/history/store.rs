@@ -90,13 +90,18 @@ impl History {
         self.locks.page_is_full() || self.data.page_is_full()
     }
 
-    /// Of the records that this drops, only the `needed` stay.
-    pub fn turn_pages(&mut self, needed: &[EventId]) {
+    pub fn start_pages(&mut self) {
         for journal in [&mut self.locks, &mut self.data] {
             if journal.page_is_full() {
-                journal.turn_page(needed);
+                journal.start_page();
             }
         }
+    }
+
+    /// Of the records that this drops, only the `needed` stay.
+    pub fn drop_old_pages(&mut self, needed: &[EventId]) {
+        self.locks.drop_old_pages(needed);
+        self.data.drop_old_pages(needed);
     }
 
     pub fn add_fault(&mut self, fault: FaultRecord) {

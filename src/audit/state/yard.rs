@@ -63,6 +63,10 @@ impl YardState {
         self.surroundings.now_ms
     }
 
+    pub fn followed_keys(&self) -> usize {
+        self.locks.len()
+    }
+
     /// The events that findings about its holders may yet cite.
     pub fn cited(&self) -> impl Iterator<Item = EventId> {
         self.locks.values().flat_map(|lock| &lock.holds).flat_map(|hold| hold.cited())

@@ -112,7 +112,7 @@ fn a_step_on_too_many_keys_forgets_its_locks_and_says_so() {
 fn past_the_limit_on_holders_unplaced_keys_go_before_locks() {
     let mut story = Story::told("a SET lock $A NX PX 3000");
     let mut busy = Wire::to(&story.yard);
-    for thousand in 0..60 {
+    for thousand in 0..70 {
         busy.send_raw(
             (0..1000)
                 .map(|number| format!("SETNX job:{thousand}:{number} x\r\n"))
