@@ -63,6 +63,30 @@ pub fn shell_word(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// A glob for the keys of a pattern that is shown so. What [`printable`] may have escaped or cut
+/// becomes a `*`.
+pub fn as_glob(shown: &str) -> String {
+    let (mut glob, mut rest) = (String::new(), shown);
+    while let Some(first) = rest.chars().next() {
+        let escape_bytes = match rest.as_bytes() {
+            [b'\\', b'n' | b'r' | b't', ..] => Some(2),
+            [b'\\', b'x', high, low, ..] if [high, low].into_iter().all(u8::is_ascii_hexdigit) => {
+                Some(4)
+            }
+            [b'\\', b'u', b'{', ..] => rest.find('}').map(|end| end + 1),
+            _ => (first == '…').then_some(first.len_utf8()),
+        };
+        match (escape_bytes, first) {
+            (Some(_), _) if glob.ends_with('*') => {}
+            (Some(_), _) => glob.push('*'),
+            (None, '[' | '\\' | '?') => glob.extend(['\\', first]),
+            (None, _) => glob.push(first),
+        }
+        rest = &rest[escape_bytes.unwrap_or(first.len_utf8())..];
+    }
+    glob
+}
+
 pub fn duration(ms: i64) -> String {
     match ms {
         ..1000 => format!("{ms} ms"),
@@ -73,4 +97,22 @@ pub fn duration(ms: i64) -> String {
 /// `1 lock`, `2 locks`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[test]
+fn a_key_matches_the_glob_of_how_it_is_shown() {
+    let long = "k".repeat(2 * NAME_BYTES_MAX);
+    let keys: [&[u8]; 6] = [
+        br"unique:App\Jobs\new[1]?",
+        b"\xac\xed\0\x05t\0\x06lock:a",
+        b"a\tb\r\n",
+        "a\u{202e}b".as_bytes(),
+        br"a\u{b\x",
+        long.as_bytes(),
+    ];
+    for key in keys {
+        let glob = as_glob(&printable(key));
+        assert!(crate::glob::matches(glob.as_bytes(), key), "{glob}");
+        assert!(!crate::glob::matches(glob.as_bytes(), b"other"), "{glob}");
+    }
 }

@@ -9,7 +9,7 @@ use crate::audit::event::ShownBy;
 use crate::audit::findings::{Disposition, Facts, FoldKey, Folded, Kind};
 use crate::audit::history::Entry;
 use crate::audit::recognize::{Certainty, suggest_guard};
-use crate::audit::text::{printable, shell_word, word};
+use crate::audit::text::{as_glob, printable, shell_word, word};
 
 pub fn finding(
     fold: &FoldKey,
@@ -94,7 +94,6 @@ fn settling_option(
     timelines: &Timelines,
 ) -> String {
     let patterns = &timelines.snapshot().patterns;
-    let as_glob = |name: &str| name.replace('[', "\\[");
     let unproved =
         fold.patterns.iter().find(|id| !patterns[**id].is_data && !patterns[**id].is_lock());
     match (unproved, lock_to_declare) {

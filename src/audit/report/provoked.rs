@@ -11,7 +11,7 @@ use crate::audit::history::RecordKind;
 use crate::audit::observe::ObservedEvent;
 use crate::audit::recognize::Certainty;
 use crate::audit::rules::rule_named;
-use crate::audit::text::{printable, shell_word};
+use crate::audit::text::{as_glob, printable, shell_word};
 
 /// What a client did after a mishap.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl Report {
         let certainty = if provoked.is_proved { Certainty::Finding } else { Certainty::Advice };
         let mut finding = finding(&fold, &folded, certainty, &self.locks)?;
         finding.pattern = pattern.into();
-        let allowance = format!("{}={}", fold.rule, pattern.replace('[', "\\["));
+        let allowance = format!("{}={}", fold.rule, as_glob(pattern));
         finding.settled_by = Some(format!("--audit-allow {}", shell_word(&allowance)));
         let findings = &self.locks.snapshot().findings;
         let unused_warning = match fold.disposition {

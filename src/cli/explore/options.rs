@@ -56,6 +56,9 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn take_options(&mut self) -> Result<Options, String> {
+        if !self.take("--replay")?.is_empty() {
+            return Err("'--replay' is an option of 'run': lockyard run --replay ...".into());
+        }
         let lists = self.take("--mishaps")?;
         let names = lists.iter().flat_map(|list| list.split(',')).map(str::trim);
         let named: Vec<Mishap> = names.map(str::parse).collect::<Result<_, _>>()?;

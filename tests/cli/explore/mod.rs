@@ -178,6 +178,7 @@ fn a_wrong_option_is_refused_with_the_reason() {
         ("explore", "give the command after '--'"),
         ("explore --mishaps rivals -- true", "unknown mishap 'rivals'; the mishaps are rival,"),
         ("explore --mishaps -- true", "'--mishaps' takes one value"),
+        ("explore --replay rival:lock#1 -- true", "'--replay' is an option of 'run'"),
         ("explore --budget 10 -- true", "'--budget' takes a time with its unit"),
         ("run --replay rival -- true", "MISHAP:KEY#NUMBER[@TEST]"),
     ] {
