@@ -3,9 +3,15 @@
 //! The server runs in this process, whose allocator counts the bytes in use. Unlike resident
 //! memory, that count is exact, and does not depend on how loaded the machine is.
 
+#[path = "../support/certificates.rs"]
+mod certificates;
 mod meter;
 mod repetition;
 #[path = "../wire/rig.rs"]
 #[allow(dead_code)]
 mod rig;
 mod rivals;
+#[path = "../support/secure.rs"]
+#[allow(dead_code)]
+mod secure;
+mod suite;

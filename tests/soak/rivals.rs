@@ -1,5 +1,6 @@
-//! Rivals take locks while other clients do their worst. No lock may be lost or held twice, and
-//! no memory kept. It runs for three rounds, or for `SOAK_SECONDS` if that is longer.
+//! Rivals take locks while other clients do their worst, and an audited suite runs beside them. No lock may
+//! be lost or held twice, and no memory kept. It runs for three rounds, or for `SOAK_SECONDS` if
+//! that is longer.
 
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -7,8 +8,11 @@ use std::time::{Duration, Instant};
 
 use lockyard::Lockyard;
 
+use crate::certificates::Certificates;
 use crate::meter::{Usage, take_turn};
-use crate::rig::{CLOSED, NIL, OK, RELEASE, Wire, bulk, eventually, start_with};
+use crate::rig::{CLOSED, NIL, OK, RELEASE, Wire, bulk, eventually};
+use crate::secure::{Secure, on_both_kinds_of_port};
+use crate::suite::AuditedSuite;
 
 const OPTIONS: [&str; 6] = [
     "maxmemory 4mb",
@@ -21,7 +25,7 @@ const OPTIONS: [&str; 6] = [
 const LEASE_MS: u32 = 86_400_000;
 /// Between one abuse and the next, which bounds how many ports the run uses.
 const PACE: Duration = Duration::from_millis(20);
-/// The first fills caches.
+/// The first fills caches. So does the first half of a long run, which fills the auditor's history.
 const ROUNDS_MIN: usize = 3;
 /// Room for the Lua VMs of the server's threads, each with its garbage and spare blocks. It does not
 /// grow with the rounds, each of which puts tens of megabytes through the server.
@@ -59,6 +63,38 @@ fn take_and_release(wire: &mut Wire, rival: usize, inside: &[AtomicUsize; 2]) ->
         "lost"
     );
     true
+}
+
+/// Each connection takes the rivals' first lock once, and leaves without ending TLS.
+fn take_over_tls(address: SocketAddr, files: &Certificates, inside: &AtomicUsize) {
+    let mut client = Secure::at(address, files);
+    let mut ask = |line: &str| client.try_ask(line).unwrap();
+    eventually(|| ask(&format!("SET lock:0 secure NX PX {LEASE_MS}")) == OK);
+    assert_eq!(inside.fetch_add(1, SeqCst), 0, "held twice");
+    ask("PING");
+    inside.fetch_sub(1, SeqCst);
+    eventually(|| {
+        let reply = ask(&format!("EVAL \"{RELEASE}\" 1 lock:0 secure"));
+        assert!(reply == ":1\r\n" || reply.starts_with("-BUSY"), "lost: {reply}");
+        reply == ":1\r\n"
+    });
+}
+
+/// A worker leaves with a job pending, and another claims it. No job is lost or given out twice.
+fn pass_on_a_job(address: SocketAddr) {
+    let [mut first, mut second] = [(); 2].map(|()| Wire::at(address));
+    let mut id = String::new();
+    eventually(|| {
+        id = insist(&mut second, "XADD jobs MAXLEN 100 * order 7");
+        !id.starts_with("-OOM")
+    });
+    let read = "XREADGROUP GROUP workers first BLOCK 1 STREAMS jobs >";
+    assert!(insist(&mut first, read).contains(&id), "a job was lost");
+    assert_eq!(insist(&mut first, read), "*-1\r\n", "a job was given out twice");
+    drop(first);
+    assert!(insist(&mut second, "XAUTOCLAIM jobs workers second 0 0").contains(&id));
+    let id = id.lines().nth(1).unwrap();
+    assert_eq!(insist(&mut second, &format!("XACK jobs workers {id}")), ":1\r\n");
 }
 
 fn drop_connections(address: SocketAddr) {
@@ -124,10 +160,15 @@ fn overfill(address: SocketAddr) {
 
 /// Every rival gets its lock and every abuse is done, all at once, until the slowest is through.
 /// Answers how many locks were taken.
-fn run_round(address: SocketAddr) -> usize {
-    let (inside, cycles, stop) =
-        (&Default::default(), &AtomicUsize::new(0), &AtomicBool::new(false));
+fn run_round(address: SocketAddr, tls: (SocketAddr, &Certificates)) -> usize {
+    let (cycles, stop) = (&AtomicUsize::new(0), &AtomicBool::new(false));
+    let inside: &[AtomicUsize; 2] = &Default::default();
     std::thread::scope(|scope| {
+        scope.spawn(move || {
+            for _ in 0..5 {
+                take_over_tls(tls.0, tls.1, &inside[0]);
+            }
+        });
         for rival in 0..8 {
             scope.spawn(move || {
                 let (mut wire, mut taken) = (Wire::at(address), 1);
@@ -139,7 +180,7 @@ fn run_round(address: SocketAddr) -> usize {
                 cycles.fetch_add(taken, SeqCst);
             });
         }
-        for abuse in [drop_connections, run_away, overfill] {
+        for abuse in [drop_connections, run_away, overfill, pass_on_a_job] {
             scope.spawn(move || {
                 abuse(address);
                 while !stop.load(SeqCst) {
@@ -160,21 +201,36 @@ fn run_round(address: SocketAddr) -> usize {
 fn no_lock_is_lost_or_held_twice_and_no_memory_is_kept() {
     let _turn = take_turn();
     let seconds = std::env::var("SOAK_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-    let builder = OPTIONS.iter().fold(Lockyard::builder().threads(2), |builder, option| {
-        let (name, values) = option.split_once(' ').unwrap();
-        builder.option(name, values.split(' '))
+    let files = Certificates::new();
+    let (server, tls_address) = on_both_kinds_of_port(|| {
+        let builder = OPTIONS.iter().fold(Lockyard::builder().threads(2), |builder, option| {
+            let (name, values) = option.split_once(' ').unwrap();
+            builder.option(name, values.split(' '))
+        });
+        files
+            .directives()
+            .iter()
+            .fold(builder, |builder, [name, path]| builder.option(name, [path]))
     });
-    let (server, mut keeper) = start_with(builder);
+    let (mut keeper, mut suite) = (Wire::to(&server), AuditedSuite::start());
     keeper.expect(&format!("SET kept ada PX {LEASE_MS}"), OK);
     keeper.expect("SETRANGE big 499999 x", ":500000\r\n");
+    keeper.expect("XGROUP CREATE jobs workers $ MKSTREAM", OK);
 
-    let started = Instant::now();
-    let (mut rounds, mut cycles) = (1, run_round(server.address()));
+    let (started, mut rounds, mut cycles) = (Instant::now(), 0, 0);
+    let orders = if seconds == 0 { 10 } else { 400 };
+    let mut run_until = |rounds_min, seconds| {
+        while rounds < rounds_min || started.elapsed().as_secs() < seconds {
+            std::thread::scope(|scope| {
+                scope.spawn(|| suite.run(orders));
+                cycles += run_round(server.address(), (tls_address, &files));
+            });
+            rounds += 1;
+        }
+    };
+    run_until(1, seconds / 2);
     let before = Usage::at_rest(&mut keeper);
-    while rounds < ROUNDS_MIN || started.elapsed().as_secs() < seconds {
-        cycles += run_round(server.address());
-        rounds += 1;
-    }
+    run_until(ROUNDS_MIN, seconds);
     let work = format!("{rounds} rounds with {cycles} lock cycles");
     before.expect_again(&mut keeper, GROWTH_BYTES_MAX, &work);
     keeper.expect("GET kept", bulk("ada"));

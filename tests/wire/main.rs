@@ -6,6 +6,8 @@ mod field_leases;
 mod grammar;
 mod recipe;
 mod rig;
+#[path = "../support/secure.rs"]
+mod secure;
 
 mod announce;
 mod audit;
