@@ -25,7 +25,12 @@ impl RealTime {
 
     #[inline]
     pub fn micros(&self) -> i64 {
-        let elapsed = self.started.elapsed();
+        self.micros_at(Instant::now())
+    }
+
+    #[inline]
+    fn micros_at(&self, instant: Instant) -> i64 {
+        let elapsed = instant - self.started;
         self.started_micros
             + elapsed.as_secs() as i64 * 1_000_000
             + i64::from(elapsed.subsec_micros())
@@ -58,23 +63,40 @@ pub struct Clock {
     /// The lowest bit is set while frozen. The others are then the time, and else the distance
     /// from real time, in microseconds.
     state: AtomicI64,
+    /// The latest real time that any thread has read, so that none of them sees time go back.
+    latest_real_micros: AtomicI64,
 }
 
 impl Clock {
     pub fn new(real: RealTime) -> Self {
-        Self { real, state: AtomicI64::new(0) }
+        Self { real, state: AtomicI64::new(0), latest_real_micros: real.micros().into() }
     }
 
     #[inline]
     pub fn now(&self) -> Now {
+        self.catch_up(Instant::now());
+        self.latest()
+    }
+
+    #[inline]
+    pub fn catch_up(&self, now: Instant) {
+        self.latest_real_micros.fetch_max(self.real.micros_at(now), Ordering::AcqRel);
+    }
+
+    /// As at the last [`Self::catch_up`]. Reading the real time costs a tenth of a quick command, so
+    /// those that arrived together share a reading.
+    #[inline]
+    pub fn latest(&self) -> Now {
         let (value, frozen) = self.load();
-        let micros = if frozen { value } else { self.real.micros() + value };
+        let micros =
+            if frozen { value } else { self.latest_real_micros.load(Ordering::Acquire) + value };
         let ms = micros / 1000;
         Now { micros, ms, passed_ms: ms - i64::from(!frozen) }
     }
 
     /// Nodes that stop or start together are given the same `real_micros`, and so stay in step.
     pub fn set_frozen(&self, frozen: bool, real_micros: i64) {
+        self.latest_real_micros.fetch_max(real_micros, Ordering::AcqRel);
         match (self.load(), frozen) {
             ((offset, false), true) => self.store(real_micros + offset, true),
             ((time, true), false) => self.store(time - real_micros, false),
@@ -89,6 +111,7 @@ impl Clock {
 
     /// Back to real time.
     pub fn reset(&self, frozen: bool, real_micros: i64) {
+        self.latest_real_micros.fetch_max(real_micros, Ordering::AcqRel);
         self.store(if frozen { real_micros } else { 0 }, frozen);
     }
 

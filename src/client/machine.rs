@@ -22,6 +22,8 @@ use crate::store::ShardSet;
 /// A connection's turn ends after this many requests, or this much new output.
 const BATCH_REQUESTS: usize = 256;
 const BATCH_OUTPUT_BYTES: usize = 256 * 1024;
+/// At most so many quick requests see the same time. One that may be slow moves it on by itself.
+const REQUESTS_PER_CLOCK_READING: usize = 32;
 
 pub struct Client {
     parser: Parser,
@@ -124,7 +126,7 @@ impl Client {
         let core = &mut self.core;
         let stall_generation = Some(core.node.stalled.generation());
         let output_before = core.output.unsent_bytes();
-        for _ in 0..BATCH_REQUESTS {
+        for index in 0..BATCH_REQUESTS {
             core.session.refresh_config(&core.node);
             if let Some(step) = core.settle(now, self.input.ended, has_hung_up) {
                 return step;
@@ -146,6 +148,9 @@ impl Client {
                 Ok(None) => return Step::IDLE,
                 Err(error) => return core.fail(&error.to_bytes()),
             };
+            if index % REQUESTS_PER_CLOCK_READING == 0 {
+                core.node.clock.catch_up(Instant::now());
+            }
             core.activity.last_active = Some(now);
             let wire_bytes = request.wire_bytes;
             let progress = if self.input.position() < self.stale.refused_to {

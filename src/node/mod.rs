@@ -132,7 +132,15 @@ impl Node {
     /// Takes shards, or gives `None` if one is taken while a script runs long. The caller then
     /// waits among the stalled requests, with no thread blocked.
     #[inline(always)]
-    pub fn lock(&self, mut shards: ShardSet) -> Option<Keyspace<'_>> {
+    pub fn lock(&self, shards: ShardSet) -> Option<Keyspace<'_>> {
+        let mut keys = self.lock_for_request(shards)?;
+        keys.now = self.clock.now();
+        Some(keys)
+    }
+
+    /// As `lock`, for a caller that has had the clock catch up since its request arrived.
+    #[inline(always)]
+    pub fn lock_for_request(&self, mut shards: ShardSet) -> Option<Keyspace<'_>> {
         loop {
             let keys =
                 self.store.lock(shards, &self.clock, Some(self), || self.has_slow_script())?;

@@ -15,7 +15,7 @@ use crate::clock::Clock;
 const LOCK_PATIENCE: Duration = Duration::from_millis(1);
 
 impl Store {
-    /// Takes the shards, then reads the clock. While a shard is taken it asks `give_up`, and if
+    /// Takes the shards, then the clock's latest reading. While a shard is taken it asks `give_up`, and if
     /// told to, lets go of all.
     #[inline(always)]
     pub fn lock<'s>(
@@ -29,7 +29,7 @@ impl Store {
             Some(guard) => Guards::One([guard]),
             None => Guards::Other(self.lock_in_turn(shards, &give_up)?),
         };
-        Some(Keyspace::new(self, shards, guards, clock.now(), observer))
+        Some(Keyspace::new(self, shards, guards, clock.latest(), observer))
     }
 
     #[inline(never)]

@@ -167,7 +167,7 @@ impl Shadow {
 
 #[inline(always)]
 fn lock(node: &Node, now: Now, db: usize, shards: ShardSet) -> Keyspace<'_> {
-    let mut keys = node.lock(shards).expect("no script runs on a shadow");
+    let mut keys = node.lock_for_request(shards).expect("no script runs on a shadow");
     (keys.now, keys.db) = (now, db);
     keys
 }

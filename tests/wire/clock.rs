@@ -37,6 +37,24 @@ fn it_stops_and_starts_with_no_jump() {
 }
 
 #[test]
+fn time_moves_within_a_pipeline_past_slow_work_and_past_many_quick_requests() {
+    let (_yard, mut wire) = start_with(lockyard::Lockyard::builder());
+    let library = r##""#!lua name=l\nredis.register_function('f', function() return 1 end)""##;
+    wire.ask(&format!("FUNCTION LOAD {library}"));
+    for work in [
+        "KEYS *\r\n".into(),
+        "EVAL \"return #cjson.encode({})\" 0\r\n".into(),
+        "FCALL f 0\r\n".into(),
+        "GET k\r\n".repeat(40),
+    ] {
+        wire.send_raw(format!("TIME\r\n{work}TIME\r\n"));
+        let before = wire.read();
+        work.lines().for_each(|_| assert!(!wire.read().starts_with('-')));
+        assert_ne!(wire.read(), before, "{work}");
+    }
+}
+
+#[test]
 fn a_blocking_pop_times_out_on_the_yards_clock() {
     let (yard, mut wire) = start();
     let mut blocked = Wire::to(&yard);

@@ -11,7 +11,8 @@ use crate::resp::{OwnedArgs, Reply};
 use crate::store::ShardSet;
 
 /// Runs or queues a request. False if its shards are held by a long script: nothing has happened,
-/// and it is to be tried again when the node retries its stalled requests.
+/// and it is to be tried again when the node retries its stalled requests. The clock must have
+/// caught up since the request arrived.
 #[inline]
 pub fn run(
     node: &Node,
@@ -35,7 +36,7 @@ pub fn run(
         if session.role == ListenerRole::Replica { node.lagged.read().clone() } else { None };
     let keys = match &lagged {
         Some(store) => store.lock(shards, &node.clock, None, || node.has_slow_script()),
-        None => node.lock(shards),
+        None => node.lock_for_request(shards),
     };
     let Some(mut keys) = keys else { return false };
     // A node that is killed closes its clients and then takes its shards: none may write after.

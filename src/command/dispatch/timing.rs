@@ -29,7 +29,9 @@ pub fn finish_script(call: &mut Call, started: Instant) {
 
 #[inline(never)]
 pub fn finish(call: &mut Call, started: Instant) {
-    let micros = started.elapsed().as_micros() as u64;
+    let now = Instant::now();
+    call.node.clock.catch_up(now);
+    let micros = (now - started).as_micros() as u64;
     // The threshold that counts is the one that this command may have just set.
     if call.row.flags.contains(Flags::ADMIN) {
         call.session.refresh_config(call.node);

@@ -6,7 +6,7 @@ use crate::glob;
 use crate::node::interest::Interest;
 use crate::node::running::Kind;
 use crate::resp::{Reply, parse_integer};
-use crate::script::{Collision, Declaration, Library, Policy};
+use crate::script::{Collision, Declaration, Library, Path, Policy};
 use crate::store::payload;
 
 const CALL: Flags = RUN.union(Flags::FUNCTION_NAME);
@@ -56,7 +56,8 @@ fn fcall(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let count = parse_integer(args[2]).ok_or(Error::new("ERR Bad number of keys provided"))?;
     let (keys, argv) = split_keys(count, args)?;
     run_lua(call, Some(function.declaration().flags), keys, argv, |invocation, host, reply| {
-        function.run(invocation, host, reply)
+        function.run(invocation, host, reply);
+        Path::Vm
     })?;
     call.node.functions.recount();
     Ok(())

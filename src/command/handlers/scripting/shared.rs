@@ -1,11 +1,13 @@
 //! What scripts and functions have in common.
 
+use std::time::Instant;
+
 use crate::command::dispatch::script_host::ScriptHost;
 use crate::command::dispatch::timing;
 use crate::command::handlers::prelude::*;
 use crate::node::running::{KillRefusal, Kind};
 use crate::resp::Reply;
-use crate::script::{self, Host, Invocation};
+use crate::script::{self, Host, Invocation, Path};
 
 pub const RUN: Flags = Flags::NOSCRIPT.union(Flags::SKIP_MONITOR);
 
@@ -21,26 +23,29 @@ pub fn split_keys<'a>(count: i64, args: Words<'a>) -> Result<(Words<'a>, Words<'
 }
 
 #[inline(always)]
-pub fn run_lua<T>(
+pub fn run_lua(
     call: &mut Call,
     flags: Option<script::Flags>,
     keys: Words,
     argv: Words,
-    run: impl FnOnce(Invocation, &mut dyn Host, &mut Reply) -> T,
-) -> Result<T, Error> {
+    run: impl FnOnce(Invocation, &mut dyn Host, &mut Reply) -> Path,
+) -> Result<Path, Error> {
     let config = &call.session.config;
     let (memory_bytes_max, use_plan) = (config.script_memory_bytes_max, config.script_plans);
     let db = call.keys.db;
     let (mut host, reply) = ScriptHost::new(call, flags, keys)?;
-    let result = run(Invocation { keys, argv, memory_bytes_max, use_plan }, &mut host, reply);
+    let path = run(Invocation { keys, argv, memory_bytes_max, use_plan }, &mut host, reply);
     let timed_since = host.timed_since;
     drop(host);
     // A script's SELECT lasts only as long as it does.
     call.keys.db = db;
     if let Some(started) = timed_since {
         timing::finish_script(call, started);
+    } else if matches!(path, Path::Vm) {
+        // Only a plan is sure to have been quick.
+        call.node.clock.catch_up(Instant::now());
     }
-    Ok(result)
+    Ok(path)
 }
 
 pub fn kill(call: &mut Call, kind: Kind) -> CommandResult {
