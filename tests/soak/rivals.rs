@@ -233,6 +233,7 @@ fn no_lock_is_lost_or_held_twice_and_no_memory_is_kept() {
     run_until(ROUNDS_MIN, seconds);
     let work = format!("{rounds} rounds with {cycles} lock cycles");
     before.expect_again(&mut keeper, GROWTH_BYTES_MAX, &work);
+    suite.check_report();
     keeper.expect("GET kept", bulk("ada"));
     for field in ["total_watched_keys", "total_blocking_keys", "pubsub_channels"] {
         assert_eq!(keeper.info(field), "0", "{field}");

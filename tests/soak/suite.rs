@@ -1,9 +1,11 @@
 //! A test suite under the auditor, as a package runs it: a companion, marked tests and call sites.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use lockyard::Lockyard;
+use serde_json::Value;
 
 use crate::rig::{OK, RELEASE, Wire};
 
@@ -67,10 +69,19 @@ impl AuditedSuite {
                 order(&mut application, number);
             }
             let verdict = control.ask("YARD.TEST END EXPLAIN");
-            assert!(rule.map_or(verdict == OK, |rule| verdict.contains(rule)), "{verdict}");
+            assert!(verdict == OK || rule.is_some_and(|rule| verdict.contains(rule)), "{verdict}");
         }
         self.orders_done += orders;
         assert!(companion.wait().unwrap().success());
+    }
+
+    /// The whole run has drawn each test's rule, as a finding or as advice, and no other.
+    pub fn check_report(&self) {
+        let reply = Wire::to(&self.server).ask("YARD.AUDIT REPORT");
+        let report: Value = serde_json::from_str(reply.split_once('\n').unwrap().1).unwrap();
+        let drawn = ["findings", "advice"].into_iter().flat_map(|list| report[list].as_array());
+        let drawn: BTreeSet<_> = drawn.flatten().filter_map(|one| one["rule"].as_str()).collect();
+        assert_eq!(drawn, TESTS.iter().filter_map(|(rule, _)| *rule).collect());
     }
 }
 
