@@ -1,14 +1,10 @@
-// node write-manifests.mjs STAGE: writes the package.json of STAGE/main and of STAGE/platform.
+// node write-manifests.mjs STAGE PLATFORM...: writes the package.json of STAGE/main and of each STAGE/PLATFORM.
 
 import { readFileSync, writeFileSync } from "node:fs";
 
-/** The platforms that have a package. npm installs only the one that fits. */
-const PLATFORMS = ["linux-x64"];
-
-const [stage] = process.argv.slice(2);
+const [stage, ...platforms] = process.argv.slice(2);
 const manifest = JSON.parse(readFileSync(new URL("package.json", import.meta.url), "utf8"));
 const { version, license } = manifest;
-const { platform, arch } = process;
 
 function write(folder, content) {
   writeFileSync(`${stage}/${folder}/package.json`, `${JSON.stringify(content, null, 2)}\n`);
@@ -20,14 +16,18 @@ write("main", {
   // Without this, a strict package manager hides the project's Vitest from us.
   peerDependencies: { vitest: "*" },
   peerDependenciesMeta: { vitest: { optional: true } },
-  optionalDependencies: Object.fromEntries(PLATFORMS.map((name) => [`lockyard-${name}`, version])),
+  // npm installs only the one that fits.
+  optionalDependencies: Object.fromEntries(platforms.map((platform) => [`lockyard-${platform}`, version])),
 });
-write("platform", {
-  name: `lockyard-${platform}-${arch}`,
-  version,
-  description: `The lockyard binary for ${platform} on ${arch}`,
-  license,
-  os: [platform],
-  cpu: [arch],
-  preferUnplugged: true,
-});
+for (const platform of platforms) {
+  const [system, processor] = platform.split("-");
+  write(platform, {
+    name: `lockyard-${platform}`,
+    version,
+    description: `The lockyard binary for ${system} on ${processor}`,
+    license,
+    os: [system],
+    cpu: [processor],
+    preferUnplugged: true,
+  });
+}

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-import platform
 import shutil
 import subprocess
-import sys
 import sysconfig
 from typing import Any
 
@@ -20,8 +18,7 @@ class BinaryHook(BuildHookInterface):  # type: ignore[type-arg]
         this_machine = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["tag"] = f"py3-none-{os.environ.get('LOCKYARD_WHEEL_PLATFORM') or this_machine}"
         build_data["pure_python"] = False
-        inside = f"lockyard/bin/{sys.platform}-{platform.machine()}/lockyard"
-        build_data["force_include"][binary] = inside
+        build_data["force_include"][binary] = f"lockyard/bin/{os.path.basename(binary)}"
 
     def _build_with_cargo(self) -> str:
         if not shutil.which("cargo"):

@@ -13,7 +13,12 @@ function fail(message: string): never {
 
 function run(binary: string): void {
   const child = spawn(binary, process.argv.slice(2), { stdio: "inherit" });
-  for (const signal of FORWARDED) process.on(signal, () => child.kill(signal));
+  if (process.platform === "win32") {
+    // The console sends these to the binary too, and `kill` would end it before it has reported.
+    for (const signal of ["SIGINT", "SIGBREAK"] as const) process.on(signal, () => undefined);
+  } else {
+    for (const signal of FORWARDED) process.on(signal, () => child.kill(signal));
+  }
   child.on("error", (error) => fail(`lockyard: cannot run ${binary}: ${error.message}`));
   child.on("exit", (status, signal) => {
     if (signal === null) process.exit(status);

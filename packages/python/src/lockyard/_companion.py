@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import os
-import platform
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ._connection import LockyardError
+from ._connection import LockyardError, call_in_forked_child
+
+_HOW_TO_BUILD = "Build one with `cargo build --release` in a clone, and name it in $LOCKYARD"
 
 
 def bundled_binary() -> str:
-    machine = f"{sys.platform}-{platform.machine()}"
-    binary = Path(__file__).parent / "bin" / machine / "lockyard"
+    name = "lockyard.exe" if sys.platform == "win32" else "lockyard"
+    binary = Path(__file__).parent / "bin" / name
     if not binary.exists():
-        raise LockyardError(
-            f"this package has no binary for {machine}. "
-            "Build one with `cargo build --release` in a clone, and name it in $LOCKYARD"
-        )
+        raise LockyardError(f"this package has no binary for {sys.platform}. {_HOW_TO_BUILD}")
     return str(binary)
 
 
@@ -28,10 +26,12 @@ class Companion:
         self.mode = ""
         # The variables that point an application at the server. None is for one to unset.
         self.variables: dict[str, str | None] = {}
-        binary = os.environ.get("LOCKYARD") or bundled_binary()
+        chosen = os.environ.get("LOCKYARD")
+        binary = chosen or bundled_binary()
+        program = os.path.abspath(binary) if os.path.dirname(binary) else binary
         try:
             self._process = subprocess.Popen(
-                [os.path.abspath(binary) if os.sep in binary else binary, "companion", *options],
+                [program, "companion", *options],
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -39,12 +39,13 @@ class Companion:
                 errors="replace",
             )
         except OSError as error:
-            raise LockyardError(f"cannot run {binary}: {error.strerror}") from error
+            advice = "" if chosen else f". Is it for another platform? {_HOW_TO_BUILD}"
+            raise LockyardError(f"cannot run {binary}: {error.strerror}{advice}") from error
         assert self._process.stdin
         assert self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         # A forked child that kept the pipe would keep the server alive.
-        os.register_at_fork(after_in_child=self._input.close)
+        call_in_forked_child(self._input.close)
         self._read_until_ready()
 
     def export_variables(self) -> None:

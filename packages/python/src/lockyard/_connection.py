@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import os
 import socket
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO, Union, cast
 
 Word = Union[str, bytes, int]
@@ -31,6 +32,11 @@ def split_address(address: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+def call_in_forked_child(function: Callable[[], object]) -> None:
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=function)
+
+
 class Client:
     """Safe to share between threads and across a fork: each call has a connection to itself."""
 
@@ -38,7 +44,7 @@ class Client:
         self._address = address
         self._password = password
         self._idle: list[BinaryIO] = []
-        os.register_at_fork(after_in_child=self.close)
+        call_in_forked_child(self.close)
 
     def call(self, *words: Word) -> Any:
         return self.pipeline(words)[0]

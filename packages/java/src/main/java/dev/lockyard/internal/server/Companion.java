@@ -84,7 +84,7 @@ public final class Companion {
         if (!chosen.isEmpty()) {
             return chosen;
         }
-        return NativeFiles.unpack("lockyard")
+        return NativeFiles.unpack(NativeFiles.IS_WINDOWS ? "lockyard.exe" : "lockyard")
                 .orElseThrow(() -> new IOException("this jar has no binary for " + NativeFiles.PLATFORM
                         + ". Run `cargo build --release` in a clone of lockyard, and set LOCKYARD to the binary"))
                 .toString();

@@ -13,8 +13,11 @@ import java.util.Optional;
 
 /** The programs and libraries inside the jar, which must be unpacked to be run. */
 final class NativeFiles {
-    static final String PLATFORM = System.getProperty("os.name").toLowerCase(Locale.ROOT).replace("mac os x", "darwin")
-            + "-" + System.getProperty("os.arch").replace("amd64", "x86_64");
+    private static final String SYSTEM = System.getProperty("os.name").toLowerCase(Locale.ROOT);
+    static final boolean IS_WINDOWS = SYSTEM.startsWith("windows");
+    /** As packages/platforms.sh names it. */
+    static final String PLATFORM = (IS_WINDOWS ? "win32" : SYSTEM.replace("mac os x", "darwin")) + "-"
+            + System.getProperty("os.arch").replaceAll("amd64|x86_64", "x64").replace("aarch64", "arm64");
 
     private NativeFiles() {}
 
@@ -34,9 +37,23 @@ final class NativeFiles {
             try (InputStream content = entry.getInputStream()) {
                 Files.copy(content, draft, StandardCopyOption.REPLACE_EXISTING);
             }
-            Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rwxr-xr-x"));
-            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+            if (!IS_WINDOWS) {
+                Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rwxr-xr-x"));
+            }
+            publish(draft, file);
         }
         return Optional.of(file);
+    }
+
+    private static void publish(Path draft, Path file) throws IOException {
+        try {
+            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException cause) {
+            // Windows does not replace a file that another fork has already put there and is running.
+            Files.delete(draft);
+            if (!Files.isExecutable(file)) {
+                throw cause;
+            }
+        }
     }
 }

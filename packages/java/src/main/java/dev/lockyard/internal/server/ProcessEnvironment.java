@@ -6,24 +6,29 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 
 /**
  * Changes this process's environment, of which there are two copies: {@code System.getenv} reads the JVM's, and child
- * processes inherit the C library's.
+ * processes inherit the system's. On Windows there is a third, which ignores case, for {@code System.getenv(name)}.
  */
 final class ProcessEnvironment {
-    private static final Map<String, String> JVM_COPY = writableJvmCopy();
     private static final boolean HAS_SETENV = loadSetenv();
+    private static final List<Map<String, String>> JVM_COPIES = NativeFiles.IS_WINDOWS && HAS_SETENV
+            ? List.of(writableJvmCopy(), caseInsensitiveCopy())
+            : List.of(writableJvmCopy());
 
     private ProcessEnvironment() {}
 
     /** A null value unsets the variable. */
     static synchronized void set(String name, String value) {
-        if (value == null) {
-            JVM_COPY.remove(name);
-        } else {
-            JVM_COPY.put(name, value);
+        for (Map<String, String> copy : JVM_COPIES) {
+            if (value == null) {
+                copy.remove(name);
+            } else {
+                copy.put(name, value);
+            }
         }
         if (HAS_SETENV) {
             setenv(cString(name), value == null ? null : cString(value));
@@ -32,19 +37,24 @@ final class ProcessEnvironment {
 
     private static native void setenv(byte[] name, byte[] value);
 
+    /** Only on Windows. */
+    private static native Map<String, String> caseInsensitiveCopy();
+
     private static byte[] cString(String text) {
-        return (text + '\0').getBytes(StandardCharsets.UTF_8);
+        return (text + '\0').getBytes(NativeFiles.IS_WINDOWS ? StandardCharsets.UTF_16LE : StandardCharsets.UTF_8);
     }
 
     private static boolean loadSetenv() {
         try {
-            Path library = NativeFiles.unpack("libsetenv.so")
+            Path library = NativeFiles.unpack(System.mapLibraryName("setenv"))
                     .orElseThrow(() -> new IOException("no library for " + NativeFiles.PLATFORM));
             System.load(library.toString());
             return true;
         } catch (IOException | UnsatisfiedLinkError | IllegalCallerException cause) {
             System.err.println("lockyard: a process that a test starts gets REDIS_URL only if the test calls "
-                    + "ProcessBuilder.environment(): " + cause.getMessage());
+                    + "ProcessBuilder.environment()"
+                    + (NativeFiles.IS_WINDOWS ? ", and System.getenv(name) does not see it: " : ": ")
+                    + cause.getMessage());
             return false;
         }
     }
