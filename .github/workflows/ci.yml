@@ -35,20 +35,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - uses: actions/setup-go@v5
-        with:
-          go-version-file: conformance/go/go.mod
-          cache-dependency-path: conformance/go/go.sum
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 20
-      - uses: actions/setup-java@v4
-        with:
-          distribution: temurin
-          java-version: 17
+      - uses: ./.github/actions/languages
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
         env:
