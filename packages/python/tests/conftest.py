@@ -1,13 +1,20 @@
 import os
+import re
+from collections import namedtuple
 
 import pytest
 import redis
 
 from lockyard import _redis_py
-from lockyard._caller import Caller
 
 # The suite that the tests copy into their projects has a bug.
 collect_ignore = ["shop"]
+
+Caller = namedtuple(
+    "Caller",
+    "thread thread_name origin call file line function methods outer_file outer_line",
+    defaults=["", "0"],
+)
 
 
 @pytest.fixture
@@ -20,13 +27,17 @@ def client():
 @pytest.fixture
 def callers(client, monkeypatch):
     """What each YARD.FROM says, from now on."""
-    said, encode = [], _redis_py.encode
+    said, with_caller = [], _redis_py._with_caller
 
-    def record(words):
-        said.append(Caller(*words[1:]))
-        return encode(words)
+    def record(*arguments):
+        requests = with_caller(*arguments)
+        if start := re.search(rb"\*(\d+)\r\n\$9\r\nYARD.FROM\r\n", requests):
+            words = requests[start.end() :].split(b"\r\n")[1::2][: int(start[1]) - 1]
+            caller = Caller(*map(bytes.decode, words))
+            said.append(caller._replace(line=int(caller.line)))
+        return requests
 
-    monkeypatch.setattr(_redis_py, "encode", record)
+    monkeypatch.setattr(_redis_py, "_with_caller", record)
     return said
 
 

@@ -48,6 +48,13 @@ def test_calls_from_one_line_of_a_test_are_told_apart(client, callers):
     assert {caller.outer_file for caller in callers} == {""}
 
 
+def test_a_name_outside_ascii_arrives_whole(client, callers, monkeypatch):
+    monkeypatch.setattr(threading.current_thread(), "name", "caissière 一")
+    client.set("stock", 5)
+    assert application.read(client) == b"5"
+    assert {caller.thread_name for caller in callers} == {"caissière 一"}
+
+
 def test_a_tracer_still_sees_every_line(client):
     seen = []
 

@@ -1,4 +1,8 @@
-"""Who is sending a command: the thread or task, and the line of the user's code."""
+"""Who is sending a command: the thread or task, and the line of the user's code.
+
+This runs for every command, between stretches of other work that leave the processor's caches cold.
+Its cost is then in the number of calls and objects, so there are few of both.
+"""
 
 from __future__ import annotations
 
@@ -8,52 +12,35 @@ import os
 import sys
 import threading
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
-from ._source import Project, Role, UserFile, function_name, role_of
+from ._connection import encode
+from ._source import FIXTURE, TEST, TEST_EXPRESSION, Project, UserFile, function_name, roles
 
-
-class Caller(NamedTuple):
-    """The arguments of YARD.FROM."""
-
-    thread: str
-    thread_name: str
-    origin: str
-    call: str = ""
-    file: str = ""
-    line: int = 0
-    function: str = ""
-    methods: str = ""
-    outer_file: str = ""
-    outer_line: int = 0
-
-
-class _UserFrame(NamedTuple):
-    frame: FrameType
-    file: UserFile
-    role: Role | None
-
+# With its file, and its role if it has one.
+_UserFrame = tuple[FrameType, UserFile, "str | None"]
 
 _PYTEST_RUNNER = os.path.join("_pytest", "runner.py")
 _WITH_METHODS = frozenset(("__enter__", "__exit__", "__aenter__", "__aexit__"))
+_NO_SITE = ("", "", "0", "", "")
 
 _numbers = itertools.count(1)
 
 
-def current_caller(project: Project, about_to_call: str = "") -> Caller:
+def describe_caller(project: Project, frame: FrameType | None, about_to_call: str = "") -> bytes:
+    """The YARD.FROM for a command that this frame of the running thread sends."""
     thread, thread_name, task_entry = _current_thread()
     library: list[FrameType] = []
     users: list[_UserFrame] = []
     in_setup = False
-    frame: FrameType | None = sys._getframe(1)
     while frame:
         code = frame.f_code
         file = project[code.co_filename]
         if file:
-            role = role_of(code)
-            users.append(_UserFrame(frame, file, role))
-            if role is Role.TEST or role is Role.FIXTURE:
-                in_setup = role is Role.FIXTURE
+            role = roles.get(id(code)) or roles.get(code.co_name)
+            users.append((frame, file, role))
+            if role is TEST or role is FIXTURE:
+                in_setup = role is FIXTURE
                 break
         elif code.co_name == "from_call" and code.co_filename.endswith(_PYTEST_RUNNER):
             in_setup = True
@@ -64,32 +51,25 @@ def current_caller(project: Project, about_to_call: str = "") -> Caller:
         frame = None if frame is task_entry else frame.f_back
 
     if not users:
-        return (
-            Caller(thread, thread_name, "setup") if in_setup else Caller("", thread_name, "library")
-        )
-    site = users[0]
-    origin = _origin(site, in_setup)
-    call = _call_number(_call_frame(users)) if origin == "app" else ""
-    function = function_name(site.frame)
+        thread, origin = (thread, "setup") if in_setup else ("", "library")
+        return encode(("YARD.FROM", thread, thread_name, origin, *_NO_SITE))
+    site, file, role = users[0]
+    if role is TEST or role is TEST_EXPRESSION:
+        origin, call = "test", ""
+    elif in_setup and (role or _is_set_up_code(site, file)):
+        origin, call = "setup", ""
+    else:
+        origin, call = "app", _call_number(users)
+    function = function_name(site)
     methods = f"{_library_entry(library) or about_to_call} {function}".lstrip()
-    outer_file, outer_line = "", 0
-    for outer in users[1:2]:
-        methods += " " + function_name(outer.frame)
-        if outer.role is not Role.TEST:
-            outer_file, outer_line = outer.file.shown, outer.frame.f_lineno or 0
-    file_name, line = site.file.shown, site.frame.f_lineno or 0
-    return Caller(
-        thread,
-        thread_name,
-        origin,
-        call,
-        file_name,
-        line,
-        function,
-        methods,
-        outer_file,
-        outer_line,
-    )
+    outer_place: tuple[str, ...] = ()
+    if len(users) > 1:
+        outer, outer_file, outer_role = users[1]
+        methods = f"{methods} {function_name(outer)}"
+        if outer_role is not TEST:
+            outer_place = outer_file.shown, f"{outer.f_lineno or 0}"
+    place = file.shown, f"{site.f_lineno or 0}", function
+    return encode(("YARD.FROM", thread, thread_name, origin, call, *place, methods, *outer_place))
 
 
 def _current_thread() -> tuple[str, str, FrameType | None]:
@@ -107,32 +87,12 @@ def _current_thread() -> tuple[str, str, FrameType | None]:
     number = getattr(flow, "_lockyard_number", 0)
     if not number:
         number = flow._lockyard_number = next(_numbers)
-    return f"{os.getpid()}:{number}", name, entry
+    return f"{os.getpid()}:{number}", f"{name}", entry
 
 
-def _origin(site: _UserFrame, in_setup: bool) -> str:
-    if site.role is Role.TEST or site.role is Role.TEST_EXPRESSION:
-        return "test"
-    if in_setup and (
-        site.role or site.file.shown.endswith("conftest.py") or _is_test_module_body(site)
-    ):
-        return "setup"
-    return "app"
-
-
-def _is_test_module_body(site: _UserFrame) -> bool:
-    return site.file.is_test_code and site.frame.f_code.co_name == "<module>"
-
-
-def _call_frame(users: list[_UserFrame]) -> FrameType:
-    """The outermost frame of the application, or of the nearest thing to one."""
-    helper = None
-    for frame, file, role in reversed(users):
-        if not role:
-            if not file.is_test_code:
-                return frame
-            helper = helper or frame
-    return helper or users[0].frame
+def _is_set_up_code(frame: FrameType, file: UserFile) -> bool:
+    is_module_body = frame.f_code.co_name == "<module>"
+    return file.shown.endswith("conftest.py") or (file.is_test_code and is_module_body)
 
 
 class _CallMark:
@@ -152,7 +112,16 @@ class _CallMark:
             self._tracer = self._tracer(frame, event, argument) or self._tracer
 
 
-def _call_number(frame: FrameType) -> str:
+def _call_number(users: list[_UserFrame]) -> str:
+    """Of the outermost frame of the application, or of the nearest thing to one."""
+    helper = None
+    for frame, file, role in reversed(users):
+        if not role:
+            if not file.is_test_code:
+                break
+            helper = helper or frame
+    else:
+        frame = helper or users[0][0]
     mark = frame.f_trace
     if not isinstance(mark, _CallMark):
         mark = frame.f_trace = _CallMark(mark)

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import socket
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, BinaryIO, Union, cast
+from typing import Any, BinaryIO, Union
 
 Word = Union[str, bytes, int]
+# A socket, and its replies.
+_Connection = tuple[socket.socket, BinaryIO]
 
 
 class LockyardError(Exception):
     """The server could not be started or reached, or refused a command."""
 
 
-def encode(words: Sequence[Word]) -> bytes:
+def encode(words: Sequence[str]) -> bytes:
+    text = "".join([f"${len(word)}\r\n{word}\r\n" for word in words])
+    # Only then is each word as many bytes as characters.
+    if text.isascii():
+        return f"*{len(words)}\r\n{text}".encode()
+    return _encode_any(words)
+
+
+def _encode_any(words: Sequence[Word]) -> bytes:
     return b"*%d\r\n%b" % (len(words), b"".join(map(_bulk_string, words)))
 
 
-# The words of YARD.FROM repeat from one command to the next.
-@functools.lru_cache(maxsize=1024)
 def _bulk_string(word: Word) -> bytes:
     data = word if isinstance(word, bytes) else str(word).encode(errors="backslashreplace")
     return b"$%d\r\n%b\r\n" % (len(data), data)
@@ -43,22 +50,26 @@ class Client:
     def __init__(self, address: str, password: str) -> None:
         self._address = address
         self._password = password
-        self._idle: list[BinaryIO] = []
+        self._idle: list[_Connection] = []
         call_in_forked_child(self.close)
 
     def call(self, *words: Word) -> Any:
         return self.pipeline(words)[0]
 
     def pipeline(self, *commands: Sequence[Word]) -> list[Any]:
+        return self.exchange(b"".join(map(_encode_any, commands)), len(commands))
+
+    def exchange(self, requests: bytes, count: int) -> list[Any]:
+        """Sends that many requests at once, and gives their replies."""
         try:
             try:
-                stream = self._idle.pop()
+                connection = self._idle.pop()
             except IndexError:
-                stream = self._connect()
-            replies = _exchange(stream, commands)
+                connection = self._connect()
+            replies = _exchange(connection, requests, count)
         except OSError as error:
             raise LockyardError(f"lost the server at {self._address}: {error}") from error
-        self._idle.append(stream)
+        self._idle.append(connection)
         for reply in replies:
             if isinstance(reply, LockyardError):
                 raise reply
@@ -66,25 +77,26 @@ class Client:
 
     def close(self) -> None:
         while self._idle:
-            self._idle.pop().close()
+            for part in self._idle.pop():
+                part.close()
 
-    def _connect(self) -> BinaryIO:
-        # The stream keeps the connection open.
-        with socket.create_connection(split_address(self._address), timeout=None) as connection:
-            stream = cast(BinaryIO, connection.makefile("rwb"))
+    def _connect(self) -> _Connection:
+        opened = socket.create_connection(split_address(self._address), timeout=None)
+        connection = opened, opened.makefile("rb")
         if self._password:
-            _exchange(stream, [("AUTH", self._password)])
-        return stream
+            _exchange(connection, encode(("AUTH", self._password)), 1)
+        return connection
 
 
-def _exchange(stream: BinaryIO, commands: Sequence[Sequence[Word]]) -> list[Any]:
-    stream.write(b"".join(map(encode, commands)))
-    stream.flush()
-    return [_read_reply(stream) for _ in commands]
+def _exchange(connection: _Connection, requests: bytes, count: int) -> list[Any]:
+    connection[0].sendall(requests)
+    return [_read_reply(connection[1]) for _ in range(count)]
 
 
 def _read_reply(stream: BinaryIO) -> Any:
     line = stream.readline()
+    if line == b"+OK\r\n":
+        return "OK"
     if not line:
         raise ConnectionError("it closed the connection")
     kind, text = line[:1], line[1:-2].decode(errors="replace")

@@ -9,9 +9,11 @@ from typing import Any, Literal
 import pytest
 from _pytest import runner
 
-from ._connection import Client, LockyardError
+from ._connection import Client, LockyardError, encode
 from ._source import register_fixture, register_test
 from ._yard import Yard
+
+_END = encode(("YARD.TEST", "END", "EXPLAIN"))
 
 
 @dataclass
@@ -101,13 +103,13 @@ class Marking:
 
     def _end_and_begin(self, following: pytest.Item | None) -> str:
         """One round trip does both, which counts when tests are small. Answers what END did."""
-        begin = [("YARD.TEST", "BEGIN", following.nodeid)] if following else []
-        answer: str = self._control.pipeline(("YARD.TEST", "END", "EXPLAIN"), *begin)[0]
+        begin = encode(("YARD.TEST", "BEGIN", following.nodeid)) if following else b""
+        answer: str = self._control.exchange(_END + begin, 2 if begin else 1)[0]
         if answer == "OK":
             self._already_begun = following
         elif following:
             # After a failure, pytest may stop or run the same test again.
-            self._control.call("YARD.TEST", "END", "EXPLAIN")
+            self._control.exchange(_END, 1)
         return answer
 
     def _report_the_call_after_teardown(

@@ -8,14 +8,14 @@ import json
 import os
 import re
 import socket
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
-from ._caller import Caller, current_caller
-from ._connection import encode
+from ._caller import describe_caller
 from ._imports import Hook, after_import
 from ._routes import Routes
 from ._source import Project
@@ -25,11 +25,12 @@ Method = Callable[..., Any]
 # lockyard.pth looks for it too.
 VARIABLE = "LOCKYARD_PYTHON"
 
-_HANDSHAKE = frozenset((b"AUTH", b"CLIENT", b"CLUSTER", b"HELLO", b"PING", b"SELECT"))
-_REQUEST_START = re.compile(rb"\*(\d+)\r\n\$\d+\r\n([^\r]*)\r\n")
+_REQUEST_START = re.compile(rb"\*(\d+)\r\n\$\d+\r\n[^\r]*\r\n")
+# The start of a request that is no part of a handshake.
+_NEEDS_A_CALLER = re.compile(rb"\*\d+\r\n\$\d+\r\n(?!(?i:AUTH|CLIENT|CLUSTER|HELLO|PING|SELECT)\r)")
 
 # Who asked for the commands that a library sends from threads or tasks of its own.
-_asker: contextvars.ContextVar[Caller | None] = contextvars.ContextVar("asker", default=None)
+_asker: contextvars.ContextVar[bytes | None] = contextvars.ContextVar("asker", default=None)
 
 
 # Until `hook` is called, no wrapper below is in place to read them.
@@ -98,7 +99,8 @@ def _naming_the_caller(send: Method) -> Method:
     def name_and_send(connection: Any, command: Any, *arguments: Any, **options: Any) -> Any:
         try:
             if isinstance(command, list):
-                command = _for_this_server(connection, _with_caller(command), command)
+                named = _with_caller(b"".join(command), sys._getframe(1))
+                command = _for_this_server(connection, named, command)
         except (TypeError, ValueError):
             # What is not a list of whole requests goes as it is.
             pass
@@ -118,15 +120,16 @@ def _for_this_server(connection: Any, named: bytes, plain: list[bytes]) -> Itera
         yield from plain
 
 
-def _with_caller(chunks: list[bytes]) -> bytes:
+def _with_caller(requests: bytes, frame: FrameType) -> bytes:
     """Puts YARD.FROM before each request."""
-    requests = b"".join(chunks)
+    if b"\n*" not in requests:
+        return _who_asks(frame) + requests if _NEEDS_A_CALLER.match(requests) else requests
     parts = []
-    prefix = b""
-    for request in _split(requests) if b"\n*" in requests else (requests,):
-        if _header(request, 0)[2].upper() not in _HANDSHAKE:
-            prefix = prefix or encode(("YARD.FROM", *_who_asks()))
-            parts.append(prefix)
+    caller = b""
+    for request in _split(requests):
+        if _NEEDS_A_CALLER.match(request):
+            caller = caller or _who_asks(frame)
+            parts.append(caller)
         parts.append(request)
     return b"".join(parts)
 
@@ -134,7 +137,9 @@ def _with_caller(chunks: list[bytes]) -> bytes:
 def _split(requests: bytes) -> Iterator[bytes]:
     start = 0
     while start < len(requests):
-        header = _header(requests, start)
+        header = _REQUEST_START.match(requests, start)
+        if not header:
+            raise ValueError("not a request")
         end = header.end()
         for _ in range(int(header[1]) - 1):
             line_end = requests.index(b"\r", end)
@@ -143,21 +148,13 @@ def _split(requests: bytes) -> Iterator[bytes]:
         start = end
 
 
-def _header(requests: bytes, start: int) -> re.Match[bytes]:
-    """A request's number of words, and its name."""
-    header = _REQUEST_START.match(requests, start)
-    if not header:
-        raise ValueError("not a request")
-    return header
-
-
-def _who_asks(about_to_call: str = "") -> Caller:
-    return _asker.get() or current_caller(_project, about_to_call)
+def _who_asks(frame: FrameType, about_to_call: str = "") -> bytes:
+    return _asker.get() or describe_caller(_project, frame, about_to_call)
 
 
 def _passing_the_caller_to_tasks(method: Method) -> Method:
     async def note_and_await(*arguments: Any, **options: Any) -> Any:
-        token = _asker.set(_who_asks(method.__qualname__))
+        token = _asker.set(_who_asks(sys._getframe(), method.__qualname__))
         try:
             return await method(*arguments, **options)
         finally:
@@ -169,7 +166,7 @@ def _passing_the_caller_to_tasks(method: Method) -> Method:
 def _passing_the_caller_to_threads(submit: Method) -> Method:
     def note_and_submit(executor: Any, /, *work: Any, **options: Any) -> Any:
         context = contextvars.Context()
-        context.run(_asker.set, _who_asks())
+        context.run(_asker.set, _who_asks(sys._getframe()))
         return submit(executor, context.run, *work, **options)
 
     return note_and_submit

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import enum
+import functools
 import inspect
 import os
 import sys
 import sysconfig
 from pathlib import Path
 from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-
-class Role(enum.Enum):
-    TEST = enum.auto()
-    FIXTURE = enum.auto()
-    # A lambda or comprehension in a test's own body.
-    TEST_EXPRESSION = enum.auto()
-    # Any other function that is defined inside a test or a fixture.
-    NESTED = enum.auto()
+# The roles of functions. An enum's members are too slow to look up for each frame.
+TEST = "test"
+FIXTURE = "fixture"
+# A lambda or comprehension in a test's own body.
+TEST_EXPRESSION = "test expression"
+# Any other function that is defined inside a test or a fixture.
+NESTED = "nested"
 
 
 class UserFile(NamedTuple):
@@ -35,39 +34,37 @@ _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 # A debugger's frames lie under those of every thread.
 _DEBUGGER_FOLDERS = frozenset(("pydev", "pydevd", "debugpy"))
 
-# By id, since equal code can be in two files. The code is kept so that its id is not reused.
-_roles_by_code: dict[int, tuple[Role, CodeType]] = {}
-_roles_by_name = dict.fromkeys(_XUNIT_FIXTURES.split(), Role.FIXTURE)
+# By the id of the code, since equal code can be in two files, or else by the function's name.
+roles: dict[int | str, str] = dict.fromkeys(_XUNIT_FIXTURES.split(), FIXTURE)
+# Kept so that no id is reused.
+_registered: list[CodeType] = []
 
 
 def register_test(function: object, name: str) -> None:
-    _register(function, Role.TEST)
+    _register(function, TEST)
     # For a test whose decorator hides it.
-    _roles_by_name[name] = Role.TEST
+    roles[name] = TEST
 
 
 def register_fixture(function: object) -> None:
-    _register(function, Role.FIXTURE)
+    _register(function, FIXTURE)
 
 
-def _register(function: object, role: Role) -> None:
-    code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
-    if code and id(code) not in _roles_by_code:
+def _register(function: Any, role: str) -> None:
+    if hasattr(function, "__wrapped__"):
+        function = inspect.unwrap(function)
+    code = getattr(function, "__code__", None)
+    if code and id(code) not in roles:
         _register_code(code, role)
 
 
-def _register_code(code: CodeType, role: Role) -> None:
-    _roles_by_code[id(code)] = role, code
-    in_test = role in (Role.TEST, Role.TEST_EXPRESSION)
+def _register_code(code: CodeType, role: str) -> None:
+    roles[id(code)] = role
+    _registered.append(code)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            is_expression = in_test and inner.co_name.startswith("<")
-            _register_code(inner, Role.TEST_EXPRESSION if is_expression else Role.NESTED)
-
-
-def role_of(code: CodeType) -> Role | None:
-    known = _roles_by_code.get(id(code))
-    return known[0] if known else _roles_by_name.get(code.co_name)
+            is_expression = role in (TEST, TEST_EXPRESSION) and inner.co_name.startswith("<")
+            _register_code(inner, TEST_EXPRESSION if is_expression else NESTED)
 
 
 class Project(dict[str, "UserFile | None"]):
@@ -75,6 +72,9 @@ class Project(dict[str, "UserFile | None"]):
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        # Judging a folder takes a millisecond, so it is done once for all its files.
+        self._install_folder_of = functools.cache(_install_folder_of)
+        self._is_of_a_tool = functools.cache(_is_of_a_tool)
 
     def __missing__(self, filename: str) -> UserFile | None:
         path = self._own_path(filename)
@@ -82,16 +82,15 @@ class Project(dict[str, "UserFile | None"]):
         return self[filename]
 
     def _own_path(self, filename: str) -> Path | None:
-        path = Path(os.path.abspath(filename))
-        if filename.startswith("<") or any(map(path.is_relative_to, _client_folders())):
+        whole = os.path.abspath(filename)
+        if filename.startswith("<") or whole.startswith(_client_folders()):
             return None
-        for folder in path.parents:
-            if _is_install_folder(folder):
-                # As under tox, the project may be tested as it is installed.
-                installed = path.relative_to(folder)
-                return installed if self._has_source_of(installed) else None
-        pythons_own = map(sysconfig.get_path, ("stdlib", "scripts"))
-        if any(map(path.is_relative_to, pythons_own)) or _DEBUGGER_FOLDERS & {*path.parts}:
+        path, folder = Path(whole), os.path.dirname(whole)
+        if install_folder := self._install_folder_of(folder):
+            # As under tox, the project may be tested as it is installed.
+            installed = path.relative_to(install_folder)
+            return installed if self._has_source_of(installed) else None
+        if self._is_of_a_tool(folder):
             return None
         return path.relative_to(self._root) if path.is_relative_to(self._root) else path
 
@@ -99,16 +98,28 @@ class Project(dict[str, "UserFile | None"]):
         return (self._root / installed).is_file() or (self._root / "src" / installed).is_file()
 
 
-def _client_folders() -> list[Path]:
+def _client_folders() -> tuple[str, ...]:
     """This package and redis-py, even where they are copied into the project."""
     files = (__file__, getattr(sys.modules.get("redis"), "__file__", None))
-    return [Path(file).parent for file in files if file]
+    return tuple(os.path.dirname(os.path.abspath(file)) + os.sep for file in files if file)
 
 
-def _is_install_folder(folder: Path) -> bool:
-    # `pip install --target` and Bazel install under any name.
-    on_path = str(folder) in map(os.path.abspath, sys.path)
-    return folder.name in _INSTALL_FOLDERS or (on_path and any(folder.glob("*.dist-info")))
+def _install_folder_of(folder: str) -> Path | None:
+    on_path = set(map(os.path.abspath, sys.path))
+    for each in (Path(folder), *Path(folder).parents):
+        # `pip install --target` and Bazel install under any name.
+        if each.name in _INSTALL_FOLDERS or (
+            str(each) in on_path and any(each.glob("*.dist-info"))
+        ):
+            return each
+    return None
+
+
+def _is_of_a_tool(folder: str) -> bool:
+    """Whether it is Python's own, or a debugger's."""
+    path, places = Path(folder), sysconfig.get_paths()
+    is_pythons = any(path.is_relative_to(places[name]) for name in ("stdlib", "scripts"))
+    return is_pythons or not _DEBUGGER_FOLDERS.isdisjoint(path.parts)
 
 
 def _is_test_code(path: Path) -> bool:
@@ -120,7 +131,7 @@ def function_name(frame: FrameType) -> str:
     """`Class.method`, or a plain function's name."""
     code = frame.f_code
     qualified: str = getattr(code, "co_qualname", "") or _name_before_3_11(frame)
-    return qualified.rpartition("<locals>.")[2]
+    return qualified.rpartition("<locals>.")[2] if "<" in qualified else qualified
 
 
 def _name_before_3_11(frame: FrameType) -> str:
