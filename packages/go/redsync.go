@@ -22,12 +22,12 @@ func redsyncCaller(g goroutine) goroutine {
 		return goroutine{}
 	}
 	caller := findGoroutine(g.parent)
-	waits := slices.IndexFunc(caller.frames, func(f frame) bool { return f.function == g.creator })
+	waits := slices.IndexFunc(caller.frames, func(f *frame) bool { return f.function == g.creator })
 	if waits < 0 || waits+1 == len(caller.frames) {
 		return goroutine{}
 	}
 	operation, mutex := caller.frames[waits+1].function, caller.frames[waits].receiver
-	closure := slices.IndexFunc(g.frames, func(f frame) bool { return strings.HasPrefix(f.function, operation+".") })
+	closure := slices.IndexFunc(g.frames, func(f *frame) bool { return strings.HasPrefix(f.function, operation+".") })
 	if closure < 1 {
 		return goroutine{}
 	}

@@ -5,15 +5,12 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
-	"sync"
 )
 
+const usualSenderBytes = 320
+
 var (
-	processID = strconv.Itoa(os.Getpid())
-	// A test's function, a method of a suite, or a closure in one of them. A function that was inlined into a test
-	// gives its closures such names as TestSells.newShop.func1, which are not the test's.
-	testFunction  = regexp.MustCompile(`^(\w+\.)?(Test|Benchmark|Fuzz|Example|Setup|TearDown)\w*(\.(func|gowrap|deferwrap)?\d+|-range\d+)*$`)
+	processID     = strconv.Itoa(os.Getpid())
 	setUpFunction = regexp.MustCompile(`^(TestMain\b|\w+\.(Setup|TearDown))`)
 )
 
@@ -30,57 +27,42 @@ func describeSender() []byte {
 
 func from(goroutineID string, site []string) []byte {
 	words := []string{"YARD.FROM", processID + ":" + goroutineID, "goroutine-" + goroutineID}
-	return appendRequest(nil, append(words, site...)...)
+	return appendRequest(make([]byte, 0, usualSenderBytes), append(words, site...)...)
 }
 
 // describeSite gives the words of YARD.FROM from `origin` on, or nil if no frame is the user's.
-func describeSite(frames []frame) []string {
-	innermost := slices.IndexFunc(frames, isUsers)
+func describeSite(frames []*frame) []string {
+	innermost := slices.IndexFunc(frames, func(f *frame) bool { return f.isUsers })
 	if innermost < 1 {
 		return nil
 	}
 	entry := frames[innermost-1]
-	inCleanup := slices.ContainsFunc(frames, func(f frame) bool { return f.function == "testing.(*common).runCleanup" })
-	users := slices.DeleteFunc(frames, func(f frame) bool { return !isUsers(f) })
+	inCleanup := slices.ContainsFunc(frames, func(f *frame) bool { return f.function == "testing.(*common).runCleanup" })
+	users := slices.DeleteFunc(frames, func(f *frame) bool { return !f.isUsers })
 
 	// The test's own frames are the outermost, from this one on.
 	test := len(users)
-	for test > 0 && isTests(users[test-1]) {
+	for test > 0 && users[test-1].isTests {
 		test--
 	}
 	origin, call := "app", ""
 	switch {
-	case test == 0 && (inCleanup || setUpFunction.MatchString(users[len(users)-1].name())):
+	case test == 0 && (inCleanup || setUpFunction.MatchString(users[len(users)-1].name)):
 		origin = "setup"
 	case test == 0:
 		origin = "test"
 	// With no test below, as in a server's goroutine, nothing tells one request from the next.
 	case test < len(users):
-		call = users[test].name() + ":" + strconv.Itoa(users[test].line) + ":" + users[test-1].name()
+		call = users[test].name + ":" + strconv.Itoa(users[test].line) + ":" + users[test-1].name
 	}
 	site := users[0]
-	methods := entry.name() + " " + site.name()
-	words := []string{origin, call, project().relative(site.file), strconv.Itoa(site.line), site.name(), methods}
+	methods := entry.name + " " + site.name
+	words := []string{origin, call, project().relative(site.file), strconv.Itoa(site.line), site.name, methods}
 	if len(users) > 1 {
-		words[len(words)-1] += " " + users[1].name()
+		words[len(words)-1] += " " + users[1].name
 	}
 	if test > 1 {
 		words = append(words, project().relative(users[1].file), strconv.Itoa(users[1].line))
 	}
 	return words
-}
-
-// usersFiles remembers [layout.owns] for each of the program's files.
-var usersFiles sync.Map
-
-func isUsers(f frame) bool {
-	owned, known := usersFiles.Load(f.file)
-	if !known {
-		owned, _ = usersFiles.LoadOrStore(f.file, project().owns(f.file))
-	}
-	return owned.(bool)
-}
-
-func isTests(f frame) bool {
-	return strings.HasSuffix(f.file, "_test.go") && testFunction.MatchString(f.name())
 }

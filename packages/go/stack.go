@@ -1,9 +1,11 @@
 package lockyard
 
 import (
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // goroutine is one goroutine of a stack dump. Only the dump's text gives a goroutine's id, or another's stack.
@@ -12,7 +14,7 @@ type goroutine struct {
 	// creator is the function that started it.
 	creator string
 	// frames has the innermost first.
-	frames []frame
+	frames []*frame
 }
 
 type frame struct {
@@ -22,19 +24,43 @@ type frame struct {
 	receiver string
 	file     string
 	line     int
+	// name is the function's name without its package: Client.Obtain, or TestSells.func1.
+	name string
+	// isTests is for the test's own function and its closures, which are the user's too.
+	isUsers, isTests bool
 }
+
+func newFrame(function, receiver, file string, line int) *frame {
+	_, name, _ := strings.Cut(function[strings.LastIndexByte(function, '/')+1:], ".")
+	name = nameNoise.Replace(name)
+	isUsers := project().owns(file)
+	isTests := isUsers && strings.HasSuffix(file, "_test.go") && testFunction.MatchString(name)
+	return &frame{function, receiver, file, line, name, isUsers, isTests}
+}
+
+var (
+	nameNoise = strings.NewReplacer("(*", "", ")", "", "[...]", "")
+	// A test's function, a method of a suite, or a closure in one of them. A function that was inlined into a test
+	// gives its closures such names as TestSells.newShop.func1, which are not the test's.
+	testFunction = regexp.MustCompile(`^(\w+\.)?(Test|Benchmark|Fuzz|Example|Setup|TearDown)\w*(\.(func|gowrap|deferwrap)?\d+|-range\d+)*$`)
+	// framesByAddress spares each command the search of the program's tables.
+	framesByAddress sync.Map
+)
 
 // framesMax is enough to reach the test through a client, a lock library and an application.
 const framesMax = 96
 
-func currentFrames() []frame {
+func currentFrames() []*frame {
 	var addresses [framesMax]uintptr
-	count := runtime.Callers(1, addresses[:])
-	frames := make([]frame, 0, count)
-	for all, more := runtime.CallersFrames(addresses[:count]), true; more; {
-		var f runtime.Frame
-		f, more = all.Next()
-		frames = append(frames, frame{function: f.Function, file: f.File, line: f.Line})
+	// There is an address for each frame, an inlined one too.
+	frames := make([]*frame, runtime.Callers(2, addresses[:]))
+	for i := range frames {
+		known, ok := framesByAddress.Load(addresses[i])
+		if !ok {
+			f, _ := runtime.CallersFrames([]uintptr{addresses[i]}).Next()
+			known, _ = framesByAddress.LoadOrStore(addresses[i], newFrame(f.Function, "", f.File, f.Line))
+		}
+		frames[i] = known.(*frame)
 	}
 	return frames
 }
@@ -85,15 +111,7 @@ func parseGoroutine(text string) (g goroutine) {
 		receiver, _, _ := strings.Cut(strings.TrimSuffix(call[open+1:], ")"), ",")
 		number, _, _ := strings.Cut(place[colon+1:], " ")
 		line, _ := strconv.Atoi(number)
-		g.frames = append(g.frames, frame{call[:open], receiver, place[1:colon], line})
+		g.frames = append(g.frames, newFrame(call[:open], receiver, place[1:colon], line))
 	}
 	return g
 }
-
-// name is the function's name without its package: Client.Obtain, or TestSells.func1.
-func (f frame) name() string {
-	_, name, _ := strings.Cut(f.function[strings.LastIndexByte(f.function, '/')+1:], ".")
-	return nameNoise.Replace(name)
-}
-
-var nameNoise = strings.NewReplacer("(*", "", ")", "", "[...]", "")
