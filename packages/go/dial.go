@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// yardAddresses has the nodes of the open yards, as its keys.
+// yardAddresses has the *Yard of each node of the open yards, by its address.
 var yardAddresses sync.Map
 
 // Dial is a dialer for a Redis client, such as go-redis's Options.Dialer. On its connections to a yard, findings
@@ -20,7 +20,9 @@ var yardAddresses sync.Map
 func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if tcp, ok := conn.(*net.TCPConn); ok && isYard(tcp.RemoteAddr().String()) {
-		return &describedConn{Conn: tcp}, nil
+		open, _ := yardAddresses.Load(tcp.RemoteAddr().String())
+		yard, _ := open.(*Yard)
+		return &describedConn{Conn: tcp, yard: yard}, nil
 	}
 	return conn, err
 }
@@ -36,6 +38,8 @@ func isYard(address string) bool {
 // describedConn writes YARD.FROM before each request. A client writes on the goroutine that asked for the command.
 type describedConn struct {
 	net.Conn
+	// yard is nil for the one that tests share.
+	yard     *Yard
 	mutex    sync.Mutex
 	requests requestScanner
 }
@@ -55,7 +59,7 @@ func (c *describedConn) Write(p []byte) (int, error) {
 			continue
 		}
 		if from == nil {
-			from = describeSender()
+			from = describeSender(c.yard)
 		}
 		out = append(append(out, p[copied:start]...), from...)
 		copied = start

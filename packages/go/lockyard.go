@@ -79,7 +79,7 @@ func Start(t testing.TB) *Yard {
 	if err != nil {
 		t.Fatal("lockyard:", err)
 	}
-	yard := &Yard{t: t, server: companion}
+	yard := &Yard{t: t, server: companion, testGoroutineID: sync.OnceValue(currentGoroutineID)}
 	if companion.watching {
 		return yard
 	}
@@ -90,7 +90,7 @@ func Start(t testing.TB) *Yard {
 	}
 	yard.nodes = texts(reply)
 	for _, address := range yard.nodes {
-		yardAddresses.Store(address, nil)
+		yardAddresses.Store(address, yard)
 	}
 	yardsByTest.Store(t, yard)
 	t.Cleanup(func() {

@@ -15,14 +15,27 @@ var (
 )
 
 // describeSender gives the YARD.FROM that says who is writing a command now.
-func describeSender() []byte {
-	if site := describeSite(currentFrames()); site != nil {
-		return from(currentGoroutineID(), site)
+func describeSender(yard *Yard) []byte {
+	frames := currentFrames()
+	// An id costs a dump of the whole stack, so that of the test's own goroutine is read once.
+	goroutineID := currentGoroutineID
+	if yard != nil && isRunAs(frames, yard.t.Name()) {
+		goroutineID = yard.testGoroutineID
+	}
+	if site := describeSite(frames); site != nil {
+		return from(goroutineID(), site)
 	}
 	if g := parseGoroutine(dump(false)); isRedsyncWorker(g) {
 		return from(g.parent, describeSite(redsyncCaller(g).frames))
 	}
 	return appendRequest(nil, "YARD.FROM", "", "", "library", "", "", "0", "", "")
+}
+
+// isRunAs tells whether this is the goroutine that `go test` started for that top-level test.
+func isRunAs(frames []*frame, test string) bool {
+	// Only runtime.goexit lies further out.
+	runner := len(frames) - 2
+	return runner > 0 && frames[runner].function == "testing.tRunner" && frames[runner-1].name == test
 }
 
 func from(goroutineID string, site []string) []byte {

@@ -17,6 +17,8 @@ type Yard struct {
 	t      testing.TB
 	server *companion
 	nodes  []string
+	// testGoroutineID must first be called on the test's own goroutine.
+	testGoroutineID func() string
 
 	find  sync.Once
 	other otherPorts

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -99,6 +100,33 @@ func TestEachHoldAmongTwentyHasItsOwnLinesAndGoroutine(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestATestsOwnGoroutineIsToldFromItsSubtestsAndWorkers(t *testing.T) {
+	_, client := start(t)
+	hold := func() { want(t, withRedislock(t.Context(), client, "lock:turns", func() {}), nil) }
+	var worker sync.WaitGroup
+	worker.Go(hold)
+	worker.Wait()
+	hold()
+	t.Run("subtest", func(*testing.T) { hold() })
+	hold()
+
+	var audit report
+	want(t, json.Unmarshal([]byte(must(client.Do(t.Context(), "YARD.AUDIT", "REPORT").Text())), &audit), nil)
+	var takers []string
+	for _, lock := range audit.Locks {
+		for _, event := range lock.Events {
+			if lock.Key == "lock:turns" && event.Action == "acquired" {
+				takers = append(takers, event.Sites[0].Thread)
+			}
+		}
+	}
+	var firstTurns []int
+	for _, taker := range takers {
+		firstTurns = append(firstTurns, slices.Index(takers, taker))
+	}
+	want(t, fmt.Sprint(firstTurns), "[0 1 2 1]")
 }
 
 func TestALateDelBehindAPoolIsATheft(t *testing.T) {
