@@ -1,13 +1,15 @@
 //! Makes mlua's Lua 5.1 behave as the one in Redis does, where no setting can, and spares the binary
 //! a shared library.
 //!
-//! Two of Lua's files are taken from the `lua-src` crate, changed by a line each, and compiled
+//! A few of Lua's files are taken from the `lua-src` crate, changed by a line or two, and compiled
 //! again. They are linked first, so the linker never needs mlua's own copies of them.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::sync::mpsc;
+use std::{env, fs, panic};
 
 /// A file, a text that is in it once, and what takes its place.
 const CHANGES: [(&str, &str, &str); 2] = [
@@ -15,6 +17,15 @@ const CHANGES: [(&str, &str, &str); 2] = [
     ("lstring.c", "step = (l>>5)+1;", "step = 1;"),
     // Lua refuses `[[` inside a long string or comment, for the sake of Lua 5.0's programs.
     ("llex.c", "#include \"lua.h\"", "#include \"lua.h\"\n#undef LUA_COMPAT_LSTR"),
+];
+
+/// A `long` has 32 bits on Windows, too few for a time in milliseconds.
+const WINDOWS_CHANGES: [(&str, &str, &str); 3] = [
+    // `string.format('%d', ...)`
+    ("lstrlib.c", "#define lstrlib_c", "#define lstrlib_c\n#define LUA_USELONGLONG"),
+    // `tonumber(..., 16)`
+    ("lbaselib.c", "unsigned long n;", "unsigned long long n;"),
+    ("lbaselib.c", "strtoul(", "strtoull("),
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -43,14 +54,24 @@ fn link_unwinder_statically() -> Result<(), Box<dyn Error>> {
 
 fn change_lua() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let sources = find_lua_sources(&out.join("stock"))?;
-    let mut build = cc::Build::new();
-    for (name, old, new) in CHANGES {
-        let text = fs::read_to_string(sources.join(name))?;
+    let is_for_windows = env::var_os("CARGO_CFG_WINDOWS").is_some();
+    let sources = match is_for_windows || cfg!(windows) {
+        true => lua_sources_from_panic()?,
+        false => lua_sources_from_make_rule(&out.join("stock"))?,
+    };
+    let mut changed = BTreeMap::new();
+    for (name, old, new) in CHANGES.iter().chain(WINDOWS_CHANGES.iter().filter(|_| is_for_windows))
+    {
+        let text =
+            changed.remove(name).map_or_else(|| fs::read_to_string(sources.join(name)), Ok)?;
         if text.matches(old).count() != 1 {
             return Err(format!("Lua's {name} does not have `{old}` exactly once").into());
         }
-        fs::write(out.join(name), text.replace(old, new))?;
+        changed.insert(name, text.replace(old, new));
+    }
+    let mut build = cc::Build::new();
+    for (name, text) in changed {
+        fs::write(out.join(name), text)?;
         build.file(out.join(name));
     }
     // Optimized in a debug build too, which is what an embedded server usually is.
@@ -58,9 +79,24 @@ fn change_lua() -> Result<(), Box<dyn Error>> {
     Ok(build.try_compile("lockyard_lua")?)
 }
 
+/// Microsoft's compiler writes no make rule. But `lua-src` panics at a target that it does not know,
+/// and a panic names its source file. A build that remaps paths spoils that, so Unix asks the compiler.
+fn lua_sources_from_panic() -> Result<PathBuf, Box<dyn Error>> {
+    let (sender, files) = mpsc::channel();
+    panic::set_hook(Box::new(move |panic| {
+        _ = sender.send(panic.location().map(|place| PathBuf::from(place.file())));
+    }));
+    _ = panic::catch_unwind(|| lua_src::Build::new().target("none").build(lua_src::Lua51));
+    drop(panic::take_hook());
+    let file = files.try_recv().ok().flatten();
+    let sources = file.and_then(|file| Some(file.parent()?.with_file_name("lua-5.1.5")));
+    let why = "cannot find the sources in the lua-src crate; is --remap-path-prefix in RUSTFLAGS?";
+    Ok(sources.filter(|folder| folder.is_dir()).ok_or(why)?)
+}
+
 /// `lua-src` compiles its sources but does not say where they are. The compiler does, if asked for
 /// a make rule.
-fn find_lua_sources(scratch: &Path) -> Result<PathBuf, Box<dyn Error>> {
+fn lua_sources_from_make_rule(scratch: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let flags = format!("{} -MMD -MT lua", env::var("CFLAGS").unwrap_or_default());
     #[allow(unsafe_code)]
     // SAFETY: no other thread has been started.

@@ -7,16 +7,16 @@ use std::path::Path;
 use std::process::Stdio;
 
 use super::exit::{Exit, ExitResult};
-use super::flags;
 use super::output::print;
 use super::status;
-use super::subprocess::own_command;
 use crate::config::Config;
+use crate::os::STANDARD_INPUT;
+use crate::os::process::own_command;
 
 pub const MODE: &str = "--as-daemon";
 
 pub fn launch(config: &Config, arguments: &[OsString]) -> ExitResult {
-    if config.file.as_deref() == Some(Path::new(flags::STANDARD_INPUT)) {
+    if config.file.as_deref() == Some(Path::new(STANDARD_INPUT)) {
         return Err("'daemonize yes' is not supported with a file on standard input".into());
     }
     let mut command = own_command(MODE)?;

@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
-use std::os::unix::ffi::OsStringExt;
 
+use bstr::ByteVec;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
 use super::flags::EnvOption;
@@ -51,7 +51,7 @@ impl Endpoints {
         for EnvOption { name, template } in options {
             let value = template::expand(template, |word| self.placeholder(word))
                 .map_err(|reason| format!("'--env' for {}: {reason}", quoted(name)))?;
-            variables.push((OsString::from_vec(name.clone()), Some(OsString::from_vec(value))));
+            variables.push((os_string(name.clone()), Some(os_string(value))));
         }
         Ok(variables)
     }
@@ -200,7 +200,12 @@ fn set(name: &str, value: impl Into<Vec<u8>>) -> Variable {
 }
 
 fn optional(name: &str, value: Option<impl Into<Vec<u8>>>) -> Variable {
-    (name.into(), value.map(|value| OsString::from_vec(value.into())))
+    (name.into(), value.map(os_string))
+}
+
+/// Only on Windows must it be UTF-8.
+fn os_string(bytes: impl Into<Vec<u8>>) -> OsString {
+    bytes.into().into_os_string_lossy()
 }
 
 fn list(addresses: &[SocketAddr]) -> Option<String> {

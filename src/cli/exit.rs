@@ -2,10 +2,8 @@
 
 use std::process::ExitCode;
 
-use rustix::process::{Resource, Rlimit, getpid, getrlimit, setrlimit};
-use signal_hook::low_level::emulate_default_handler;
-
 use super::status;
+use crate::os::signals;
 
 pub enum Exit {
     Status(u8),
@@ -25,13 +23,7 @@ impl Exit {
         match self {
             Self::Status(status) => status.into(),
             Self::Signal(signal) => {
-                // A container's first process cannot die of its own signal.
-                if !getpid().is_init() {
-                    // The core that `SIGQUIT` asks for is the command's. Ours would overwrite it.
-                    let no_core = Rlimit { current: Some(0), ..getrlimit(Resource::Core) };
-                    let _ = setrlimit(Resource::Core, no_core);
-                    let _ = emulate_default_handler(signal);
-                }
+                signals::die_of(signal);
                 status::of_signal(signal).into()
             }
         }

@@ -2,16 +2,15 @@
 //! is to follow it.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use bstr::ByteSlice;
 
 use super::help;
 use crate::config::{Config, ConfigError, Directive, Values, quoted};
+use crate::os::STANDARD_INPUT;
 use crate::resp::split_words;
 
-pub const STANDARD_INPUT: &str = "/dev/stdin";
 const OPTIONS_VARIABLE: &str = "LOCKYARD_OPTIONS";
 
 pub enum Request {
@@ -33,12 +32,12 @@ pub fn on_free_ports() -> Config {
 pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, ConfigError> {
     let (arguments, ends_with_dash) = split_last_dash(arguments);
     let mut arguments = arguments.iter().peekable();
-    if let Some(file) = arguments.next_if(|first| !first.as_bytes().starts_with(b"--")) {
-        match file.as_bytes() {
+    if let Some(file) = arguments.next_if(|first| !first.as_encoded_bytes().starts_with(b"--")) {
+        match file.as_encoded_bytes() {
             b"-h" | b"help" => return Ok(Request::Print(help::usage())),
             b"-v" | b"-V" => return Ok(Request::Print(help::version())),
             b"-" => config.load_file(Path::new(STANDARD_INPUT))?,
-            [b'-', ..] => return Err(not_an_option(file.as_bytes())),
+            [b'-', ..] => return Err(not_an_option(file.as_encoded_bytes())),
             _ => config.load_file(Path::new(file))?,
         }
     }
@@ -48,7 +47,7 @@ pub fn parse(mut config: Config, arguments: &[OsString]) -> Result<Request, Conf
     let mut env_options = Vec::new();
     apply_variable(&mut config, &mut env_options)
         .map_err(|error| error.at(format_args!("${OPTIONS_VARIABLE}")))?;
-    let flags = arguments.map(|argument| argument.as_bytes());
+    let flags = arguments.map(|argument| argument.as_encoded_bytes());
     Ok(match apply(&mut config, &mut env_options, flags)? {
         Some(text) => Request::Print(text),
         None => Request::Start(Box::new(config), env_options),
@@ -61,7 +60,7 @@ fn apply_variable(
     env_options: &mut Vec<EnvOption>,
 ) -> Result<(), ConfigError> {
     let text = std::env::var_os(OPTIONS_VARIABLE).unwrap_or_default();
-    let words = split_words(text.as_bytes())
+    let words = split_words(text.as_encoded_bytes())
         .ok_or_else(|| ConfigError::new("a quote is left open, or runs into the next word"))?;
     match apply(config, env_options, words.iter().map(Vec::as_slice))? {
         Some(_) => Err(ConfigError::new("--help and --version belong on the command line")),
@@ -124,7 +123,7 @@ fn parse_env(values: &[Vec<u8>]) -> Result<Vec<EnvOption>, ConfigError> {
 /// A last `-` means standard input, unless it is the value that a flag needs.
 fn split_last_dash(arguments: &[OsString]) -> (&[OsString], bool) {
     let needs_value = |argument: &OsString| {
-        split_flag(argument.as_bytes()).is_some_and(|(name, values)| {
+        split_flag(argument.as_encoded_bytes()).is_some_and(|(name, values)| {
             values.is_empty()
                 && Directive::find(name).is_some_and(|row| row.values != Values::Switch)
         })

@@ -1,6 +1,7 @@
 //! The `lockyard` binary: serving, `run` and `lock`.
 
 mod companion;
+#[cfg(unix)]
 mod daemon;
 mod environment;
 mod exit;
@@ -9,7 +10,6 @@ mod flags;
 mod help;
 mod job;
 mod lock;
-mod monotonic;
 mod output;
 mod remote;
 mod run;
@@ -17,7 +17,6 @@ mod serve;
 mod shutdown;
 mod startup;
 mod status;
-mod subprocess;
 mod template;
 mod watch;
 
@@ -29,6 +28,10 @@ use exit::Exit;
 /// The whole of the binary's `main`. It is not part of the library's API.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
+    crate::os::process::run_main(main)
+}
+
+fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let rest = arguments.get(1..).unwrap_or_default();
     let (outcome, failure) = match arguments.first().and_then(|first| first.to_str()) {
@@ -39,7 +42,9 @@ pub fn command_line() -> ExitCode {
         Some("companion") => (companion::companion(rest), status::OWN_FAILURE),
         Some("lock") => (lock::lock(rest), status::OWN_FAILURE),
         Some("watch") => (watch::watch(rest), status::OWN_FAILURE),
+        #[cfg(unix)]
         Some(job::SUPERVISOR_MODE) => (job::supervise(rest), status::OWN_FAILURE),
+        #[cfg(unix)]
         Some(daemon::MODE) => (serve::serve_as_daemon(rest), status::CANNOT_SERVE),
         _ => (serve::serve(&arguments), status::CANNOT_SERVE),
     };

@@ -30,7 +30,7 @@ pub fn run(arguments: &[OsString]) -> ExitResult {
     let server = start_server(&mut config)?;
     let _pid_file = PidFile::write(&config);
     let variables = server.first_yard().endpoints()?.variables(&env_options)?;
-    let job = Job::start(command, &variables, None)?;
+    let job = Job::start(command, &variables, None, None)?;
     // Only now, so that the command has the limit that it would have had without us.
     raise_open_files_limit();
 

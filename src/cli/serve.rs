@@ -3,16 +3,18 @@
 use std::ffi::OsString;
 use std::io;
 
-use tokio::signal::unix::{SignalKind, signal};
 use tracing::info;
 
+#[cfg(unix)]
+use super::daemon;
 use super::exit::{Exit, ExitResult};
 use super::flags::{self, Request};
 use super::output::print;
+use super::shutdown;
 use super::startup::{PidFile, comma_separated, raise_open_files_limit, start_server};
 use super::status;
-use super::{daemon, shutdown};
 use crate::config::Config;
+use crate::os::signals;
 use crate::yard::Server;
 
 pub fn serve(arguments: &[OsString]) -> ExitResult {
@@ -21,12 +23,18 @@ pub fn serve(arguments: &[OsString]) -> ExitResult {
         Request::Start(_, env_options) if !env_options.is_empty() => {
             return Err("'--env' is an option of 'lockyard run', for its command".into());
         }
+        #[cfg(unix)]
         Request::Start(config, _) if config.daemonize => return daemon::launch(&config, arguments),
+        #[cfg(windows)]
+        Request::Start(config, _) if config.daemonize => {
+            return Err("'daemonize yes' is not supported on Windows".into());
+        }
         Request::Start(config, _) => return serve_until_stopped(*config, || Ok(())),
     }
     Ok(Exit::Status(status::SUCCESS))
 }
 
+#[cfg(unix)]
 pub fn serve_as_daemon(arguments: &[OsString]) -> ExitResult {
     match flags::parse(Config::default(), arguments)? {
         Request::Start(config, _) => serve_until_stopped(*config, daemon::detach),
@@ -39,15 +47,12 @@ fn serve_until_stopped(mut config: Config, once_ready: fn() -> io::Result<()>) -
     let server = start_server(&mut config)?;
     let _pid_file = server.runtime().block_on(async {
         // Whoever sees the pid file or the ready line may signal at once.
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
-        let _ignored_as_in_redis = signal(SignalKind::hangup())?;
+        let stop_request = signals::stop_request()?;
         let pid_file = PidFile::write(&config);
         announce(&server, &config);
         once_ready()?;
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            () = stop_request => {}
             _ = server.shutdown_requested() => {}
         }
         io::Result::Ok(pid_file)

@@ -6,19 +6,17 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::{Level, warn};
 use tracing_subscriber::filter::dynamic_filter_fn;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::layer::{Layer, SubscriberExt};
 
 use crate::config::{Config, LogLevel};
+use crate::os::process;
 use crate::yard::Server;
 
 /// Descriptors that are not clients': listeners, the runtime's, the log.
 const RESERVED_FILES: u64 = 32;
-/// All that macOS grants, where the hard limit reads as unlimited.
-const UNLIMITED_FILES: u64 = 10_240;
 
 /// Starts the log and then the server.
 pub fn start_server(config: &mut Config) -> Result<Server, Box<dyn Error>> {
@@ -27,7 +25,7 @@ pub fn start_server(config: &mut Config) -> Result<Server, Box<dyn Error>> {
     for warning in config.warnings() {
         warn!("{warning}");
     }
-    let clients_max = open_files_max().saturating_sub(RESERVED_FILES).max(1);
+    let clients_max = process::open_files_max().saturating_sub(RESERVED_FILES).max(1);
     if config.max_clients as u64 > clients_max {
         warn!("'maxclients' is lowered to {clients_max}, to fit the hard limit on open files");
         config.max_clients = clients_max as usize;
@@ -63,15 +61,9 @@ fn start_log(config: &Config) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn open_files_max() -> u64 {
-    getrlimit(Resource::Nofile).maximum.unwrap_or(UNLIMITED_FILES)
-}
-
 /// As far as it goes: nodes, private yards and `CONFIG SET` all multiply `maxclients`.
 pub fn raise_open_files_limit() {
-    let limit = getrlimit(Resource::Nofile);
-    let current = limit.current.map(|current| current.max(open_files_max()));
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, ..limit }) {
+    if let Err(error) = process::raise_open_files_limit() {
         warn!("cannot raise the limit on open files: {error}");
     }
 }

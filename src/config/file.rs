@@ -1,9 +1,8 @@
 //! Reads `redis.conf`: one directive a line, in the quoting of inline commands.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -12,8 +11,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::directive::{Directive, Effect, Values};
 use super::error::{ConfigError, quoted};
 use super::settings::{Config, MIB};
-use crate::glob;
 use crate::resp::split_words;
+use crate::{glob, os};
 
 /// A stock file, with all its comments, is a hundredth of this.
 const FILE_BYTES_MAX: usize = 16 * MIB;
@@ -46,7 +45,7 @@ struct Loader {
 
 impl Loader {
     fn load(&self, config: &mut Config, path: &Path) -> Result<(), ConfigError> {
-        let name = quoted(path.as_os_str().as_bytes());
+        let name = quoted(path.as_os_str().as_encoded_bytes());
         let text = read_text(path)
             .map_err(|error| ConfigError::new(format!("cannot read {name}: {error}")))?;
         self.load_text(config, &name, &text)
@@ -83,7 +82,7 @@ impl Loader {
         }
         let directive = Directive::find(name).ok_or_else(|| unknown(name))?;
         if let (Effect::Include, [pattern]) = (&directive.effect, values) {
-            return self.include(config, Path::new(OsStr::from_bytes(pattern)));
+            return self.include(config, &pattern.to_path_lossy());
         }
         directive.apply_line(config, values).map_err(|reason| {
             // Words too many may be the next line, and its password.
@@ -109,7 +108,7 @@ impl Loader {
 }
 
 pub fn read_text(path: &Path) -> io::Result<Vec<u8>> {
-    File::open(path).and_then(decode)
+    os::open_to_read(path).and_then(decode)
 }
 
 /// Those that are neither blank nor comments, with their numbers.
@@ -135,13 +134,13 @@ fn decode(source: impl Read) -> io::Result<Vec<u8>> {
 /// The files that `pattern` matches from `start`, in order. Any part of it may have wildcards, and
 /// then it may match none.
 fn expand(start: PathBuf, pattern: &Path) -> Vec<PathBuf> {
-    let has_wildcards = |text: &OsStr| text.as_bytes().find_byteset(b"*?[").is_some();
+    let has_wildcards = |text: &OsStr| text.as_encoded_bytes().find_byteset(b"*?[").is_some();
     if !has_wildcards(pattern.as_os_str()) {
         return vec![start.join(pattern)];
     }
     let mut paths = pattern.iter().fold(vec![start], |folders, part| {
         let within = |folder: PathBuf| match has_wildcards(part) {
-            true => matching_entries(&folder, part.as_bytes()),
+            true => matching_entries(&folder, part.as_encoded_bytes()),
             false => vec![folder.join(part)],
         };
         folders.into_iter().flat_map(within).collect()
@@ -156,8 +155,8 @@ fn matching_entries(folder: &Path, pattern: &[u8]) -> Vec<PathBuf> {
     let pattern = pattern.replace("[!", "[^");
     let entries = fs::read_dir(folder.join(".")).into_iter().flatten().flatten();
     (entries.map(|entry| entry.file_name()))
-        .filter(|name| pattern.starts_with(b".") || !name.as_bytes().starts_with(b"."))
-        .filter(|name| glob::matches(&pattern, name.as_bytes()))
+        .filter(|name| pattern.starts_with(b".") || !name.as_encoded_bytes().starts_with(b"."))
+        .filter(|name| glob::matches(&pattern, name.as_encoded_bytes()))
         .map(|name| folder.join(name))
         .collect()
 }

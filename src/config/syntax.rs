@@ -1,11 +1,11 @@
 //! How each kind of value is read and written. Refusals are in the words of `CONFIG SET`'s errors.
 
 use std::borrow::Cow;
-use std::ffi::OsStr;
 use std::fmt::Display;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
+
+use bstr::ByteSlice;
 
 use super::settings::{Config, KeyspaceEvents, OutputLimit};
 use crate::resp::parse_integer;
@@ -147,11 +147,12 @@ impl Syntax<Vec<u8>> for Text {
 
 impl Syntax<PathBuf> for Text {
     fn parse(&self, text: &[u8]) -> Result<PathBuf, Refusal> {
-        Ok(OsStr::from_bytes(text).into())
+        // On Unix any bytes are a path.
+        Ok(text.to_path().map_err(|_| "it must be UTF-8")?.into())
     }
 
     fn print(&self, value: &PathBuf) -> Vec<u8> {
-        value.as_os_str().as_bytes().to_vec()
+        value.as_os_str().as_encoded_bytes().to_vec()
     }
 }
 

@@ -124,6 +124,7 @@ fn includes_are_read_in_place_and_in_order() {
     assert!(load("include loop").unwrap_err().ends_with("does a file include itself?"));
 }
 
+#[cfg(unix)]
 #[test]
 fn an_endless_file_is_refused() {
     let error = Config::default().load_file(Path::new("/dev/zero")).unwrap_err();

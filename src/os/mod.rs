@@ -1,5 +1,17 @@
-//! What differs between systems.
+//! What differs between systems. The halves for Unix and for Windows give the same names.
+//!
+//! Running a user's command differs too, and has its two halves in `cli::job`.
 
 mod heap;
+mod tcp;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
 pub use heap::return_free_memory;
+pub use tcp::{local_address, reachable, tcp_socket};
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;

@@ -2,25 +2,26 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::os::fd::{AsFd, AsRawFd};
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use rustix::fd::{AsFd, AsRawFd};
 use socket2::{SockRef, Socket};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream, UnixListener};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 
 use super::connection::{self, Stream};
 use super::outbox::BatchWriter;
-use super::socket::{self, Placeholder};
+use super::socket;
 use super::tls;
 use crate::client::{self, Client};
 use crate::node::Node;
 use crate::node::clients::{ClientHandle, Origin};
 use crate::node::control::Control;
 use crate::node::topology::ListenerRole;
+use crate::os::{Placeholder, unix_socket};
 
 /// Accepting fails while the process is out of descriptors; trying at once would spin.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
@@ -36,7 +37,8 @@ pub struct Service {
 
 enum Listening {
     Tcp(TcpListener),
-    Unix(UnixListener),
+    #[cfg(unix)]
+    Unix(tokio::net::UnixListener),
 }
 
 enum State {
@@ -60,7 +62,7 @@ impl Listener {
     /// Starts accepting, on the current runtime.
     pub fn start(socket: Socket, service: Service) -> io::Result<Self> {
         let local = socket.local_addr()?;
-        let (address, path) = (local.as_socket(), local.as_pathname().map(PathBuf::from));
+        let (address, path) = (local.as_socket(), unix_socket::path_of(&local).map(PathBuf::from));
         let state = open(socket, &service)?;
         Ok(Self { service, address, path, state })
     }
@@ -70,19 +72,23 @@ impl Listener {
         let State::Open { socket, accepting } = &mut self.state else { return Ok(()) };
         let placeholder = match &**socket {
             Listening::Tcp(listener) => Some(Placeholder::beside(listener.into())?),
+            #[cfg(unix)]
             Listening::Unix(_) => None,
         };
         accepting.abort();
         _ = accepting.await;
         self.state = State::Closed(placeholder);
+        if let State::Closed(Some(placeholder)) = &mut self.state {
+            placeholder.take_over();
+        }
         Ok(())
     }
 
     pub fn reopen(&mut self) -> io::Result<()> {
-        let State::Closed(placeholder) = &self.state else { return Ok(()) };
+        let State::Closed(placeholder) = &mut self.state else { return Ok(()) };
         let config = self.service.node.config();
         let socket = match (placeholder, &self.path) {
-            (Some(placeholder), _) => placeholder.listen(&config)?,
+            (Some(placeholder), _) => placeholder.listen(config.tcp_backlog)?,
             (None, Some(path)) => socket::bind_unix(&config, path).map_err(io::Error::other)?,
             (None, None) => return Err(io::ErrorKind::AddrNotAvailable.into()),
         };
@@ -112,10 +118,12 @@ impl Drop for Listener {
 
 fn open(socket: Socket, service: &Service) -> io::Result<State> {
     socket.set_nonblocking(true)?;
-    let socket = Arc::new(if socket.local_addr()?.is_unix() {
-        Listening::Unix(UnixListener::from_std(socket.into())?)
-    } else {
-        Listening::Tcp(TcpListener::from_std(socket.into())?)
+    let socket = Arc::new(match socket.local_addr()?.domain() {
+        #[cfg(unix)]
+        socket2::Domain::UNIX => {
+            Listening::Unix(tokio::net::UnixListener::from_std(socket.into())?)
+        }
+        _ => Listening::Tcp(TcpListener::from_std(socket.into())?),
     });
     Ok(State::Open { accepting: tokio::spawn(accept(socket.clone(), service.clone())), socket })
 }
@@ -127,6 +135,7 @@ async fn accept(listener: Arc<Listening>, service: Service) {
                 socket::tune((&stream).into(), &service.node.config())
                     .and_then(|()| start_tcp(stream, &service))
             }),
+            #[cfg(unix)]
             Listening::Unix(listener) => listener
                 .accept()
                 .await
@@ -165,7 +174,7 @@ fn start_tls(stream: TcpStream, service: &Service) -> io::Result<()> {
 /// The client, or the bytes to refuse it with.
 fn admit(stream: &impl AsFd, service: &Service) -> io::Result<Result<Client, &'static str>> {
     let control = service.control.upgrade().ok_or(io::ErrorKind::ConnectionAborted)?;
-    let origin = origin_of(&SockRef::from(stream), service.is_tls)?;
+    let origin = origin_of(&SockRef::from(&stream.as_fd()), service.is_tls)?;
     Ok(client::accept(&service.node, &control, origin, service.role))
 }
 
@@ -197,7 +206,8 @@ fn origin_of(socket: &Socket, is_tls: bool) -> io::Result<Origin> {
             (remote.to_string(), local.to_string(), remote.ip().to_canonical().is_loopback())
         }
         _ => {
-            let name = format!("{}:0", local.as_pathname().unwrap_or("".as_ref()).display());
+            let name =
+                format!("{}:0", unix_socket::path_of(&local).unwrap_or("".as_ref()).display());
             (name.clone(), name, true)
         }
     };
@@ -207,6 +217,7 @@ fn origin_of(socket: &Socket, is_tls: bool) -> io::Result<Origin> {
         local_socket: local.as_socket(),
         is_loopback,
         is_tls,
-        descriptor,
+        // A handle on Windows is wider, but only 32 of its bits count.
+        descriptor: descriptor as _,
     })
 }

@@ -15,7 +15,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 
 pub use expiry::expire_leases;
 pub use listener::{Listener, Service};
-pub use socket::{BindError, bind_tcp, bind_unix, local_address, reachable};
+pub use socket::{BindError, bind_tcp, bind_unix};
 
 /// Past this, a lock server's threads contend more than they help.
 const DEFAULT_THREADS_MAX: usize = 4;

@@ -2,11 +2,11 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
+use rustix::fd::{AsFd, BorrowedFd};
 use rustls::ServerConfig;
 use tokio::net::TcpStream;
 use tokio::time::timeout;

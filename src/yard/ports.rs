@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use socket2::Socket;
 
 use crate::config::Config;
+use crate::os;
 use crate::server::{self, BindError};
 
 const SENTINELS: usize = 3;
@@ -50,7 +51,7 @@ impl Sockets {
     }
 
     pub fn addresses(&self) -> Addresses {
-        let reachable = |port: &Vec<Socket>| server::reachable(server::local_address(&port[0]));
+        let reachable = |port: &Vec<Socket>| os::reachable(os::local_address(&port[0]));
         Addresses {
             data: self.data.iter().map(reachable).collect(),
             extra_tls: self.extra_tls.iter().map(reachable).collect(),

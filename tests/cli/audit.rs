@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use quick_xml::events::Event;
+#[cfg(unix)]
 use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::process::{Client, Finished, Process, Server, lockyard};
+use crate::process::{Client, Finished, Process, lockyard, shell};
 
 const CORRECT: &[&str] = &["SET lock:1 ada NX PX 900000", "DELEX lock:1 IFEQ ada"];
 const BLIND: &[&str] = &["SET lock:1 ada NX PX 900000", "DEL lock:1"];
@@ -22,9 +23,11 @@ fn send(mut client: Client, commands: &[&str]) {
 
 /// A run whose command exits with the status that is typed, and its server's URL.
 fn start_idle(options: &[&str]) -> (Process, String) {
-    let script = "echo $REDIS_URL; read status; exit $status";
-    let mut process =
-        Process::start(lockyard(&["run"]).args(options).args(["--", "sh", "-c", script]));
+    let script = shell(
+        "echo $REDIS_URL; read status; exit $status",
+        "echo !REDIS_URL!& set /p status=& exit !status!",
+    );
+    let mut process = Process::start(lockyard(&["run"]).args(options).args(script));
     let url = process.line();
     (process, url)
 }
@@ -108,11 +111,12 @@ fn keys_and_names_stay_text_in_every_format() {
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_signal_still_leaves_a_whole_report() {
     let folder = tempfile::tempdir().unwrap();
     let [served, ran] = ["served.json", "ran.json"].map(|name| folder.path().join(name));
-    let server = Server::start(&["--report", served.to_str().unwrap()]);
+    let server = crate::process::Server::start(&["--report", served.to_str().unwrap()]);
     send(server.client(), BLIND);
     assert!(!served.exists());
     assert_ended(&server.stop(), 0, "blind-release");

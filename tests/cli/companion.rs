@@ -1,13 +1,13 @@
 //! The process that the packages start, as they talk to it.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::process::Command;
 
-use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::environment;
-use crate::process::{Client, Finished, Process, lockyard};
+use crate::process::{Client, Finished, Process, lockyard, shell};
 
 const BLIND: &[&str] = &["SET lock:1 ada NX PX 900000", "DEL lock:1"];
 const CORRECT: &[&str] = &["SET lock:1 ada NX PX 900000", "DELEX lock:1 IFEQ ada"];
@@ -61,7 +61,7 @@ impl Companion {
     }
 }
 
-fn read_json(path: impl AsRef<std::path::Path>) -> Value {
+fn read_json(path: impl AsRef<Path>) -> Value {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 
@@ -75,7 +75,7 @@ fn it_serves_until_its_input_closes_and_then_reports() {
     assert_eq!(variables["APP_URL"], format!("{}/1", variables["REDIS_URL"]));
     assert!(!variables.contains_key("LOCKYARD_RUN"));
     companion.client().expect_ok("AUTH the-real-servers");
-    companion.process.signal(Signal::INT);
+    companion.process.interrupt();
     assert_eq!(companion.test("good", CORRECT), "OK");
     assert!(companion.test("bad", BLIND).starts_with("hazard blind-release on lock:1, in bad\n"));
 
@@ -84,7 +84,7 @@ fn it_serves_until_its_input_closes_and_then_reports() {
     let [headline, verdict, place] = &finished.output[..] else { panic!("{finished:?}") };
     assert_eq!(headline, "hazard blind-release on lock:1");
     assert!(verdict.starts_with("lockyard audit: FAILED, with 1 finding"), "{verdict}");
-    assert!(place.ends_with(&format!("/out/{pid}/audit.json")), "{place}");
+    assert!(Path::new(place).ends_with(format!("out/{pid}/audit.json")), "{place}");
     let report = read_json(place.strip_prefix("lockyard report: ").unwrap());
     assert_eq!(report["findings"][0]["tests"][0], "bad");
 }
@@ -200,7 +200,8 @@ fn a_variable_holds_more_options_and_the_command_line_wins() {
     let companion = Companion::start(command(&["--nodes", "2"]).envs([variable]));
     assert_eq!(companion.variables["LOCKYARD_NODES"].split(',').count(), 2);
     assert_eq!(companion.variables["APP_NOTE"], "two words");
-    let mut run = lockyard(&["run", "--", "sh", "-c", "echo $LOCKYARD_TOPOLOGY"]);
+    let mut run = lockyard(&["run"]);
+    run.args(shell("echo $LOCKYARD_TOPOLOGY", "echo !LOCKYARD_TOPOLOGY!"));
     Finished::of(run.envs([variable])).assert_printed(0, &["cluster"]);
     let mistaken = Finished::of(lockyard(&["--port", "0"]).env("LOCKYARD_OPTIONS", "--nodse 3"));
     mistaken.assert_said(1, "$LOCKYARD_OPTIONS: unknown directive 'nodse'");

@@ -126,7 +126,7 @@ fn includes_directories_and_save_points_add_up_as_in_redis() {
     let mut command = lockyard(&["main.conf", "--port", "0", "--save", "60", "5"]);
     let server = Server::ready(Process::start(command.current_dir(&root)));
     let found = get(&mut server.client(), "databases dir hz save timeout");
-    let directory = root.path().canonicalize().unwrap().join("a[1]/b");
+    let directory = dunce::canonicalize(&root).unwrap().join("a[1]").join("b");
     let expected = ["3", directory.to_str().unwrap(), "12", "900 1 300 10 60 5", "900"];
     assert_eq!(found.into_values().collect::<Vec<_>>(), expected);
     server.client().try_ask::<()>(&["CONFIG", "SET", "save", "5 5"]).unwrap();

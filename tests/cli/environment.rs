@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
-use crate::process::{Client, Finished, Process, lockyard};
+use crate::process::{Client, Finished, Process, lockyard, shell};
 
 /// A run that lasts until a line is typed, and its command's environment.
 pub fn start(options: &[&str]) -> (Process, HashMap<String, String>) {
-    let script = "env | grep -E '^(REDIS|SPRING|QUARKUS|LOCKYARD|APP)_'; echo; read line";
-    let mut process =
-        Process::start(lockyard(&["run"]).args(options).args(["--", "sh", "-c", script]));
-    let lines = std::iter::repeat_with(|| process.line());
+    let script = shell("env; echo ==; read line", "set& echo ==& set /p line=& exit 0");
+    let mut process = Process::start(lockyard(&["run"]).args(options).args(script));
+    let lines = std::iter::repeat_with(|| process.line()).take_while(|line| line != "==");
+    let prefixes = ["REDIS_", "SPRING_", "QUARKUS_", "LOCKYARD_", "APP_"];
+    let lines = lines.filter(|line| prefixes.iter().any(|prefix| line.starts_with(prefix)));
     let pair = |line: String| line.split_once('=').map(|(name, value)| (name.into(), value.into()));
-    let variables = lines.map_while(pair).collect();
+    let variables = lines.filter_map(pair).collect();
     (process, variables)
 }
 
@@ -39,7 +40,11 @@ fn a_cluster_is_given_as_one() {
 
 #[test]
 fn variables_that_point_at_another_server_are_unset() {
-    let mut command = lockyard(&["run", "--", "sh", "-c", "echo ${LOCKYARD_SENTINEL-unset}"]);
+    let mut command = lockyard(&["run"]);
+    command.args(shell(
+        "echo ${LOCKYARD_SENTINEL-unset}",
+        "if not defined LOCKYARD_SENTINEL echo unset",
+    ));
     Finished::of(command.env("LOCKYARD_SENTINEL", "stale")).assert_printed(0, &["unset"]);
 }
 

@@ -7,11 +7,17 @@ mod companion;
 mod config;
 mod environment;
 mod explore;
+#[cfg(unix)]
 mod lock;
 mod process;
+#[cfg(unix)]
 mod run;
 mod serve;
+#[cfg(unix)]
 mod signals;
+#[cfg(unix)]
 mod terminal;
 mod tls;
 mod watch;
+#[cfg(windows)]
+mod windows;

@@ -1,22 +1,26 @@
 //! Starts the binary and watches it, with no wait that can hang a test.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use signal_hook::flag::register_conditional_default;
 
 /// `$LOCKYARD` names another build to test.
 pub static BINARY: LazyLock<String> = LazyLock::new(|| {
     // Run in the background or under `nohup`, we would hand these on as ignored. Once caught, they
     // are back to the default in a child.
+    #[cfg(unix)]
     for signal in [Signal::HUP, Signal::INT, Signal::QUIT] {
-        register_conditional_default(signal.as_raw(), Arc::new(true.into())).unwrap();
+        signal_hook::flag::register_conditional_default(
+            signal.as_raw(),
+            std::sync::Arc::new(true.into()),
+        )
+        .unwrap();
     }
     std::env::var("LOCKYARD").unwrap_or(env!("CARGO_BIN_EXE_lockyard").into())
 });
@@ -27,6 +31,14 @@ pub fn lockyard(arguments: &[&str]) -> Command {
     let mut command = Command::new(&*BINARY);
     command.args(arguments);
     command
+}
+
+/// `--` and a command: the first script for `sh`, or on Windows the second for `cmd`.
+pub fn shell<'a>(unix: &'a str, windows: &'a str) -> Vec<&'a str> {
+    match cfg!(windows) {
+        true => vec!["--", "cmd", "/d", "/v:on", "/c", windows],
+        false => vec!["--", "sh", "-c", unix],
+    }
 }
 
 pub fn eventually(mut condition: impl FnMut() -> bool) {
@@ -67,6 +79,7 @@ pub struct Process {
 #[derive(Debug)]
 pub struct Finished {
     pub status: Option<i32>,
+    #[cfg(unix)]
     pub killed_by: Option<Signal>,
     pub output: Vec<String>,
     pub errors: Vec<String>,
@@ -74,6 +87,8 @@ pub struct Finished {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
+        #[cfg(windows)]
+        crate::windows::give_own_console(command);
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().unwrap();
         let output = Lines::of(child.stdout.take().unwrap());
@@ -103,18 +118,34 @@ impl Process {
     }
 
     pub fn type_line(&mut self, line: &str) {
-        writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
+        // In one write, since `cmd` takes what one read gives for the whole line.
+        self.child.stdin.as_ref().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     pub fn close_input(&mut self) {
         self.child.stdin = None;
     }
 
+    #[cfg(windows)]
+    pub fn kill(&mut self) {
+        self.child.kill().unwrap();
+    }
+
+    /// As Ctrl-C does. On Windows that reaches its children too.
+    pub fn interrupt(&self) {
+        #[cfg(unix)]
+        self.signal(Signal::INT);
+        #[cfg(windows)]
+        crate::windows::press_ctrl_c(self.id());
+    }
+
+    #[cfg(unix)]
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
     /// For a process that leads a group.
+    #[cfg(unix)]
     pub fn signal_group(&self, signal: Signal) {
         kill_process_group(Pid::from_child(&self.child), signal).unwrap();
     }
@@ -123,8 +154,16 @@ impl Process {
     pub fn finish(mut self) -> Finished {
         let (output, errors) = (self.output.by_ref().collect(), self.errors.by_ref().collect());
         let status = self.child.wait().unwrap();
-        let killed_by = status.signal().and_then(Signal::from_named_raw);
-        Finished { status: status.code(), killed_by, output, errors }
+        #[cfg(unix)]
+        let killed_by =
+            std::os::unix::process::ExitStatusExt::signal(&status).and_then(Signal::from_named_raw);
+        Finished {
+            status: status.code(),
+            #[cfg(unix)]
+            killed_by,
+            output,
+            errors,
+        }
     }
 }
 
@@ -181,7 +220,10 @@ impl Server {
 
     /// What it said, apart from the log's line that it was ready.
     pub fn stop(self) -> Finished {
+        #[cfg(unix)]
         self.process.signal(Signal::TERM);
+        #[cfg(windows)]
+        self.process.interrupt();
         let mut finished = self.process.finish();
         finished.errors.retain(|line| !line.ends_with("* Ready to accept connections tcp"));
         finished

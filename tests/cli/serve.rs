@@ -1,11 +1,16 @@
 use std::fs;
-use std::net::{TcpListener, TcpStream};
-use std::process::Command;
+use std::net::TcpListener;
+#[cfg(unix)]
+use std::{net::TcpStream, process::Command};
 
+#[cfg(unix)]
 use rustix::process::Signal;
 
-use crate::process::{BINARY, Client, Finished, Process, Server, eventually, lockyard};
+#[cfg(unix)]
+use crate::process::{BINARY, eventually};
+use crate::process::{Client, Finished, Process, Server, lockyard};
 
+#[cfg(unix)]
 #[test]
 fn it_prints_one_line_serves_and_stops_cleanly_on_a_signal() {
     for signal in [Signal::INT, Signal::TERM] {
@@ -19,6 +24,7 @@ fn it_prints_one_line_serves_and_stops_cleanly_on_a_signal() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn the_log_has_the_lines_that_launchers_of_redis_wait_for() {
     let folder = tempfile::tempdir().unwrap();
@@ -54,7 +60,7 @@ fn the_ready_line_lists_every_node() {
 fn a_port_in_use_is_one_line_and_a_failing_status() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port().to_string();
-    for daemonize in ["no", "yes"] {
+    for daemonize in ["no"].into_iter().chain(cfg!(unix).then_some("yes")) {
         let finished = Finished::of(&mut lockyard(&["--port", &port, "--daemonize", daemonize]));
         finished.assert_said(1, &port);
         finished.assert_printed(1, &[]);
@@ -85,6 +91,7 @@ fn a_promise_that_it_cannot_keep_draws_one_warning() {
     Server::start(&options).stop().assert_said(0, "'appendonly' has no effect");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_launchers_files_go_into_its_directory_and_are_tidied_away() {
     let directory = tempfile::tempdir().unwrap();
@@ -107,6 +114,7 @@ fn a_log_file_that_cannot_be_opened_does_not_stop_it() {
     assert!(errors[0].contains("cannot open the logfile"), "{errors:?}");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_daemon_is_serving_when_its_launcher_returns() {
     let Server { process, address } = Server::start(&["--daemonize", "yes"]);
@@ -118,11 +126,13 @@ fn a_daemon_is_serving_when_its_launcher_returns() {
     launched.assert_printed(0, &[]);
 }
 
+#[cfg(unix)]
 fn start_after(shell_command: &str) -> Server {
     let script = format!("{shell_command} && exec \"$0\" --port 0");
     Server::ready(Process::start(Command::new("sh").args(["-c", &script, &BINARY])))
 }
 
+#[cfg(unix)]
 #[test]
 fn it_raises_a_soft_limit_on_open_files() {
     let server = start_after("ulimit -S -n 32");
@@ -130,6 +140,7 @@ fn it_raises_a_soft_limit_on_open_files() {
     clients.iter_mut().for_each(|client| client.expect_ok("SET job ada"));
 }
 
+#[cfg(unix)]
 #[test]
 fn maxclients_is_lowered_to_fit_a_hard_limit() {
     let server = start_after("ulimit -n 132");

@@ -1,7 +1,7 @@
 //! `lock`, `run` and `watch` over TLS.
 
 use crate::certificates::Certificates;
-use crate::process::{BINARY, Finished, Process, Server, lockyard};
+use crate::process::{Finished, Process, Server, lockyard, shell};
 
 fn server_options(files: &Certificates) -> Vec<String> {
     let directives = files.directives().map(|[name, path]| format!("--{name}={path}"));
@@ -18,7 +18,10 @@ fn lock_logs_in_over_tls_and_follows_a_cluster() {
     let address = server.address.split(',').next().unwrap();
     let lock = |url: &str, options: &[&str]| {
         Finished::of(
-            lockyard(&["lock", "--url", url]).args(options).args(["foo", "--", "echo", "held"]),
+            lockyard(&["lock", "--url", url])
+                .args(options)
+                .arg("foo")
+                .args(shell("echo held", "echo held")),
         )
     };
     let [ca, certificate, key] =
@@ -49,16 +52,17 @@ fn watch_logs_in_over_tls() {
     let url = format!("rediss://:pw@{}", server.address);
     let mut watch =
         lockyard(&["watch", &url, "--cacert", &ca, "--cert", &certificate, "--key", &key]);
-    let finished = Finished::of(watch.args(["--", "true"]));
+    let finished = Finished::of(watch.args(shell("true", "exit 0")));
     assert!(finished.status == Some(67) && finished.errors[0].contains("watching"), "{finished:?}");
 }
 
+#[cfg(unix)]
 #[test]
 fn run_gives_its_command_a_url_for_tls() {
     let files = Certificates::new();
     let script = r#"[ "$REDIS_URL" = "$REDIS_TLS_URL" ] && "$0" lock k -- echo $SPRING_DATA_REDIS_SSL_ENABLED"#;
     let mut run = lockyard(&["run", "--tls-auth-clients=no"]);
-    run.args(server_options(&files)).args(["--", "sh", "-c", script, &BINARY]);
+    run.args(server_options(&files)).args(["--", "sh", "-c", script, &crate::process::BINARY]);
     Finished::of(run.env("SSL_CERT_FILE", files.path("ca.crt"))).assert_printed(0, &["true"]);
 }
 

@@ -2,11 +2,10 @@
 
 use std::fs;
 
-use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::process::{Client, Finished, Process, Server, lockyard};
+use crate::process::{Client, Finished, Process, Server, lockyard, shell};
 
 const TOKEN: &str = "5f0c1b9e-41d7-4c1a-8a55-0d6a4f1b7c2e";
 const CAPTURE: &str = r#"OK
@@ -31,7 +30,7 @@ impl Watch {
 
     /// For as long as a command that waits for the end of its input.
     fn with_command(urls: &[&str]) -> Self {
-        Self::start(&[urls, &["--", "cat"]].concat())
+        Self::start(&[urls, &shell("cat", "set /p line=& exit 0")].concat())
     }
 
     fn end_command(mut self) -> (i32, Value) {
@@ -40,7 +39,7 @@ impl Watch {
     }
 
     fn interrupt(self) -> (i32, Value) {
-        self.process.signal(Signal::INT);
+        self.process.interrupt();
         self.finish()
     }
 
@@ -127,7 +126,7 @@ fn findings_on_standard_input_are_printed_before_it_ends() {
     process.type_line(CAPTURE);
     process.type_line(r#"1800000000.100000 [0 127.0.0.1:47474] "PING""#);
     process.await_error_line("hazard blind-release on lock:café");
-    process.signal(Signal::INT);
+    process.interrupt();
     assert_eq!(process.finish().status, Some(66));
 }
 
@@ -155,9 +154,12 @@ fn a_command_is_watched_from_its_first_request_to_its_last() {
 #[test]
 fn the_command_is_told_that_it_is_watched_and_its_failure_is_the_status() {
     let server = Server::start(&[]);
-    let script = "echo $LOCKYARD_WATCH $REDIS_URL; exit 3";
-    let mut watch = lockyard(&["watch", &server.url(), "--", "sh", "-c", script]);
-    Finished::of(watch.env("REDIS_URL", "own")).assert_printed(3, &["1 own"]);
+    let script = shell(
+        "echo $LOCKYARD_WATCH $REDIS_URL; exit 3",
+        "echo !LOCKYARD_WATCH! !REDIS_URL!& exit 3",
+    );
+    let mut watch = lockyard(&["watch", &server.url()]);
+    Finished::of(watch.args(script).env("REDIS_URL", "own")).assert_printed(3, &["1 own"]);
 }
 
 #[test]
@@ -236,6 +238,7 @@ fn several_urls_are_redlocks_nodes() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_user_who_may_only_monitor_can_watch_through_a_unix_socket() {
     let folder = tempfile::tempdir().unwrap();

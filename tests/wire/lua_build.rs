@@ -28,6 +28,16 @@ fn the_rest_of_lua_5_0_that_redis_keeps_is_kept() {
     ]);
 }
 
+/// C's `long`, which Lua uses for these, has 32 bits on Windows.
+#[test]
+fn whole_numbers_are_read_and_written_with_64_bits() {
+    Lua::resp2().answers(&[
+        ("return string.format('%d %x', 1800000000000, 2^40)", &bulk("1800000000000 10000000000")),
+        ("return tonumber('10000000000', 16)", ":1099511627776\r\n"),
+        ("return 0x10000000000", ":1099511627776\r\n"),
+    ]);
+}
+
 /// The order of `pairs` shows the keys' hashes.
 #[test]
 fn long_keys_come_in_the_order_that_redis_gives() {

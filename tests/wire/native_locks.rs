@@ -51,6 +51,7 @@ fn only_the_holder_extends_or_releases() {
 
 #[test]
 fn a_thousand_waiters_are_granted_in_order_however_the_lock_is_freed() {
+    #[cfg(unix)]
     rustix::process::setrlimit(rustix::process::Resource::Nofile, {
         let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
         rustix::process::Rlimit { current: limit.current.max(Some(4096)), ..limit }

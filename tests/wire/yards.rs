@@ -96,6 +96,7 @@ fn a_reset_ends_the_waits_that_would_reach_into_the_next_test() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_client_on_the_unix_socket_is_told_the_tcp_port() {
     let directory = tempfile::tempdir().unwrap();
     let socket = directory.path().join("socket").display().to_string();

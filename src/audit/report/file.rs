@@ -1,8 +1,6 @@
 //! `--report` files, each written beside its place and then moved there.
 
-use std::fs::{self, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -10,6 +8,7 @@ use tempfile::NamedTempFile;
 use super::whole::Report;
 use super::{html, junit};
 use crate::audit::text::printable;
+use crate::os;
 
 type Format = fn(&Report, &mut dyn Write) -> io::Result<()>;
 
@@ -47,7 +46,7 @@ impl Destination {
             ));
         };
         // A link is followed, and not replaced.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
         if path.exists() && !path.is_file() {
             return Err(cannot_write(&path, "it is not a regular file"));
         }
@@ -73,9 +72,8 @@ impl Destination {
 
     fn draft(&self) -> io::Result<NamedTempFile> {
         let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".lockyard-report").permissions(Permissions::from_mode(0o666));
-        builder.tempfile_in(folder.unwrap_or(Path::new(".")))
+        let mut builder = os::temporary_file_builder();
+        builder.prefix(".lockyard-report").tempfile_in(folder.unwrap_or(Path::new(".")))
     }
 }
 

@@ -6,9 +6,6 @@ mod private;
 mod protocol;
 
 use std::ffi::OsString;
-use std::sync::Arc;
-
-use signal_hook::consts::SIGINT;
 
 use super::environment::{RUN_VARIABLE, WATCH_VARIABLE};
 use super::exit::{Exit, ExitResult};
@@ -16,6 +13,7 @@ use super::flags::{self, Request};
 use super::output::print;
 use super::status;
 use crate::config::{AuditOptions, Config, LogLevel};
+use crate::os::signals;
 
 /// For a runner that starts a companion for each file of tests, most of which never use it.
 const QUIET_SWITCH: &str = "--quiet-if-unused";
@@ -29,7 +27,7 @@ pub fn companion(arguments: &[OsString]) -> ExitResult {
 
 fn accompany(arguments: &[OsString]) -> ExitResult {
     // Ctrl-C reaches the test process too, whose tear-down still needs the server.
-    signal_hook::flag::register(SIGINT, Arc::default())?;
+    signals::outlive_interrupts()?;
     let after_switch = arguments.split_first().filter(|(first, _)| *first == QUIET_SWITCH);
     let arguments = after_switch.map_or(arguments, |(_, rest)| rest);
     let defaults = Config {

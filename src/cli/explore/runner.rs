@@ -10,16 +10,15 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-
 use super::options::ServerSettings;
 use super::progress::Progress;
 use crate::cli::flags::EnvOption;
-use crate::cli::job::{Deadline, Job, passed_signals};
-use crate::cli::monotonic::now;
+use crate::cli::job::{Deadline, Job};
 use crate::cli::startup::{raise_open_files_limit, start_server};
 use crate::config::Config;
 use crate::explore::{Clock, RunEnd, RunOrder, Runner, Stage, Stop};
+use crate::os::process::{empty_standard_input, now};
+use crate::os::signals;
 use crate::yard::Server;
 
 /// How often the stage is asked what is due.
@@ -49,14 +48,9 @@ impl<'a> CommandRunner<'a> {
         budget: Option<Duration>,
     ) -> Result<Self, Box<dyn Error>> {
         let signal = Arc::<AtomicUsize>::default();
-        for number in passed_signals()
-            .into_iter()
-            .filter(|one| [SIGHUP, SIGINT, SIGQUIT, SIGTERM].contains(one))
-        {
-            signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
-        }
+        signals::record_stop(&signal)?;
         // Every run must have the same input.
-        rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+        empty_standard_input()?;
         Ok(Self {
             config,
             env_options,
@@ -102,12 +96,8 @@ impl<'a> CommandRunner<'a> {
         if order.shows_output {
             self.progress.clear();
         }
-        let job = Job::start_writing_to(
-            path.as_ref().map(File::create).transpose()?,
-            self.command,
-            &variables,
-            None,
-        )?;
+        let output = path.as_ref().map(File::create).transpose()?;
+        let job = Job::start(self.command, &variables, output, None)?;
         let (handle, (sender, receiver)) = (job.handle(), mpsc::channel());
         thread::spawn(move || sender.send(job.wait()));
         let mut is_ending = false;

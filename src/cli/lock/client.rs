@@ -7,8 +7,8 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-use crate::cli::monotonic::now;
 use crate::cli::remote::{Address, Answer, CallError, Connection, Url};
+use crate::os::process::now;
 use crate::tls::client_config;
 
 /// Ends a loop of nodes that point at each other.

@@ -5,9 +5,9 @@ use std::thread;
 use std::time::Duration;
 
 use super::client::Client;
-use crate::cli::monotonic::now;
 use crate::cli::output::say;
 use crate::cli::remote::{Answer, CallError};
+use crate::os::process::now;
 
 const EXTEND: &[u8] = b"if redis.call('get', KEYS[1]) == ARGV[1] then \
     return redis.call('pexpire', KEYS[1], ARGV[2]) else return 0 end";

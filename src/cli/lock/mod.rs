@@ -4,7 +4,6 @@ mod client;
 mod lease;
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, thread};
@@ -17,11 +16,11 @@ use self::client::Client;
 use self::lease::{Credential, Lease, REPLY_TIMEOUT};
 use super::exit::{Exit, ExitResult};
 use super::job::{Deadline, Ended, Job, JobHandle};
-use super::monotonic::now;
 use super::output::say;
 use super::remote::{CallError, Url, tls_arguments, with_tls_files};
 use super::status;
 use crate::config::quoted;
+use crate::os::process::now;
 
 const DEFAULT_URL: &str = "redis://127.0.0.1:6379";
 /// A tenth of the lease is the margin for killing the command, and less would be no margin.
@@ -77,7 +76,7 @@ pub fn lock(words: &[OsString]) -> ExitResult {
         Err(message) => return Ok(Exit::after_printing(&message)),
     };
     let url = chosen_url(&matches)?;
-    let key = matches.get_one::<OsString>("KEY").expect("it is required").as_bytes();
+    let key = matches.get_one::<OsString>("KEY").expect("it is required").as_encoded_bytes();
     let command: Vec<OsString> =
         matches.get_many("COMMAND").into_iter().flatten().cloned().collect();
     let [ttl, wait] = ["ttl", "wait"].map(|name| *matches.get_one(name).expect("it has a default"));
@@ -105,7 +104,8 @@ fn hold(
         Credential::Token(_) => None,
     };
     let (renewal_error, client) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(client)));
-    let job = Job::start(command, &[("LOCKYARD_FENCE".into(), fence)], Some(deadline(&lease)));
+    let job =
+        Job::start(command, &[("LOCKYARD_FENCE".into(), fence)], None, Some(deadline(&lease)));
     let ended = job.and_then(|job| {
         let (lease, handle, renewal_error) = (lease.clone(), job.handle(), renewal_error.clone());
         let client = client.clone();

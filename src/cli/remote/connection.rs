@@ -11,13 +11,14 @@ use redis_protocol::resp2::types::BytesFrame;
 use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
-use tokio::net::{TcpStream, UnixStream, lookup_host};
+use tokio::net::{TcpStream, lookup_host};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_util::codec::{Decoder, Encoder, Framed};
 
 use super::url::{Address, Login};
 use crate::config::quoted;
+use crate::os::unix_socket;
 use crate::resp::Token;
 
 /// We expect a number or one line. More means that this is no Redis.
@@ -69,7 +70,7 @@ impl Connection {
                     timeout(CONNECT_TIMEOUT, tls.connect(name, stream)).await.map_err(silent)??,
                 )
             }
-            (Address::Unix(path), _) => Box::new(UnixStream::connect(path).await?),
+            (Address::Unix(path), _) => Box::new(unix_socket::connect(path).await?),
         };
         Ok(Self(Framed::new(stream, ShortReplies::default())))
     }

@@ -3,12 +3,11 @@
 //! `REDIS_URL` is written for the application's client, so this takes what redis-py takes. That is
 //! more than a URL parser does: no host before a port, and a password with raw punctuation.
 
-use std::ffi::OsString;
 use std::fmt;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use bstr::ByteVec;
 use percent_encoding::percent_decode_str;
 
 use crate::tls::ClientFiles;
@@ -82,7 +81,7 @@ impl Url {
             }
             "unix" if matches!(host_and_port, "" | DEFAULT_HOST) => {
                 let path = decode(path).or(query.get(&["path"])).ok_or(MALFORMED)?;
-                (Address::Unix(OsString::from_vec(path).into()), None)
+                (Address::Unix(path.into_path_buf_lossy()), None)
             }
             _ => return Err(MALFORMED),
         };
@@ -93,7 +92,7 @@ impl Url {
         if is_tls && matches!(address, Address::Unix(_)) {
             return Err(TLS_NEEDS_TCP);
         }
-        let file = |name| query.get(&[name]).map(|path| OsString::from_vec(path).into());
+        let file = |name| query.get(&[name]).map(|path| path.into_path_buf_lossy());
         let tls = is_tls.then(|| ClientFiles {
             ca: file("ssl_ca_certs"),
             certificate: file("ssl_certfile"),

@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::thread;
@@ -27,7 +26,7 @@ pub fn audit(
     is_empty: bool,
     duration: Option<Duration>,
 ) -> Result<Report, Box<dyn Error>> {
-    let name = match path.as_os_str().as_bytes() {
+    let name = match path.as_os_str().as_encoded_bytes() {
         b"-" => "on standard input".into(),
         // It may be a connection string, or a URL with a slip in it, and hold a password.
         name if name.contains(&b'@') || name.contains(&b'=') => "that was named".into(),

@@ -88,7 +88,7 @@ pub fn audit(
         addresses.join(", ")
     ));
     let job = (!command.is_empty())
-        .then(|| Job::start(command, &[(WATCH_VARIABLE.into(), Some("1".into()))], None));
+        .then(|| Job::start(command, &[(WATCH_VARIABLE.into(), Some("1".into()))], None, None));
     let waiter = job.transpose()?.map(|job| thread::spawn(move || job.wait()));
     let has_command_ended = || waiter.as_ref().is_some_and(|waiter| waiter.is_finished());
     judge.run_until(|_| stop.is_due() || has_command_ended())?;

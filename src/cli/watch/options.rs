@@ -3,7 +3,6 @@
 use std::env;
 use std::error::Error;
 use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -66,12 +65,12 @@ impl Options {
         let mut config = Config::default();
         for name in AUDIT_OPTIONS {
             for value in all(matches, name) {
-                if is_url(value) && value.as_bytes().contains(&b'@') {
+                if is_url(value) && value.as_encoded_bytes().contains(&b'@') {
                     return Err(
                         format!("'--{name}' is followed by a URL, and not by its value").into()
                     );
                 }
-                config.set(name.as_bytes(), &[value.as_bytes()])?;
+                config.set(name.as_bytes(), &[value.as_encoded_bytes()])?;
             }
         }
         let duration = matches.get_one::<String>("for").map(|text| humantime::parse_duration(text));
@@ -99,7 +98,7 @@ fn all<'a>(matches: &'a ArgMatches, name: &str) -> impl Iterator<Item = &'a OsSt
 }
 
 fn is_url(word: &OsString) -> bool {
-    word.as_bytes().contains_str("://")
+    word.as_encoded_bytes().contains_str("://")
 }
 
 fn source(matches: &ArgMatches) -> Result<Source, &'static str> {
@@ -132,7 +131,7 @@ fn source(matches: &ArgMatches) -> Result<Source, &'static str> {
 fn url(text: &OsString, matches: &ArgMatches) -> Result<Url, &'static str> {
     let mut url = with_tls_files(Url::parse(&text.to_string_lossy())?, matches)?;
     if let Some(password) = env::var_os(PASSWORD_VARIABLE).filter(|text| !text.is_empty()) {
-        let password = password.into_vec();
+        let password = password.into_encoded_bytes();
         url.login = match url.login {
             Login::None => Login::Password(password),
             Login::PasswordOrUser(name) => Login::User { name, password },

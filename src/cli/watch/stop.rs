@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+use crate::os::signals;
 
 /// How long a watch waits for input before it looks at the time and its signals again.
 pub const POLL: Duration = Duration::from_millis(50);
@@ -24,10 +23,7 @@ impl Stop {
 
     /// A second signal ends the process with no report.
     pub fn or_on_signal(self) -> io::Result<Self> {
-        for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_default(signal, self.is_signalled.clone())?;
-            flag::register(signal, self.is_signalled.clone())?;
-        }
+        signals::flag_first_stop(&self.is_signalled)?;
         Ok(self)
     }
 

@@ -6,20 +6,20 @@
 
 #[cfg_attr(not(target_os = "linux"), path = "no_ring.rs")]
 mod ring;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 
 use std::io;
 use std::ops::Range;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll};
 
 use parking_lot::Mutex;
+use rustix::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::{TcpStream, UnixStream};
+use tokio::net::TcpStream;
 
 use crate::node::clients::ClientHandle;
 use ring::Ring;
@@ -112,7 +112,8 @@ impl Outbox {
 /// bypass a layer such as TLS. Private, so that nothing else can claim to be one.
 trait PlainSocket: AsFd {}
 impl PlainSocket for TcpStream {}
-impl PlainSocket for UnixStream {}
+#[cfg(unix)]
+impl PlainSocket for tokio::net::UnixStream {}
 
 /// A plain socket that can also be written to through the outbox. Reads pass through.
 ///

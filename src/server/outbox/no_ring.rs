@@ -1,11 +1,15 @@
 //! Only Linux can write to several sockets at once.
 
 use std::io;
-use std::os::fd::BorrowedFd;
 
+use rustix::fd::BorrowedFd;
 use rustix::net::SendFlags;
 
+#[cfg(unix)]
 pub const FLAGS: SendFlags = SendFlags::DONTWAIT;
+/// Windows has no such flag, but the socket itself does not block.
+#[cfg(windows)]
+pub const FLAGS: SendFlags = SendFlags::empty();
 
 pub enum Ring {}
 

@@ -4,6 +4,7 @@ use std::os::unix::net::UnixStream as BlockingStream;
 use std::task::Waker;
 
 use socket2::SockRef;
+use tokio::net::UnixStream;
 
 use super::*;
 use crate::testing::Rig;

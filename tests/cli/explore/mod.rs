@@ -1,11 +1,13 @@
 //! `lockyard explore` and `run --replay`, on a command that has no package.
 
+#[cfg_attr(windows, path = "relay_windows.rs")]
+mod relay;
 mod rig;
 mod seller;
 
 use std::sync::mpsc;
 
-use rustix::process::{Pid, Signal, test_kill_process};
+use sysinfo::{Pid, ProcessesToUpdate, System};
 
 use self::rig::{Outcome, Run, start};
 use self::seller::{Bug, Form};
@@ -20,7 +22,11 @@ fn correct(run: &Run) -> u8 {
 }
 
 fn pid(text: &str) -> Pid {
-    Pid::from_raw(text.parse().unwrap()).unwrap()
+    text.parse().unwrap()
+}
+
+fn has_ended(process: Pid) -> bool {
+    System::new().refresh_processes(ProcessesToUpdate::Some(&[process]), true) == 0
 }
 
 fn assert_bugs_are_told_from_correct_code(options: &[&str], form: Form) {
@@ -71,7 +77,9 @@ fn a_finding_says_how_to_replay_it_and_mended_code_passes_that() {
     let bug = Some(Bug::IgnoresRefusal);
     let found = run_seller(&["explore", "--mishaps", "Rival"], Form::String, bug);
     found.assert_said("Induced by: rival: another client held the lock first");
-    found.assert_said("Replay: lockyard run --replay 'rival:lock:stock:7#1' -- sh -c ");
+    let command = if cfg!(windows) { "./tests" } else { "sh -c " };
+    found
+        .assert_said(&format!("Replay: lockyard run --replay 'rival:lock:stock:7#1' -- {command}"));
     found.assert_said("SET lock:stock:7 rival PX 30000");
     found.assert_said("rival   lock\nFAILED  lock:stock:7");
     let replay = ["run", "--replay", found.report["findings"][0]["replay"].as_str().unwrap()];
@@ -148,7 +156,7 @@ fn a_run_that_hangs_is_ended_with_its_processes_and_the_rest_are_made() {
         [["failed"], ["survived"]]
     );
     let child = children.recv().unwrap();
-    eventually(|| test_kill_process(child).is_err());
+    eventually(|| has_ended(child));
 }
 
 #[test]
@@ -160,16 +168,19 @@ fn an_interrupt_keeps_what_was_found() {
         _ => waiting.send(pid(run.variable("CHILD"))).map(|()| None).unwrap(),
     });
     let child = children.recv().unwrap();
-    running.process.signal(Signal::INT);
+    running.process.interrupt();
     let outcome = running.finish();
     outcome.assert_said("violation ignored-refusal on lock:stock:7");
     outcome.assert_said("It was interrupted");
-    assert_eq!(outcome.finished.killed_by, Some(Signal::INT));
+    #[cfg(unix)]
+    assert_eq!(outcome.finished.killed_by, Some(rustix::process::Signal::INT));
+    #[cfg(windows)]
+    assert_eq!(outcome.finished.status, Some(130));
     assert_eq!(
         [outcome.outcomes("rival"), outcome.outcomes("takeover")],
         [["failed"], ["not-tried"]]
     );
-    eventually(|| test_kill_process(child).is_err());
+    eventually(|| has_ended(child));
 }
 
 #[test]

@@ -1,18 +1,13 @@
 //! Has lockyard run a command that hands each of its runs to a closure of the test's.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::process::Command;
-use std::{fs, thread};
+use std::fs;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::relay;
 use crate::process::{Finished, Process, lockyard};
-
-/// It starts a process that it never waits for, as a test runner may.
-const SCRIPT: &str =
-    "sleep 100 & echo 'the output'; CHILD=$! env >asked; read status <told; exit $status";
 
 pub struct Run {
     /// From 1.
@@ -41,21 +36,16 @@ pub struct Outcome {
 /// `program` gives the command's status, or `None` for it to hang.
 pub fn start(arguments: &[&str], program: impl Fn(&Run) -> Option<u8> + Send + 'static) -> Running {
     let folder = TempDir::new().unwrap();
-    let [asked, told]: [PathBuf; 2] = ["asked", "told"].map(|name| folder.path().join(name));
-    assert!(Command::new("mkfifo").args([&asked, &told]).status().unwrap().success());
-    thread::spawn(move || {
-        for number in 1.. {
-            let Ok(lines) = fs::read_to_string(&asked) else { return };
-            let pairs = lines.lines().filter_map(|line| line.split_once('='));
-            let variables = pairs.map(|(name, value)| (name.into(), value.into())).collect();
-            if let Some(status) = program(&Run { number, variables }) {
-                fs::write(&told, format!("{status}\n")).unwrap();
-            }
-        }
+    let mut runs = 0;
+    let words = relay::start(folder.path(), move |lines| {
+        let pairs = lines.lines().filter_map(|line| line.split_once('='));
+        let variables = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        runs += 1;
+        program(&Run { number: runs, variables })
     });
     let mut command = lockyard(arguments);
-    command.args(["--report", "report.json", "--", "sh", "-c", SCRIPT]);
-    let process = Process::start(command.current_dir(&folder).env("TMPDIR", folder.path()));
+    command.args(["--report", "report.json", "--"]).args(words).current_dir(&folder);
+    let process = Process::start(command.envs(["TMPDIR", "TMP"].map(|name| (name, folder.path()))));
     Running { process, folder }
 }
 

@@ -41,7 +41,7 @@ fn as_seen_by(call: &Call, config: &Config) -> Config {
 fn get(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let mut config = as_seen_by(call, &call.node.config());
     let directory = config.directory.unwrap_or(".".into());
-    config.directory = Some(directory.canonicalize().unwrap_or(directory));
+    config.directory = Some(dunce::canonicalize(&directory).unwrap_or(directory));
     let found = config.matching(&args[2..]);
     call.reply.map(found.len());
     for (name, value) in found {

@@ -4,7 +4,6 @@ use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::net::{
@@ -14,12 +13,7 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// When to send `SIGTERM` to the command and its children, and when `SIGKILL`, by the monotonic clock.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Deadline {
-    pub terminate_at: Duration,
-    pub kill_at: Duration,
-}
+use crate::cli::job::terms::Deadline;
 
 /// From lockyard to the supervisor.
 #[derive(Serialize, Deserialize)]

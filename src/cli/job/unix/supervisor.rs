@@ -4,7 +4,6 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
@@ -18,14 +17,14 @@ use signal_hook::consts::SIGCHLD;
 use signal_hook::iterator::Signals;
 
 use super::group_probe::GroupProbe;
-use super::protocol::{self, Deadline, Message, Summary};
-use super::signals::passed_signals;
+use super::protocol::{self, Message, Summary};
 use super::tree;
 use crate::cli::exit::{Exit, ExitResult};
-use crate::cli::monotonic::now;
+use crate::cli::job::terms::{Deadline, cannot_run};
 use crate::cli::output::say;
 use crate::cli::status;
-use crate::config::quoted;
+use crate::os::process::now;
+use crate::os::signals::passed_signals;
 
 /// How long what the command left behind has between `SIGTERM` and `SIGKILL`.
 const GRACE: Duration = Duration::from_secs(2);
@@ -81,13 +80,9 @@ pub fn supervise(command: &[OsString]) -> ExitResult {
     let child = match spawn(program, arguments, input, joined) {
         Ok(child) => Pid::from_child(&child),
         Err(error) => {
-            say(format_args!("cannot run {}: {error}", quoted(program.as_bytes())));
-            let missing = error.kind() == io::ErrorKind::NotFound;
-            return Ok(Exit::Status(if missing {
-                status::NOT_FOUND
-            } else {
-                status::CANNOT_EXECUTE
-            }));
+            let (message, status) = cannot_run(program, &error);
+            say(message);
+            return Ok(Exit::Status(status));
         }
     };
     let group = (!at_terminal).then_some(child);
