@@ -75,7 +75,12 @@ fn change_lua() -> Result<(), Box<dyn Error>> {
         build.file(out.join(name));
     }
     // Optimized in a debug build too, which is what an embedded server usually is.
-    build.include(sources).warnings(false).opt_level(2).link_lib_modifier("+whole-archive");
+    build.include(sources).warnings(false).opt_level(2);
+    // Linkers for macOS take a symbol from the first archive that has it, and cargo-zigbuild garbles
+    // their flag for a whole archive.
+    if env::var("CARGO_CFG_TARGET_VENDOR")? != "apple" {
+        build.link_lib_modifier("+whole-archive");
+    }
     Ok(build.try_compile("lockyard_lua")?)
 }
 
