@@ -26,7 +26,10 @@ fn pid(text: &str) -> Pid {
 }
 
 fn has_ended(process: Pid) -> bool {
-    System::new().refresh_processes(ProcessesToUpdate::Some(&[process]), true) == 0
+    let (mut system, ours) = (System::new(), Pid::from_u32(std::process::id()));
+    system.refresh_processes(ProcessesToUpdate::Some(&[process, ours]), true);
+    assert!(system.process(ours).is_some(), "processes cannot be listed");
+    system.process(process).is_none()
 }
 
 fn assert_bugs_are_told_from_correct_code(options: &[&str], form: Form) {
