@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use std::collections::HashSet;
 use std::fs;
 
@@ -127,7 +125,7 @@ fn includes_are_read_in_place_and_in_order() {
 #[cfg(unix)]
 #[test]
 fn an_endless_file_is_refused() {
-    let error = Config::default().load_file(Path::new("/dev/zero")).unwrap_err();
+    let error = Config::default().load_file("/dev/zero".as_ref()).unwrap_err();
     assert_eq!(error.to_string(), "cannot read '/dev/zero': it is over 16 MiB");
 }
 

@@ -3,6 +3,9 @@
 //! The server runs in this process, whose allocator counts the bytes in use. Unlike resident
 //! memory, that count is exact, and does not depend on how loaded the machine is.
 
+// It counts open descriptors, which Windows does not list.
+#![cfg(unix)]
+
 #[path = "../support/certificates.rs"]
 mod certificates;
 mod meter;

@@ -96,7 +96,11 @@ impl Wire {
         while parts_left > 0 {
             let start = frame.len();
             match self.0.read_until(b'\n', &mut frame) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => panic!("no reply came"),
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) =>
+                {
+                    panic!("no reply came")
+                }
                 Ok(0) | Err(_) => return CLOSED.into(),
                 Ok(_) => parts_left -= 1,
             }

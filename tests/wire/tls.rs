@@ -171,9 +171,10 @@ fn files_load_as_editors_save_them_or_the_start_says_what_is_wrong() {
         .unwrap();
     assert_eq!(Secure::at(yard.address(), &files).ask("SET k v"), OK);
     fs::write(files.path("locked.key"), key.replace("PRIVATE", "ENCRYPTED PRIVATE")).unwrap();
+    let missing = format!("none.crt\" for TLS: {}", fs::read(files.path("none.crt")).unwrap_err());
     for (name, value, cause) in [
         ("tls-cert-file", String::new(), "needs 'tls-cert-file'"),
-        ("tls-cert-file", files.path("none.crt"), "none.crt\" for TLS: No such file"),
+        ("tls-cert-file", files.path("none.crt"), &missing[..]),
         ("tls-cert-file", files.path("server.key"), "no certificate"),
         ("tls-key-file", files.path("locked.key"), "encrypted"),
         ("tls-key-file", files.path("worker.key"), "is not the key of"),

@@ -114,7 +114,8 @@ fn an_acl_file_loads_as_editors_save_it() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("users.acl");
     let builder = || frozen().option("aclfile", [path.to_str().unwrap()]);
-    assert!(refusal(builder()).contains("users.acl': No such file"));
+    let missing = std::fs::read(&path).unwrap_err();
+    assert!(refusal(builder()).contains(&format!("users.acl': {missing}")));
     let text = "\u{feff}# workers\r\n\r\n  USER app\ton  >pw +ping \r\nuser b";
     let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.as_bytes().to_vec(), utf16] {

@@ -35,10 +35,8 @@ fn a_start_that_fails_says_why() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap();
     let error = Lockyard::builder().port(address.port()).start().unwrap_err().to_string();
-    assert!(
-        error.starts_with(&format!("cannot listen on {address}: Address already in use")),
-        "{error}"
-    );
+    let in_use = TcpListener::bind(address).unwrap_err();
+    assert!(error.starts_with(&format!("cannot listen on {address}: {in_use}")), "{error}");
     let error = Lockyard::builder().option("maxmemroy", ["1mb"]).nodes(2).start().unwrap_err();
     assert!(error.to_string().contains("maxmemroy"));
     assert!(Lockyard::start().unwrap().kill_node(1).unwrap_err().to_string().contains("no node 1"));
