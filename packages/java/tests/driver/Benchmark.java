@@ -51,7 +51,8 @@ public final class Benchmark {
             for (String suite : List.of("one", "thousand")) {
                 List<String> command = runner.equals("console")
                         ? project.launcher(List.of(), suite)
-                        : project.mavenCommand("--offline", "surefire:test", "-Dtest=" + suite + "/*Test", "-DargLine=");
+                        : project.mavenCommand("--offline", "surefire:test", "-DargLine=",
+                                "-Dtest=" + suite + "/*Test");
                 comparison.addAll(List.of(forShell(onPlainLockyard(command)), forShell(command)));
             }
             Run run = project.run(comparison, Map.of("LOCKYARD_OPTIONS", ""));
