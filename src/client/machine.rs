@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::buffers::{Input, Output};
+use super::prefetch::Prefetcher;
 use super::request::Progress;
 use super::stale::StaleRequests;
 use super::state::{Core, State, Step};
@@ -126,6 +127,7 @@ impl Client {
         let core = &mut self.core;
         let stall_generation = Some(core.node.stalled.generation());
         let output_before = core.output.unsent_bytes();
+        let mut prefetcher = Prefetcher::default();
         for index in 0..BATCH_REQUESTS {
             core.session.refresh_config(&core.node);
             if let Some(step) = core.settle(now, self.input.ended, has_hung_up) {
@@ -137,6 +139,7 @@ impl Client {
             if core.is_over_output_limit() {
                 return Step::IDLE;
             }
+            prefetcher.stay_ahead(&self.input, &core.node.store, core.session.db);
             let limits = RequestLimits {
                 argument_bytes: core.session.config.argument_bytes_max,
                 authenticated: core.session.is_authenticated(),

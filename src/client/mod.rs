@@ -8,6 +8,7 @@ mod accept;
 mod buffers;
 mod limits;
 mod machine;
+mod prefetch;
 mod request;
 mod stale;
 mod state;

@@ -6,8 +6,8 @@ pub type Args<'a> = smallvec::SmallVec<[&'a [u8]; 12]>;
 /// A request kept for later: queued in a transaction, blocked, or held by a fault rule.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OwnedArgs {
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
+    pub(super) bytes: Vec<u8>,
+    pub(super) ends: Vec<usize>,
 }
 
 impl OwnedArgs {
@@ -20,8 +20,12 @@ impl OwnedArgs {
     }
 
     pub fn args(&self) -> Args<'_> {
+        self.iter().collect()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &[u8]> {
         let mut start = 0;
-        self.ends.iter().map(|&end| &self.bytes[std::mem::replace(&mut start, end)..end]).collect()
+        self.ends.iter().map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end])
     }
 
     pub fn heap_bytes(&self) -> usize {

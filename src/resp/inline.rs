@@ -1,20 +1,32 @@
 //! The quoting that inline commands and config files share.
 
+use super::args::OwnedArgs;
+
 /// Splits a line into words, or gives `None` if a quote is left open or runs into the next word.
 pub fn split_words(line: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let mut words = Vec::new();
+    let mut words = OwnedArgs::default();
+    split_into(line, &mut words)?;
+    Some(words.iter().map(<[u8]>::to_vec).collect())
+}
+
+/// As `split_words`, in the memory of earlier `words`.
+pub(super) fn split_into(line: &[u8], words: &mut OwnedArgs) -> Option<()> {
+    let OwnedArgs { bytes, ends } = words;
+    bytes.clear();
+    ends.clear();
     let mut rest = line.trim_ascii_start();
     while !rest.is_empty() {
-        let bare = rest.iter().position(|byte| b" \t\r\n\"'".contains(byte)).unwrap_or(rest.len());
-        let mut word = rest[..bare].to_vec();
+        let is_special = |byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'"' | b'\'');
+        let bare = rest.iter().copied().position(is_special).unwrap_or(rest.len());
+        bytes.extend_from_slice(&rest[..bare]);
         rest = match &rest[bare..] {
-            [quote @ (b'"' | b'\''), quoted @ ..] => unquote(*quote, quoted, &mut word)?,
+            [quote @ (b'"' | b'\''), quoted @ ..] => unquote(*quote, quoted, bytes)?,
             after => after,
         };
-        words.push(word);
+        ends.push(bytes.len());
         rest = rest.trim_ascii_start();
     }
-    Some(words)
+    Some(())
 }
 
 /// Appends the quoted text to `word` and returns what follows the closing quote.

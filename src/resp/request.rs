@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::inline::split_words;
+use super::args::OwnedArgs;
+use super::inline::split_into;
 use super::number::parse_integer;
 
 /// The longest inline request or length line. Past it no line end is waited for.
@@ -76,7 +77,7 @@ pub struct Parser {
     position: usize,
     /// How far the current line is known to have no end.
     searched: usize,
-    inline_words: Vec<Vec<u8>>,
+    inline_words: OwnedArgs,
 }
 
 impl Parser {
@@ -198,8 +199,8 @@ impl Parser {
             return Ok(None);
         };
         self.searched = 0;
-        self.inline_words = split_words(&input[..end]).ok_or(ProtocolError::UnbalancedQuotes)?;
-        args.extend(self.inline_words.iter().map(Vec::as_slice));
+        split_into(&input[..end], &mut self.inline_words).ok_or(ProtocolError::UnbalancedQuotes)?;
+        args.extend(self.inline_words.iter());
         Ok(Some(end + 1))
     }
 }
@@ -207,7 +208,7 @@ impl Parser {
 /// Takes, in one pass, a request that has come whole and is far below every limit. Gives its number
 /// of words and its length. Anything else, errors too, is left to the parser proper.
 #[inline(always)]
-fn parse_plain<'a>(input: &'a [u8], words: &mut [&'a [u8]]) -> Option<(usize, usize)> {
+pub fn parse_plain<'a>(input: &'a [u8], words: &mut [&'a [u8]]) -> Option<(usize, usize)> {
     let (count, mut rest) = short_header(b'*', input)?;
     for word in words.get_mut(..count)? {
         let (length, body) = short_header(b'$', rest)?;

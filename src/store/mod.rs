@@ -15,6 +15,7 @@ mod keyspace;
 mod lazy_free;
 mod locking;
 pub mod payload;
+mod prefetch;
 mod shards;
 mod slab;
 mod slot;

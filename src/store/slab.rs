@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 
+use prefetch_index::prefetch_index;
+
 use super::lazy_free;
 use super::value::Record;
 use super::wheel::{FIRST_LIST_MARK, NO_ENTRY, Timer, Timers};
@@ -51,6 +53,11 @@ impl Slab {
     /// `None` where a page has been given back.
     pub fn get(&self, id: u32) -> Option<&Entry> {
         self.pages[id as usize / PAGE_ENTRIES].entries.get(id as usize % PAGE_ENTRIES)
+    }
+
+    pub fn prefetch(&self, id: u32) {
+        // An entry is longer than a cache line, so the start of the next one is fetched too.
+        (0..2).for_each(|offset| prefetch_index(std::slice::from_ref(&self[id]), offset));
     }
 
     #[inline(always)]

@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::hash::{BuildHasher, Hasher};
 
+use prefetch_index::prefetch_index;
+
 use super::field_timers::FieldTimers;
 use super::slab::{Entry, Slab};
 use super::stamp::{STAMP_BITS, Stamp};
@@ -70,6 +72,21 @@ impl Table {
             id = entry.next;
         }
         Err(Vacancy { hash, stamp: Stamp::default() })
+    }
+
+    /// Starts loading the key's bucket, and gives its number.
+    pub fn prefetch_bucket(&self, key: &[u8]) -> usize {
+        let bucket = self.bucket(self.hash(key));
+        prefetch_index(&self.buckets, bucket);
+        bucket
+    }
+
+    /// Starts loading the entry at this depth in a bucket. The bucket may have gone since.
+    pub fn prefetch_entry(&self, bucket: usize, depth: usize) {
+        let live = |id: &u32| *id != NO_ENTRY;
+        let first = self.buckets.get(bucket).copied().filter(live);
+        let id = (0..depth).fold(first, |id, _| Some(self.slab[id?].next).filter(live));
+        id.into_iter().for_each(|id| self.slab.prefetch(id));
     }
 
     #[inline]

@@ -57,6 +57,33 @@ fn a_whole_pipeline_may_be_sent_before_any_reply_is_read() {
     assert_eq!(wire.read(), CLOSED);
 }
 
+/// Such a store has its keys prefetched, by reading ahead of the request that runs.
+#[test]
+fn a_pipeline_to_a_large_store_is_answered_in_order_whatever_lies_ahead() {
+    let (_yard, mut wire) = start();
+    wire.expect("SETRANGE large 2000000 x", ":2000001\r\n");
+    let requests: [(&[&str], &str); 10] = [
+        (&["MSET", "a", "1", "b", "2", "c", "3"], OK),
+        (&["GET"], "-ERR wrong number of arguments for 'get' command"),
+        (&["EXISTS", "a", "b", "none"], ":2"),
+        (&["SINTERCARD", "9", "a"], "-ERR Number of keys can't be greater than number of args"),
+        (&["SELECT", "9"], OK),
+        (&["EXISTS", "a", "b"], ":0"),
+        (&["SELECT", "0"], OK),
+        (&["DEL", "a", "b", "c"], ":3"),
+        (&["NOSUCH"], "-ERR unknown command 'NOSUCH'"),
+        (&["GET", "a"], NIL),
+    ];
+    for skipped in 0..requests.len() {
+        let mut pipeline = redis::pipe();
+        (0..skipped * 3).for_each(|number| _ = pipeline.get(format!("absent:{number}")));
+        requests.iter().for_each(|(words, _)| _ = pipeline.cmd(words[0]).arg(&words[1..]));
+        wire.send_raw(pipeline.get_packed_pipeline());
+        (0..skipped * 3).for_each(|_| assert_eq!(wire.read(), NIL));
+        requests.iter().for_each(|(_, reply)| assert_eq!(wire.read().trim_end(), reply.trim_end()));
+    }
+}
+
 /// Their replies leave in waves, until their sockets fill and take only a part of one.
 #[test]
 fn clients_that_are_answered_together_and_read_late_get_every_byte_in_order() {
