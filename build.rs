@@ -12,9 +12,16 @@ use std::sync::mpsc;
 use std::{env, fs, panic};
 
 /// A file, a text that is in it once, and what takes its place.
-const CHANGES: [(&str, &str, &str); 2] = [
+const CHANGES: [(&str, &str, &str); 3] = [
     // Lua hashes at most 32 bytes of a string, so long ones that differ in an id all collide.
     ("lstring.c", "step = (l>>5)+1;", "step = 1;"),
+    // The collector's sweep of the strings would wait for memory at each one.
+    (
+        "lgc.c",
+        "case GCSsweepstring: {",
+        "case GCSsweepstring: {\n#ifdef __GNUC__\n\
+         __builtin_prefetch(g->strt.hash[lmod(g->sweepstrgc + 16, g->strt.size)]);\n#endif",
+    ),
     // Lua refuses `[[` inside a long string or comment, for the sake of Lua 5.0's programs.
     ("llex.c", "#include \"lua.h\"", "#include \"lua.h\"\n#undef LUA_COMPAT_LSTR"),
 ];

@@ -3,16 +3,18 @@
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
-use std::ptr;
+use std::{ptr, slice};
+
+use prefetch_index::prefetch_index;
 
 /// Nothing in Lua 5.1 needs more than a double or a pointer does.
 const ALIGNMENT: usize = 8;
 /// Small blocks come in multiples of this.
 const CLASS_BYTES: usize = 16;
-const SMALL_BYTES_MAX: usize = 128;
+const SMALL_BYTES_MAX: usize = 496;
 /// Enough for all that short scripts drop between two collections. Unit tests keep few, since
 /// valgrind cannot see the use of a freed block that is kept here.
-const SPARE_BYTES_MAX: usize = if cfg!(test) { 256 } else { 256 * 1024 };
+const SPARE_BYTES_MAX: usize = if cfg!(test) { 256 } else { 512 * 1024 };
 
 #[derive(Default)]
 pub struct Heap {
@@ -65,6 +67,12 @@ impl Heap {
                 (0, 0) => ptr::null_mut(),
                 (0, _) => self.take(new_size),
                 (_, 0) => self.give_back(block, old_size),
+                (..=SMALL_BYTES_MAX, ..=SMALL_BYTES_MAX) => {
+                    let moved = self.take(new_size);
+                    moved.copy_from_nonoverlapping(block, old_size.min(new_size));
+                    self.give_back(block, old_size);
+                    moved
+                }
                 _ => Self::move_block(block, old_size, new_size),
             }
         }
@@ -77,7 +85,13 @@ impl Heap {
             return unsafe { Self::new_block(size) };
         };
         self.spare_bytes.update(|bytes| bytes - class * CLASS_BYTES);
-        list.replace(unsafe { list.get().cast::<*mut u8>().read() })
+        let next = unsafe { list.get().cast::<*mut u8>().read() };
+        if !next.is_null() {
+            // It was freed a whole collection ago, and has mostly left the cache.
+            let next = unsafe { slice::from_raw_parts(next, 0) };
+            [0, size - 1].into_iter().for_each(|offset| prefetch_index(next, offset));
+        }
+        list.replace(next)
     }
 
     #[inline]
