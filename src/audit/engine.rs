@@ -401,7 +401,9 @@ impl Engine {
             return;
         }
         self.make_room();
-        let mut needed: Vec<_> = self.yards.values().flat_map(|yard| yard.state.cited()).collect();
+        let mut needed = Vec::new();
+        // Unlike `collect`, this runs the nested iterators as plain loops.
+        self.yards.values().flat_map(|yard| yard.state.cited()).for_each(|id| needed.push(id));
         self.run.rules.cited(&mut needed);
         self.run.history.drop_old_pages(&needed);
         let keys: usize = self.yards.values().map(|yard| yard.state.followed_keys()).sum();

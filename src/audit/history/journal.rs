@@ -1,11 +1,11 @@
 //! The latest records, in pages that are used again, and the few older ones still needed.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use prefetch_index::prefetch_index;
 
-use super::record::{Ends, Entry, Kept, Record, Texts};
+use super::record::{Ends, Entry, Record, Texts};
 use crate::audit::event::EventId;
 
 const PAGE_RECORDS: usize = 8192;
@@ -27,13 +27,30 @@ struct Page {
 }
 
 impl Page {
+    #[inline]
+    fn add(&mut self, record: Record, texts: Texts<'_>) {
+        let start = self.bytes.len() as u32;
+        let ends = texts.append_to(&mut self.bytes);
+        self.slots.push(Slot { record, start, ends });
+    }
+
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.slots.len() >= PAGE_RECORDS || self.bytes.len() >= PAGE_BYTES
+    }
+
     fn entry<'a>(&'a self, slot: &'a Slot) -> Entry<'a> {
         Entry::new(&slot.record, slot.ends, &self.bytes[slot.start as usize..])
     }
 
     fn get(&self, id: EventId) -> Option<Entry<'_>> {
-        let index = self.slots.binary_search_by_key(&id, |slot| slot.record.id).ok()?;
-        Some(self.entry(&self.slots[index]))
+        // Ids are distinct, so a record is no further from either end than its id is.
+        let (first, last) = (self.slots.first()?.record.id, self.slots.last()?.record.id);
+        let distance = |ids: EventId| ids.min(self.slots.len() as EventId - 1) as usize;
+        let start = self.slots.len() - 1 - distance(last.checked_sub(id)?);
+        let slots = &self.slots[start..=distance(id.checked_sub(first)?)];
+        let index = slots.binary_search_by_key(&id, |slot| slot.record.id).ok()?;
+        Some(self.entry(&slots[index]))
     }
 
     fn starts_by(&self, id: EventId) -> bool {
@@ -50,7 +67,7 @@ pub struct Journal {
     /// Emptied pages.
     spare: Vec<Page>,
     /// Records that may yet be cited, saved from dropped pages.
-    saved: BTreeMap<EventId, Kept>,
+    saved: Vec<Arc<Page>>,
     pub dropped: u64,
 }
 
@@ -62,10 +79,8 @@ impl Journal {
 
     #[inline]
     pub fn add(&mut self, record: Record, texts: Texts<'_>) {
-        let Page { bytes, slots } = &mut self.open;
-        let start = bytes.len() as u32;
-        let ends = texts.append_to(bytes);
-        slots.push(Slot { record, start, ends });
+        self.open.add(record, texts);
+        let Page { bytes, slots } = &self.open;
         // Pages are cold when they come round again, and the unlock would wait for each write.
         (16..20).for_each(|line| prefetch_index(&bytes[..], bytes.len() + 64 * line));
         // A slot takes two cache lines, so it is addressed in the units of one of its fields.
@@ -77,7 +92,7 @@ impl Journal {
 
     #[inline]
     pub fn page_is_full(&self) -> bool {
-        self.open.slots.len() >= PAGE_RECORDS || self.open.bytes.len() >= PAGE_BYTES
+        self.open.is_full()
     }
 
     pub fn start_page(&mut self) {
@@ -88,15 +103,19 @@ impl Journal {
     /// Drops the pages past the limit. Of all dropped records, only the `needed` stay.
     pub fn drop_old_pages(&mut self, needed: &[EventId]) {
         let Some(excess @ 1..) = self.full.len().checked_sub(self.full_pages_max) else { return };
-        let old: Vec<_> = self.full.drain(..excess).collect();
-        let mut saved_before = std::mem::take(&mut self.saved);
-        let save = |id: &EventId| match old.iter().rfind(|page| page.starts_by(*id)) {
-            Some(page) => Some((*id, page.get(*id)?.keep())),
-            None => saved_before.remove_entry(id),
-        };
-        let is_gone = |id: &&EventId| !self.full[0].starts_by(**id);
-        self.saved = needed.iter().filter(is_gone).filter_map(save).collect();
-        self.dropped += old.iter().map(|page| page.slots.len() as u64).sum::<u64>();
+        self.dropped += self.full.range(..excess).map(|page| page.slots.len() as u64).sum::<u64>();
+        let old: Vec<_> = self.saved.drain(..).chain(self.full.drain(..excess)).collect();
+        let mut ids: Vec<_> = needed.iter().filter(|id| !self.full[0].starts_by(**id)).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let mut saved: Vec<Page> = Vec::new();
+        for entry in ids.into_iter().filter_map(|id| find(old.iter().map(Arc::as_ref), *id)) {
+            if saved.last().is_none_or(Page::is_full) {
+                saved.push(self.spare.pop().unwrap_or_default());
+            }
+            saved.last_mut().expect("one has room").add(*entry.record, entry.texts());
+        }
+        self.saved = saved.into_iter().map(Arc::new).collect();
         for mut page in old.into_iter().filter_map(Arc::into_inner) {
             page.slots.clear();
             page.bytes.clear();
@@ -105,24 +124,56 @@ impl Journal {
     }
 
     pub fn get(&self, id: EventId) -> Option<Entry<'_>> {
-        match self.pages().rfind(|page| page.starts_by(id)) {
-            Some(page) => page.get(id),
-            None => self.saved.get(&id).map(Kept::entry),
-        }
+        find(self.pages(), id)
     }
 
     pub fn first_whole_event(&self) -> EventId {
-        let first = self.pages().find_map(|page| page.slots.first());
+        let first = self.whole_pages().find_map(|page| page.slots.first());
         first.filter(|_| self.dropped > 0).map_or(0, |slot| slot.record.id)
     }
 
     /// Oldest first.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> {
-        let paged = self.pages().flat_map(|page| page.slots.iter().map(|slot| page.entry(slot)));
-        self.saved.values().map(Kept::entry).chain(paged)
+        self.pages().flat_map(|page| page.slots.iter().map(|slot| page.entry(slot)))
     }
 
     fn pages(&self) -> impl DoubleEndedIterator<Item = &Page> {
+        self.saved.iter().map(Arc::as_ref).chain(self.whole_pages())
+    }
+
+    fn whole_pages(&self) -> impl DoubleEndedIterator<Item = &Page> {
         self.full.iter().map(Arc::as_ref).chain([&self.open])
+    }
+}
+
+/// The pages come oldest first.
+fn find<'a>(
+    mut pages: impl DoubleEndedIterator<Item = &'a Page>,
+    id: EventId,
+) -> Option<Entry<'a>> {
+    pages.rfind(|page| page.starts_by(id))?.get(id)
+}
+
+#[test]
+fn a_record_is_found_while_it_is_recent_or_needed() {
+    let (mut journal, mut random) = (Journal::new(1), fastrand::Rng::with_seed(1));
+    // The gaps are the ids of another journal's records.
+    let ids: Vec<EventId> = (1..80_000).filter(|id| *id < 20_000 || random.bool()).collect();
+    let needed: Vec<_> = ids.iter().rev().step_by(3).chain(&ids[..9]).copied().collect();
+    for &id in &ids {
+        let key = id.to_string().into_bytes();
+        journal.add(Record { id, ..Record::default() }, Texts { key: &key, ..Texts::default() });
+        if journal.page_is_full() {
+            journal.start_page();
+            journal.drop_old_pages(&needed);
+        }
+    }
+    let recent = ids.iter().filter(|id| **id >= journal.first_whole_event());
+    let kept: std::collections::BTreeSet<_> = recent.chain(&needed).copied().collect();
+    assert!(journal.saved.len() > 1 && kept.len() < ids.len());
+    assert!(journal.entries().map(|entry| entry.record.id).eq(kept.iter().copied()));
+    for id in 0..=80_000 {
+        let key = journal.get(id).map(|entry| entry.key().to_vec());
+        assert_eq!(key, kept.contains(&id).then(|| id.to_string().into_bytes()));
     }
 }
