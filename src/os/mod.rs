@@ -9,7 +9,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub use heap::return_free_memory;
+pub use heap::{free_and_return, return_free_memory};
 pub use tcp::{local_address, reachable, tcp_socket};
 #[cfg(unix)]
 pub use unix::*;

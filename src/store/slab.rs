@@ -5,13 +5,13 @@ use std::ops::{Index, IndexMut};
 
 use prefetch_index::prefetch_index;
 
-use super::lazy_free;
 use super::value::Record;
 use super::wheel::{FIRST_LIST_MARK, NO_ENTRY, Timer, Timers};
+use crate::os;
 
 const PAGE_ENTRIES: usize = 512;
-/// So many emptied pages are freed together, since that takes a thread.
-const EMPTIED_PAGES_MAX: usize = 8;
+/// So many emptied pages are kept, for a number of keys that goes up and down.
+const EMPTIED_PAGES_MAX: usize = 2;
 
 #[derive(Clone)]
 pub struct Entry {
@@ -107,11 +107,11 @@ impl Slab {
     #[cold]
     fn give_back(&mut self, number: u32) {
         let mut page = std::mem::replace(&mut self.pages[number as usize], Page::EMPTY);
+        if self.emptied.len() == EMPTIED_PAGES_MAX {
+            return os::free_and_return(page.entries);
+        }
         page.entries.clear();
         self.emptied.push(page.entries);
-        if self.emptied.len() == EMPTIED_PAGES_MAX {
-            lazy_free::free(std::mem::take(&mut self.emptied));
-        }
     }
 
     #[cold]
