@@ -11,7 +11,4 @@ pub const OWN_FAILURE: u8 = 125;
 pub const CANNOT_EXECUTE: u8 = 126;
 pub const NOT_FOUND: u8 = 127;
 
-/// What a shell gives for a command that this signal killed.
-pub fn of_signal(signal: i32) -> u8 {
-    128 + signal as u8
-}
+pub use crate::os::status_of_signal as of_signal;

@@ -40,8 +40,10 @@ fn read_ahead(input: &[u8], store: &Store, db: usize) -> Option<usize> {
         let args = &words[..count];
         let row = table::find(args.first()?).filter(|row| row.takes(count))?;
         // A script names every key that it may use, and mostly the same ones each time.
-        for key in row.keys.of(args).filter(|_| !row.flags.intersects(Flags::SCRIPT)) {
-            keys.extend((keys.last() != Some(&key)).then_some(key));
+        if !row.flags.intersects(Flags::SCRIPT) {
+            for key in row.keys.of(args) {
+                keys.extend((keys.last() != Some(&key)).then_some(key));
+            }
         }
         read += bytes;
         // Requests that keep to one key, or have none, do not wait for memory.

@@ -15,3 +15,9 @@ pub use tcp::{local_address, reachable, tcp_socket};
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+
+/// What a shell gives for a command that this signal killed.
+#[cfg(feature = "cli")]
+pub fn status_of_signal(signal: i32) -> u8 {
+    128 + signal as u8
+}

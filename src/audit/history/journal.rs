@@ -104,14 +104,16 @@ impl Journal {
     pub fn drop_old_pages(&mut self, needed: &[EventId]) {
         let Some(excess @ 1..) = self.full.len().checked_sub(self.full_pages_max) else { return };
         self.dropped += self.full.range(..excess).map(|page| page.slots.len() as u64).sum::<u64>();
-        let old: Vec<_> = self.saved.drain(..).chain(self.full.drain(..excess)).collect();
+        let old: Vec<_> = self.full.drain(..excess).collect();
         let mut ids: Vec<_> = needed.iter().filter(|id| !self.full[0].starts_by(**id)).collect();
         ids.sort_unstable();
         ids.dedup();
         let mut saved: Vec<Page> = Vec::new();
-        for entry in ids.into_iter().filter_map(|id| find(old.iter().map(Arc::as_ref), *id)) {
+        let pages = self.saved.iter().chain(&old).map(Arc::as_ref);
+        for entry in ids.into_iter().filter_map(|id| find(pages.clone(), *id)) {
             if saved.last().is_none_or(Page::is_full) {
-                saved.push(self.spare.pop().unwrap_or_default());
+                // Not a spare page, whose megabytes a single record would keep.
+                saved.push(Page::default());
             }
             saved.last_mut().expect("one has room").add(*entry.record, entry.texts());
         }
@@ -176,4 +178,19 @@ fn a_record_is_found_while_it_is_recent_or_needed() {
         let key = journal.get(id).map(|entry| entry.key().to_vec());
         assert_eq!(key, kept.contains(&id).then(|| id.to_string().into_bytes()));
     }
+}
+
+#[test]
+fn saving_a_record_takes_no_whole_page() {
+    let mut journal = Journal::new(1);
+    for id in 1..=5 * PAGE_RECORDS as EventId {
+        journal.add(Record { id, ..Record::default() }, Texts::default());
+        if journal.page_is_full() {
+            journal.start_page();
+            journal.drop_old_pages(&[1]);
+        }
+    }
+    assert!(journal.get(1).is_some());
+    assert!(journal.saved[0].slots.capacity() < PAGE_RECORDS / 100);
+    assert_eq!(journal.spare.len(), 1);
 }

@@ -60,7 +60,7 @@ pub fn flag_first_stop(is_signalled: &Arc<AtomicBool>) -> io::Result<()> {
     let is_signalled = is_signalled.clone();
     on_interrupt(move || {
         if is_signalled.swap(true, Ordering::SeqCst) {
-            std::process::exit(128 + SIGINT);
+            std::process::exit(crate::os::status_of_signal(SIGINT).into());
         }
     })
 }
