@@ -1,6 +1,8 @@
 //! A connection's two buffers. Each drops its front only when that is its greater part, so that
 //! a long stream costs linear time.
 
+use std::cell::Cell;
+
 use crate::resp::{Protocol, Reply};
 
 /// The least room offered to a read.
@@ -11,7 +13,8 @@ const KEPT_BYTES: usize = 64 * 1024;
 #[derive(Default)]
 pub struct Input {
     bytes: Vec<u8>,
-    consumed: usize,
+    /// A cell, since the words of a pipeline stay borrowed while its requests are consumed.
+    consumed: Cell<usize>,
     dropped: u64,
     pub ended: bool,
 }
@@ -19,18 +22,18 @@ pub struct Input {
 impl Input {
     #[inline]
     pub fn unread(&self) -> &[u8] {
-        &self.bytes[self.consumed..]
+        &self.bytes[self.consumed.get()..]
     }
 
     /// All the bytes that it has consumed.
     #[inline]
     pub fn position(&self) -> u64 {
-        self.dropped + self.consumed as u64
+        self.dropped + self.consumed.get() as u64
     }
 
     #[inline]
-    pub fn consume(&mut self, bytes: usize) {
-        self.consumed += bytes;
+    pub fn consume(&self, bytes: usize) {
+        self.consumed.update(|consumed| consumed + bytes);
     }
 
     #[inline]
@@ -42,9 +45,9 @@ impl Input {
         } else {
             READ_BYTES / 2
         };
-        if self.consumed > self.unread().len() {
-            self.dropped += self.consumed as u64;
-            self.bytes.drain(..std::mem::take(&mut self.consumed));
+        if self.consumed.get() > self.unread().len() {
+            self.dropped = self.position();
+            self.bytes.drain(..self.consumed.take());
             self.bytes.shrink_to(2 * KEPT_BYTES.max(self.bytes.len()));
         }
         self.bytes.reserve(room);

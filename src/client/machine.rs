@@ -17,7 +17,7 @@ use crate::node::clients::{Activity, ClientHandle, Mail};
 use crate::node::control::{Control, Resolution};
 use crate::node::interest::Interest;
 use crate::node::topology::ListenerRole;
-use crate::resp::{Parser, RequestLimits, Words};
+use crate::resp::{FewWords, Parser, RequestLimits};
 use crate::store::ShardSet;
 
 /// A connection's turn ends after this many requests, or this much new output.
@@ -127,7 +127,7 @@ impl Client {
         let core = &mut self.core;
         let stall_generation = Some(core.node.stalled.generation());
         let output_before = core.output.unsent_bytes();
-        let mut prefetcher = Prefetcher::default();
+        let (mut prefetcher, mut few_words) = (Prefetcher::default(), FewWords::default());
         for index in 0..BATCH_REQUESTS {
             core.session.refresh_config(&core.node);
             if let Some(step) = core.settle(now, self.input.ended, has_hung_up) {
@@ -144,8 +144,8 @@ impl Client {
                 argument_bytes: core.session.config.argument_bytes_max,
                 authenticated: core.session.is_authenticated(),
             };
-            let mut words = Words::default();
-            let request = match self.parser.parse(self.input.unread(), limits, &mut words) {
+            let words = (&mut few_words, &mut Vec::new());
+            let request = match self.parser.parse(self.input.unread(), limits, words) {
                 Ok(Some(request)) => request,
                 Ok(None) if self.input.ended => return Step::Close,
                 Ok(None) => return Step::IDLE,

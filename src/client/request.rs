@@ -140,7 +140,7 @@ impl Core {
         self.finish(row, &[], keys.as_ref(), None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(
         &mut self,
         row: &Row,
@@ -159,6 +159,7 @@ impl Core {
         pending
     }
 
+    #[cold]
     fn consult_faults(
         &self,
         moment: Moment,

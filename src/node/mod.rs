@@ -140,18 +140,22 @@ impl Node {
 
     /// As `lock`, for a caller that has had the clock catch up since its request arrived.
     #[inline(always)]
-    pub fn lock_for_request(&self, mut shards: ShardSet) -> Option<Keyspace<'_>> {
-        loop {
-            let keys =
-                self.store.lock(shards, &self.clock, Some(self), || self.has_slow_script())?;
-            // Serving a waiter on several shards needs them all, and they cannot be added out of order.
-            if !self.interests.any(Interest::WIDE_WAITERS)
-                || [ShardSet::NONE, ShardSet::ALL].contains(&shards)
-            {
-                return Some(keys);
-            }
-            shards = ShardSet::ALL;
-        }
+    pub fn lock_for_request(&self, shards: ShardSet) -> Option<Keyspace<'_>> {
+        self.lock_own_or(None, shards)
+    }
+
+    /// As `lock_for_request`, but in a lagging replica's store if it is given one.
+    #[inline(always)]
+    pub fn lock_own_or<'s>(
+        &'s self,
+        lagged: Option<&'s Store>,
+        shards: ShardSet,
+    ) -> Option<Keyspace<'s>> {
+        let observer = lagged.is_none().then_some(self as _);
+        // Serving a waiter on several shards needs them all.
+        let needs_all = || self.interests.any(Interest::WIDE_WAITERS);
+        let store = lagged.unwrap_or(&self.store);
+        store.lock(shards, &self.clock, observer, needs_all, || self.has_slow_script())
     }
 
     /// While paused it answers nothing and sends no push.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -92,14 +92,14 @@ pub struct CommandStats {
 }
 
 impl CommandStats {
-    /// Counts a call. If it is one to time, hand the result to `finish`.
+    /// Counts a call, and says whether it is one to time.
     #[inline]
-    pub fn start(&self, keys: &Keyspace<'_>) -> Option<Instant> {
-        self.calls.count(keys).is_multiple_of(TIMED_EVERY).then(Instant::now)
+    pub fn count(&self, keys: &Keyspace<'_>) -> bool {
+        self.calls.count(keys).is_multiple_of(TIMED_EVERY)
     }
 
-    pub fn finish(&self, started: Instant) {
-        self.timed_nanos.add(started.elapsed().as_nanos() as u64);
+    pub fn add_sample(&self, taken: Duration) {
+        self.timed_nanos.add(taken.as_nanos() as u64);
     }
 
     pub fn micros_per_call(&self) -> f64 {

@@ -13,5 +13,5 @@ pub use number::{format_double, parse_c_float, parse_double, parse_integer, pars
 pub use reply::{Protocol, Reply};
 #[cfg(any(test, fuzzing))]
 pub use request::parse_in_reads;
-pub use request::{Parser, RequestLimits, Words, parse_plain};
+pub use request::{FewWords, Parser, RequestLimits, parse_plain};
 pub use token::Token;

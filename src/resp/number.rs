@@ -4,9 +4,10 @@ use rustc_apfloat::ieee::Double;
 use rustc_apfloat::{Float, Round, Status, StatusAnd};
 
 /// Accepts only the spelling that Redis itself would print: no `+5`, `05`, `-0` or spaces.
+#[inline]
 pub fn parse_integer(text: &[u8]) -> Option<i64> {
     let (negative, digits) = match text {
-        [b'0'] => return Some(0),
+        [digit @ b'0'..=b'9'] => return Some((digit - b'0').into()),
         [b'-', digits @ ..] => (true, digits),
         digits => (false, digits),
     };

@@ -96,7 +96,11 @@ impl Reply {
 
     #[inline]
     pub fn bulk(&mut self, value: impl AsRef<[u8]>) {
-        self.string(b'$', b"", value.as_ref());
+        self.bulk_bytes(value.as_ref());
+    }
+
+    fn bulk_bytes(&mut self, value: &[u8]) {
+        self.string(b'$', b"", value);
     }
 
     pub fn bulk_or_null(&mut self, value: Option<impl AsRef<[u8]>>) {
@@ -188,7 +192,7 @@ impl Reply {
         !self.overflowed
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self, kind: u8, prefix: &[u8], text: &[u8]) {
         if self.has_room(text.len()) {
             self.header(kind, (prefix.len() + text.len()) as i64);

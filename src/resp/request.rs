@@ -62,12 +62,8 @@ pub struct Request<'a> {
     pub wire_bytes: usize,
 }
 
-/// Room for one request's words. Nearly all requests fit the part that needs no allocation.
-#[derive(Default)]
-pub struct Words<'a> {
-    few: [&'a [u8]; 16],
-    many: Vec<&'a [u8]>,
-}
+/// Room for the words of nearly any request. One serves a whole pipeline.
+pub type FewWords<'a> = [&'a [u8]; 16];
 
 #[derive(Debug, Default)]
 pub struct Parser {
@@ -82,27 +78,28 @@ pub struct Parser {
 
 impl Parser {
     /// Parses the request at the start of `input`. After `None`, call again with the same bytes
-    /// and more; after a request, drop its `wire_bytes` from the input first.
+    /// and more; after a request, drop its `wire_bytes` from the input first. Its words go in `few`
+    /// or in `many`, which must be empty.
     #[inline(always)]
-    pub fn parse<'a: 'w, 'w>(
-        &'a mut self,
+    pub fn parse<'a: 'p, 'p: 'w, 'w>(
+        &'p mut self,
         input: &'a [u8],
         limits: RequestLimits,
-        words: &'w mut Words<'a>,
+        (few, many): (&'w mut FewWords<'a>, &'w mut Vec<&'p [u8]>),
     ) -> Result<Option<Request<'w>>, ProtocolError> {
         if self.position == 0
             && limits.authenticated
-            && let Some((count, wire_bytes)) = parse_plain(input, &mut words.few)
+            && let Some((count, wire_bytes)) = parse_plain(input, few)
         {
             self.searched = 0;
-            return Ok(Some(Request { args: &words.few[..count], wire_bytes }));
+            return Ok(Some(Request { args: &few[..count], wire_bytes }));
         }
         let wire_bytes = match input.first() {
             None => None,
-            Some(b'*') => self.parse_array(input, limits, &mut words.many)?,
-            Some(_) => self.parse_inline(input, &mut words.many)?,
+            Some(b'*') => self.parse_array(input, limits, many)?,
+            Some(_) => self.parse_inline(input, many)?,
         };
-        Ok(wire_bytes.map(|wire_bytes| Request { args: &words.many, wire_bytes }))
+        Ok(wire_bytes.map(|wire_bytes| Request { args: many, wire_bytes }))
     }
 
     /// Memory held for an unfinished request, beside its bytes.
@@ -221,17 +218,18 @@ pub fn parse_plain<'a>(input: &'a [u8], words: &mut [&'a [u8]]) -> Option<(usize
 /// A number of up to four digits, and what follows its line.
 #[inline(always)]
 fn short_header(kind: u8, input: &[u8]) -> Option<(usize, &[u8])> {
-    let [mark, first @ b'0'..=b'9', rest @ ..] = input else { return None };
-    let (mut number, mut rest) = (usize::from(first - b'0'), rest);
-    loop {
-        match rest {
-            [b'\r', _, after @ ..] if *mark == kind => return Some((number, after)),
-            [digit @ b'0'..=b'9', after @ ..] if (1..1000).contains(&number) => {
-                (number, rest) = (number * 10 + usize::from(digit - b'0'), after);
-            }
-            _ => return None,
+    let digit = |byte: u8| Some(usize::from(byte.wrapping_sub(b'0'))).filter(|value| *value < 10);
+    let [mark, first, ..] = *input.first_chunk::<4>()?;
+    let mut number = digit(first).filter(|_| mark == kind)?;
+    for end in 2..=5 {
+        let after = input.get(end + 2..)?;
+        if input[end] == b'\r' {
+            return Some((number, after));
         }
+        // A zero in front is an error.
+        number = number * 10 + digit(input[end]).filter(|_| number > 0)?;
     }
+    None
 }
 
 /// The requests in `input`, as it would arrive in reads that end at each of `arrivals`.
@@ -244,7 +242,11 @@ pub fn parse_in_reads(
     let (mut parser, mut start, mut requests) = (Parser::default(), 0, Vec::new());
     for &end in arrivals {
         loop {
-            match parser.parse(&input[start..end], limits, &mut Words::default()) {
+            match parser.parse(
+                &input[start..end],
+                limits,
+                (&mut Default::default(), &mut Vec::new()),
+            ) {
                 Ok(Some(request)) => {
                     start += request.wire_bytes;
                     requests.push(request.args.iter().map(|arg| arg.to_vec()).collect());

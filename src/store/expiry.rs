@@ -2,6 +2,7 @@
 
 use super::change::Notification;
 use super::keyspace::{Home, Keyspace};
+use super::table::Place;
 use super::wheel::Turn;
 
 impl Keyspace<'_> {
@@ -10,7 +11,7 @@ impl Keyspace<'_> {
     pub fn expire_if_due(&mut self, key: &[u8]) -> bool {
         let home = self.home(key);
         let before = self.guards[home.guard].expired;
-        let Some(id) = self.find_or_expire(home, key) else {
+        let Some(Place { id, .. }) = self.find_or_expire(home, key) else {
             return self.guards[home.guard].expired > before;
         };
         let passed_ms = self.now.passed_ms;

@@ -1,6 +1,6 @@
 //! The held shards, in ascending order.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 use parking_lot::MutexGuard;
 
@@ -12,6 +12,28 @@ type Guard<'s> = MutexGuard<'s, Shard>;
 pub(super) enum Guards<'s> {
     One([Guard<'s>; 1]),
     Other(Vec<Guard<'s>>),
+}
+
+impl Index<usize> for Guards<'_> {
+    type Output = Shard;
+
+    #[inline(always)]
+    fn index(&self, place: usize) -> &Shard {
+        match self {
+            Self::One([guard]) => guard,
+            Self::Other(guards) => &guards[place],
+        }
+    }
+}
+
+impl IndexMut<usize> for Guards<'_> {
+    #[inline(always)]
+    fn index_mut(&mut self, place: usize) -> &mut Shard {
+        match self {
+            Self::One([guard]) => guard,
+            Self::Other(guards) => &mut guards[place],
+        }
+    }
 }
 
 impl<'s> Deref for Guards<'s> {

@@ -9,7 +9,7 @@ use super::guards::Guards;
 use super::shards::Store;
 use super::slot::{ShardSet, shard_of};
 use super::stamp::Stamping;
-use super::table::{Table, Vacancy};
+use super::table::{Place, Table, Vacancy};
 use super::value::{Kind, Record, ValueRef};
 use crate::clock::Now;
 
@@ -85,14 +85,15 @@ impl<'s> Keyspace<'s> {
 
     #[inline]
     pub fn first_shard(&self) -> Option<usize> {
-        self.held.iter().next()
+        self.held.first()
     }
 
     #[inline]
     pub fn value(&self, key: &[u8]) -> Option<ValueRef<'_>> {
         let (table, id) = self.live(key)?;
+        let record = table.record(id);
         self.note_use(table, id);
-        Some(table.record(id).value())
+        Some(record.value())
     }
 
     /// As `value`, but it does not count as a use of the key. Nor do `exists` and `deadline_ms`.
@@ -175,8 +176,8 @@ impl<'s> Keyspace<'s> {
         let home = self.home(key);
         let Err(vacancy) = self.find_place(home, key) else { return false };
         self.write(home, |table| {
-            let id = table.insert(vacancy, Record::string(key, value));
-            table.set_deadline(id, Some(deadline_ms));
+            let id = table.insert_with(vacancy, |place| Record::write_string(place, key, value));
+            table.set_first_deadline(id, deadline_ms);
         });
         self.store.alarm.ring_by(Some(deadline_ms));
         if self.is_observed() {
@@ -232,8 +233,12 @@ impl<'s> Keyspace<'s> {
     #[inline(always)]
     pub fn take(&mut self, key: &[u8]) -> Option<Record> {
         let home = self.home(key);
-        let id = self.find_or_expire(home, key)?;
-        Some(self.write(home, |table| table.remove(id)))
+        let place = self.find_or_expire(home, key)?;
+        Some(self.write(
+            home,
+            #[inline(always)]
+            |table| table.remove_at(place),
+        ))
     }
 
     #[inline]
@@ -304,7 +309,9 @@ impl<'s> Keyspace<'s> {
     #[inline(always)]
     pub(super) fn home(&self, key: &[u8]) -> Home {
         // With one shard held, dispatch has already hashed the key to choose it.
-        let Some(shard) = self.held.only() else { return self.home_among_many(key) };
+        let (Guards::One(_), Some(shard)) = (&self.guards, self.held.first()) else {
+            return self.home_among_many(key);
+        };
         debug_assert_eq!(shard, shard_of(key), "the key's shard is not held");
         Home { shard, guard: 0 }
     }
@@ -346,7 +353,7 @@ impl<'s> Keyspace<'s> {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn live(&self, key: &[u8]) -> Option<(&Table, u32)> {
         let table = self.table(self.home(key))?;
         let id = table.find(key).ok()?;
@@ -380,7 +387,7 @@ impl<'s> Keyspace<'s> {
     /// As a read finds it, but a dead entry is removed on the way.
     #[inline(always)]
     pub(super) fn find_for_write(&mut self, home: Home, key: &[u8]) -> Option<u32> {
-        let id = self.find_or_expire(home, key)?;
+        let id = self.find_or_expire(home, key)?.id;
         self.note_use(self.table(home)?, id);
         Some(id)
     }
@@ -392,14 +399,14 @@ impl<'s> Keyspace<'s> {
 
     /// As `find_for_write`, but it does not count as a use of the key.
     #[inline(always)]
-    pub(super) fn find_or_expire(&mut self, home: Home, key: &[u8]) -> Option<u32> {
+    pub(super) fn find_or_expire(&mut self, home: Home, key: &[u8]) -> Option<Place> {
         let table = self.table(home)?;
-        let id = table.find(key).ok()?;
-        if table.timer(id).has_passed(self.now.passed_ms) {
-            self.expire(home, id);
+        let place = table.find_place(key).ok()?;
+        if table.timer(place.id).has_passed(self.now.passed_ms) {
+            self.expire(home, place.id);
             return None;
         }
-        Some(id)
+        Some(place)
     }
 }
 

@@ -15,24 +15,41 @@ use crate::clock::Clock;
 const LOCK_PATIENCE: Duration = Duration::from_millis(1);
 
 impl Store {
-    /// Takes the shards, then the clock's latest reading. While a shard is taken it asks `give_up`, and if
-    /// told to, lets go of all.
+    /// Takes the shards, then the clock's latest reading. If `needs_all` says so once they are held,
+    /// it takes all instead. While a shard is taken it asks `give_up`, and if told to, lets go of all.
     #[inline(always)]
     pub fn lock<'s>(
         &'s self,
         shards: ShardSet,
         clock: &Clock,
         observer: Option<&'s dyn Observer>,
+        needs_all: impl Fn() -> bool,
         give_up: impl Fn() -> bool,
     ) -> Option<Keyspace<'s>> {
-        let guards = match shards.only().and_then(|shard| self.cells[shard].shard.try_lock()) {
-            Some(guard) => Guards::One([guard]),
-            None => Guards::Other(self.lock_in_turn(shards, &give_up)?),
+        let only = shards.only().and_then(|shard| self.cells[shard].shard.try_lock());
+        let (held, guards) = match only.filter(|_| !needs_all()) {
+            Some(guard) => (shards, Guards::One([guard])),
+            None => self.lock_some_or_all(shards, needs_all, give_up)?,
         };
-        Some(Keyspace::new(self, shards, guards, clock.latest(), observer))
+        Some(Keyspace::new(self, held, guards, clock.latest(), observer))
     }
 
     #[inline(never)]
+    fn lock_some_or_all(
+        &self,
+        shards: ShardSet,
+        needs_all: impl Fn() -> bool,
+        give_up: impl Fn() -> bool,
+    ) -> Option<(ShardSet, Guards<'_>)> {
+        let guards = self.lock_in_turn(shards, &give_up)?;
+        if [ShardSet::NONE, ShardSet::ALL].contains(&shards) || !needs_all() {
+            return Some((shards, Guards::Other(guards)));
+        }
+        // More cannot be added out of order.
+        drop(guards);
+        Some((ShardSet::ALL, Guards::Other(self.lock_in_turn(ShardSet::ALL, &give_up)?)))
+    }
+
     fn lock_in_turn(
         &self,
         shards: ShardSet,

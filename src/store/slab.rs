@@ -60,8 +60,9 @@ impl Slab {
         (0..2).for_each(|offset| prefetch_index(std::slice::from_ref(&self[id]), offset));
     }
 
+    /// Gives an entry with an idle timer, in which the caller must put a record.
     #[inline(always)]
-    pub fn add(&mut self, entry: Entry) -> u32 {
+    pub fn add(&mut self) -> (u32, &mut Entry) {
         let number = self.with_room.last().copied().unwrap_or_else(|| self.add_page());
         let page = &mut self.pages[number as usize];
         let mut id = page.first_vacant;
@@ -73,16 +74,16 @@ impl Slab {
                 let new = || Vec::with_capacity(if number == 0 { 4 } else { PAGE_ENTRIES });
                 page.entries = self.emptied.pop().unwrap_or_else(new);
             }
-            page.entries.push(entry);
-        } else {
-            let place = &mut page.entries[id as usize % PAGE_ENTRIES];
-            page.first_vacant = std::mem::replace(place, entry).next;
+            let (timer, mark) = (Timer::IDLE, Cell::new(0));
+            page.entries.push(Entry { timer, next: NO_ENTRY, mark, record: None });
         }
+        let entry = &mut page.entries[id as usize % PAGE_ENTRIES];
+        page.first_vacant = entry.next;
         page.used += 1;
         if page.used as usize == PAGE_ENTRIES {
             self.with_room.pop();
         }
-        id
+        (id, entry)
     }
 
     /// Its timer must be idle.

@@ -1,6 +1,7 @@
-//! Which cluster slot, and so which shard, a key belongs to.
+//! Which cluster slot and which shard a key belongs to.
 
 use crc::{CRC_16_XMODEM, Crc, Table};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub const SLOTS: usize = 16_384;
 pub const SHARDS: usize = 16;
@@ -8,18 +9,28 @@ pub const SHARDS: usize = 16;
 static CRC: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_XMODEM);
 
 /// Only what is inside the first `{...}` counts, if that is not empty.
-#[inline]
-pub fn slot_of(key: &[u8]) -> usize {
+#[inline(never)]
+fn hashed_part(key: &[u8]) -> &[u8] {
     let tag = memchr::memchr(b'{', key).and_then(|open| {
         let rest = &key[open + 1..];
         Some(&rest[..memchr::memchr(b'}', rest).filter(|length| *length > 0)?])
     });
-    usize::from(CRC.checksum(tag.unwrap_or(key))) % SLOTS
+    tag.unwrap_or(key)
 }
 
+pub fn slot_of(key: &[u8]) -> usize {
+    usize::from(CRC.checksum(hashed_part(key))) % SLOTS
+}
+
+/// Keys with one tag share a shard. The slot would do, but its CRC takes four times as long.
 #[inline]
 pub fn shard_of(key: &[u8]) -> usize {
-    slot_of(key) % SHARDS
+    // Most keys are this long and have no tag, which two comparisons of 16 bytes show.
+    let has_brace = |bytes: &[u8; 16]| bytes.iter().fold(false, |has, byte| has | (*byte == b'{'));
+    let is_untagged = key.len() <= 32
+        && key.first_chunk().is_some_and(|head| !has_brace(head))
+        && key.last_chunk().is_some_and(|tail| !has_brace(tail));
+    xxh3_64(if is_untagged { key } else { hashed_part(key) }) as usize % SHARDS
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,7 +62,12 @@ impl ShardSet {
     /// Its shard, if it has just one.
     #[inline]
     pub fn only(self) -> Option<usize> {
-        self.0.is_power_of_two().then(|| self.0.trailing_zeros() as usize)
+        self.first().filter(|_| self.0 & (self.0 - 1) == 0)
+    }
+
+    #[inline]
+    pub fn first(self) -> Option<usize> {
+        (self.0 != 0).then(|| self.0.trailing_zeros() as usize)
     }
 
     pub fn len(self) -> usize {
@@ -85,6 +101,14 @@ mod tests {
         fn slots_agree_with_redis_protocol(key in "[a-c{}]{0,40}") {
             let expected = redis_protocol::redis_keyslot(key.as_bytes());
             prop_assert_eq!(super::slot_of(key.as_bytes()), usize::from(expected));
+        }
+
+        #[test]
+        fn a_tagged_key_is_in_the_shard_of_its_tag(
+            before in "[a-c]{0,40}", tag in "[a-c]{1,20}", after in "[a-c{}]{0,20}",
+        ) {
+            let key = format!("{before}{{{tag}}}{after}");
+            prop_assert_eq!(super::shard_of(key.as_bytes()), super::shard_of(tag.as_bytes()));
         }
     }
 }

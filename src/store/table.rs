@@ -3,7 +3,6 @@
 //! The index is linear hashing, chained through the entries. It grows a bucket at a time and the
 //! slab a page at a time, so no insertion ever pays for moving the rest. Both shrink in the same way.
 
-use std::cell::Cell;
 use std::hash::{BuildHasher, Hasher};
 
 use prefetch_index::prefetch_index;
@@ -29,7 +28,14 @@ pub struct Vacancy {
     pub(super) stamp: Stamp,
 }
 
-/// An entry's id is its place in the slab, which it keeps for life.
+/// Where a key is, which spares hashing it again to remove it.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub id: u32,
+    hash: u32,
+}
+
+/// An entry's id is its position in the slab, which it keeps for life.
 #[derive(Clone)]
 pub struct Table {
     slab: Slab,
@@ -60,6 +66,11 @@ impl Table {
     /// Finds the key even if its lease has ended.
     #[inline(always)]
     pub fn find(&self, key: &[u8]) -> Result<u32, Vacancy> {
+        self.find_place(key).map(|place| place.id)
+    }
+
+    #[inline(always)]
+    pub fn find_place(&self, key: &[u8]) -> Result<Place, Vacancy> {
         let hash = self.hash(key);
         let mut id = self.buckets[self.bucket(hash)];
         while id != NO_ENTRY {
@@ -67,7 +78,7 @@ impl Table {
             if entry.mark.get() ^ hash <= STAMP_MASK
                 && entry.record.as_ref().is_some_and(|record| record.key() == key)
             {
-                return Ok(id);
+                return Ok(Place { id, hash });
             }
             id = entry.next;
         }
@@ -126,18 +137,26 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, Vacancy { hash, stamp }: Vacancy, record: Record) -> u32 {
+    pub fn insert(&mut self, vacancy: Vacancy, record: Record) -> u32 {
+        self.insert_with(vacancy, |place| place.insert(record))
+    }
+
+    /// `write` makes the record where it will stay.
+    #[inline(always)]
+    pub fn insert_with(
+        &mut self,
+        Vacancy { hash, stamp }: Vacancy,
+        write: impl FnOnce(&mut Option<Record>) -> &Record,
+    ) -> u32 {
         self.len += 1;
-        self.bytes += ENTRY_BYTES + record.heap_bytes();
         while self.buckets.len() < self.len + self.len / 2 {
             self.split_bucket();
         }
         let bucket = self.bucket(hash);
-        let mark = Cell::new(hash & !STAMP_MASK | stamp.0);
-        let entry =
-            Entry { timer: Timer::IDLE, next: self.buckets[bucket], mark, record: Some(record) };
-        let id = self.slab.add(entry);
-        self.buckets[bucket] = id;
+        let (id, entry) = self.slab.add();
+        entry.next = std::mem::replace(&mut self.buckets[bucket], id);
+        entry.mark.set(hash & !STAMP_MASK | stamp.0);
+        self.bytes += ENTRY_BYTES + write(&mut entry.record).heap_bytes();
         id
     }
 
@@ -153,11 +172,16 @@ impl Table {
 
     #[inline(always)]
     pub fn remove(&mut self, id: u32) -> Record {
+        self.remove_at(Place { id, hash: self.hash(self.record(id).key()) })
+    }
+
+    #[inline(always)]
+    pub fn remove_at(&mut self, Place { id, hash }: Place) -> Record {
         self.set_deadline(id, None);
         self.set_field_timer(id, None);
         let next = self.slab[id].next;
         let record = self.slab.vacate(id);
-        let bucket = self.bucket(self.hash(record.key()));
+        let bucket = self.bucket(hash);
         let mut link = &mut self.buckets[bucket];
         while *link != id {
             let before = *link;
@@ -172,13 +196,19 @@ impl Table {
         record
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_deadline(&mut self, id: u32, deadline_ms: Option<i64>) {
         self.leases -= usize::from(self.wheel.cancel(&mut self.slab, id));
         if let Some(deadline_ms) = deadline_ms {
-            self.wheel.set(&mut self.slab, id, deadline_ms);
-            self.leases += 1;
+            self.set_first_deadline(id, deadline_ms);
         }
+    }
+
+    /// For an entry that has no lease.
+    #[inline(always)]
+    pub fn set_first_deadline(&mut self, id: u32, deadline_ms: i64) {
+        self.wheel.set(&mut self.slab, id, deadline_ms);
+        self.leases += 1;
     }
 
     /// For the first deadline among the entry's fields.

@@ -96,14 +96,25 @@ pub enum Record {
 impl Record {
     #[inline]
     pub fn string(key: &[u8], value: &[u8]) -> Self {
-        let all_bytes = key.len() + value.len();
-        if all_bytes > SHORT_BYTES {
-            return Self::Long { key_bytes: key.len(), bytes: [key, value].concat() };
+        let mut place = None;
+        Self::write_string(&mut place, key, value);
+        place.expect("it has been written")
+    }
+
+    /// Moving a record that has just been written in pieces stalls the processor.
+    #[inline(always)]
+    pub fn write_string<'p>(place: &'p mut Option<Self>, key: &[u8], value: &[u8]) -> &'p Self {
+        let all = key.len() + value.len();
+        if all > SHORT_BYTES {
+            return place.insert(Self::Long { key_bytes: key.len(), bytes: [key, value].concat() });
         }
-        let mut bytes = [0; SHORT_BYTES];
-        bytes[..key.len()].copy_from_slice(key);
-        bytes[key.len()..all_bytes].copy_from_slice(value);
-        Self::Short { key_bytes: key.len() as u8, all_bytes: all_bytes as u8, bytes }
+        let (key_bytes, all_bytes) = (key.len() as u8, all as u8);
+        let record = place.insert(Self::Short { key_bytes, all_bytes, bytes: [0; SHORT_BYTES] });
+        if let Self::Short { bytes, .. } = record {
+            bytes[..key.len()].copy_from_slice(key);
+            bytes[key.len()..all].copy_from_slice(value);
+        }
+        record
     }
 
     pub fn collection(key: &[u8], collection: Collection) -> Self {

@@ -29,11 +29,7 @@ impl Keyspace<'_> {
     }
 
     pub fn records_in_slot(&self, slot: usize) -> impl Iterator<Item = &Record> {
-        let shard = slot % SHARDS;
-        let places = self
-            .records_from(cursor_at(shard, 0))
-            .take_while(move |(at, _)| *at as usize % SHARDS == shard);
-        places.filter_map(|(_, record)| record).filter(move |record| slot_of(record.key()) == slot)
+        self.records().filter(move |record| slot_of(record.key()) == slot)
     }
 
     /// Up to `count` keys, and the cursor to go on from, which is 0 at the end. An entry never

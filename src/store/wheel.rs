@@ -71,7 +71,7 @@ impl Wheel {
     }
 
     /// The timer must be idle.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, timers: &mut impl Timers, id: u32, deadline_ms: i64) {
         let deadline_ms = deadline_ms as u64;
         let list = if deadline_ms <= self.reached_ms {
@@ -90,7 +90,7 @@ impl Wheel {
     }
 
     /// Whether the timer was set.
-    #[inline]
+    #[inline(always)]
     pub fn cancel(&mut self, timers: &mut impl Timers, id: u32) -> bool {
         let Timer { deadline_ms, previous, next } =
             std::mem::replace(timers.timer(id), Timer::IDLE);

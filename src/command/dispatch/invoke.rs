@@ -10,26 +10,46 @@ use crate::node::interest::Interest;
 #[inline(always)]
 pub fn invoke(call: &mut Call, interests: Interest) {
     let start = call.reply.len();
-    let stats = call.node.stats.command(call.row.id);
-    let timed = if call.context.woken { None } else { stats.start(call.keys) };
-    let started = timing::is_timed(call.row.flags, interests).then(Instant::now);
-    if let Err(error) = (call.row.handler)(call, call.request) {
-        call.reply.error(error);
+    let is_sampled = !call.context.woken && call.node.stats.command(call.row.id).count(call.keys);
+    let may_be_slow = timing::is_timed(call.row.flags, interests);
+    if is_sampled || may_be_slow {
+        time_handler(call, is_sampled, may_be_slow)
+    } else {
+        call_handler(call)
     }
-    if let Some(started) = timed {
-        stats.finish(started);
-    }
-    if let Some(started) = started {
-        timing::finish(call, started);
-    }
-    if let [b'-', error @ ..] = &call.reply.bytes()[start..] {
-        stats.failed.add(1);
-        // A script's own reply is counted, and mostly repeats the error of its last call.
-        if !call.context.in_script {
-            call.node.stats.count_error(error);
-        }
+    if call.reply.bytes().get(start) == Some(&b'-') {
+        count_failure(call, start);
     }
     if interests.intersects(hooks::AFTER) {
         hooks::after(call, start);
+    }
+}
+
+#[inline(always)]
+fn call_handler(call: &mut Call) {
+    if let Err(error) = (call.row.handler)(call, call.request) {
+        call.reply.error(error);
+    }
+}
+
+#[inline(never)]
+fn time_handler(call: &mut Call, is_sampled: bool, may_be_slow: bool) {
+    let started = Instant::now();
+    call_handler(call);
+    let ended = Instant::now();
+    if is_sampled {
+        call.node.stats.command(call.row.id).add_sample(ended - started);
+    }
+    if may_be_slow {
+        timing::finish(call, started, ended);
+    }
+}
+
+#[cold]
+fn count_failure(call: &Call, reply_start: usize) {
+    call.node.stats.command(call.row.id).failed.add(1);
+    // A script's own reply is counted, and mostly repeats the error of its last call.
+    if !call.context.in_script {
+        call.node.stats.count_error(&call.reply.bytes()[reply_start + 1..]);
     }
 }

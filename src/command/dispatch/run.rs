@@ -34,11 +34,7 @@ pub fn run(
     let shards = shards_for(session, admitted, request);
     let lagged =
         if session.role == ListenerRole::Replica { node.lagged.read().clone() } else { None };
-    let keys = match &lagged {
-        Some(store) => store.lock(shards, &node.clock, None, || node.has_slow_script()),
-        None => node.lock_for_request(shards),
-    };
-    let Some(mut keys) = keys else { return false };
+    let Some(mut keys) = node.lock_own_or(lagged.as_deref(), shards) else { return false };
     // A node that is killed closes its clients and then takes its shards: none may write after.
     if session.client.is_closed() {
         return true;

@@ -23,13 +23,11 @@ pub fn is_timed(flags: Flags, interests: Interest) -> bool {
 /// For a script, which found at `started` that it may take long.
 pub fn finish_script(call: &mut Call, started: Instant) {
     if !is_timed(call.row.flags, call.node.interests.get()) {
-        finish(call, started);
+        finish(call, started, Instant::now());
     }
 }
 
-#[inline(never)]
-pub fn finish(call: &mut Call, started: Instant) {
-    let now = Instant::now();
+pub fn finish(call: &mut Call, started: Instant, now: Instant) {
     call.node.clock.catch_up(now);
     let micros = (now - started).as_micros() as u64;
     // The threshold that counts is the one that this command may have just set.

@@ -18,104 +18,97 @@ inventory::collect!(CommandFile);
 const BUCKETS: usize = 1024;
 
 struct Table {
-    rows: Vec<Row>,
-    /// Open addressing, by `tail`. The names are fixed, so no client can make a probe long.
-    buckets: Box<[Bucket; BUCKETS]>,
+    rows: &'static [Row],
+    /// Open addressing, by `ends`. The names are fixed, so no client can make a probe long.
+    buckets: Box<[Option<Bucket>; BUCKETS]>,
     row_count: usize,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Bucket {
-    /// The name's last eight bytes, each with the bit set that makes a letter lower case.
-    tail: u64,
-    /// 0 for an empty bucket.
-    name_bytes: u16,
-    /// The name is at most eight letters, so no other has this tail and length.
+    ends: u64,
+    name_bytes: u32,
+    /// The name is at most eight letters, so no other has these ends and this length.
     is_exact: bool,
-    row: u32,
+    row: &'static Row,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let buckets = vec![Bucket::default(); BUCKETS].try_into().ok().expect("that is its length");
-    let mut table = Table { rows: Vec::with_capacity(BUCKETS / 3), buckets, row_count: 0 };
-    // They come in the linker's order, which differs from build to build.
-    let mut files: Vec<_> = inventory::iter::<CommandFile>().collect();
-    files.sort_by_key(|file| (file.group, file.module));
-    for (group, command) in
-        files.iter().flat_map(|file| file.commands.iter().map(|row| (file.group, row)))
-    {
-        let row = Row { command, id: table.row_count, group, subcommands: Vec::new() };
-        table.row_count += 1;
-        let name = command.first_word().as_bytes();
-        match table.probe(name) {
-            Ok(parent) if command.name.contains('|') => table.rows[parent].subcommands.push(row),
-            Ok(_) => panic!("{} has two rows", command.name),
-            Err(_) if command.name.contains('|') => panic!("{} has no parent", command.name),
-            Err(place) => {
-                let is_exact = name.len() <= 8 && name.iter().all(u8::is_ascii_lowercase);
-                table.buckets[place] = Bucket {
-                    tail: tail(name),
-                    name_bytes: name.len() as u16,
-                    is_exact,
-                    row: table.rows.len() as u32,
-                };
-                table.rows.push(row);
-            }
-        }
+    let (rows, row_count) = gather_rows();
+    let buckets = vec![None; BUCKETS].try_into().ok().expect("that is its length");
+    let mut table = Table { rows: rows.leak(), buckets, row_count };
+    for row in table.rows {
+        let name = row.name.as_bytes();
+        let Err(place) = table.probe(name) else { panic!("{} has two rows", row.name) };
+        let is_exact = name.len() <= 8 && name.iter().all(u8::is_ascii_lowercase);
+        let name_bytes = name.len() as u32;
+        table.buckets[place] = Some(Bucket { ends: ends(name), name_bytes, is_exact, row });
     }
     table
 });
 
-#[inline(always)]
-fn tail(name: &[u8]) -> u64 {
-    let bytes = &name[name.len().saturating_sub(8)..];
-    let mut tail = 0;
-    // Overlapping reads cover any length, with no loop.
-    if let Some((head, end)) = bytes.first_chunk::<4>().zip(bytes.last_chunk::<4>()) {
-        tail = u64::from(u32::from_le_bytes(*head)) << 32 | u64::from(u32::from_le_bytes(*end));
-    } else if let [first, ..] = *bytes {
-        tail = u64::from_le_bytes([
-            first,
-            bytes[bytes.len() / 2],
-            bytes[bytes.len() - 1],
-            0,
-            0,
-            0,
-            0,
-            0,
-        ]);
+/// The top-level rows, and the number of all rows.
+fn gather_rows() -> (Vec<Row>, usize) {
+    // They come in the linker's order, which differs from build to build.
+    let mut files: Vec<_> = inventory::iter::<CommandFile>().collect();
+    files.sort_by_key(|file| (file.group, file.module));
+    let commands = files.iter().flat_map(|file| file.commands.iter().map(|row| (file.group, row)));
+    let (mut rows, mut count) = (Vec::<Row>::with_capacity(BUCKETS / 3), 0);
+    for (group, command) in commands {
+        let row = Row { command, id: count, group, subcommands: Vec::new() };
+        count += 1;
+        let Some((name, _)) = command.name.split_once('|') else {
+            rows.push(row);
+            continue;
+        };
+        let parent = rows.iter_mut().rfind(|parent| parent.name == name);
+        parent.unwrap_or_else(|| panic!("{} has no parent", command.name)).subcommands.push(row);
     }
-    tail | u64::from_le_bytes([0x20; 8])
+    (rows, count)
+}
+
+/// The name's first and last four bytes, each with the bit set that makes a letter lower case.
+#[inline(always)]
+fn ends(name: &[u8]) -> u64 {
+    // Overlapping reads cover any length, with no loop.
+    let ends = if let Some((head, tail)) = name.first_chunk().zip(name.last_chunk()) {
+        u64::from(u32::from_le_bytes(*head)) << 32 | u64::from(u32::from_le_bytes(*tail))
+    } else if let Some((head, tail)) = name.first_chunk().zip(name.last_chunk()) {
+        u64::from(u16::from_le_bytes(*head)) << 32 | u64::from(u16::from_le_bytes(*tail))
+    } else {
+        name.first().map_or(0, |letter| u64::from(*letter))
+    };
+    ends | u64::from_le_bytes([0x20; 8])
 }
 
 impl Table {
     /// The name's row, or else the bucket that it would have.
     #[inline(always)]
-    fn probe(&self, name: &[u8]) -> Result<usize, usize> {
-        let tail = tail(name);
+    fn probe(&self, name: &[u8]) -> Result<&'static Row, usize> {
+        let ends = ends(name);
         let mut place =
-            (tail.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKETS.ilog2())) as usize;
-        loop {
-            let bucket = &self.buckets[place % BUCKETS];
-            let row = bucket.row as usize;
-            if bucket.name_bytes == 0 {
-                return Err(place % BUCKETS);
-            }
-            if (bucket.tail, bucket.name_bytes as usize) == (tail, name.len())
-                && (bucket.is_exact || self.rows[row].name.as_bytes().eq_ignore_ascii_case(name))
+            (ends.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKETS.ilog2())) as usize;
+        while let Some(bucket) = &self.buckets[place] {
+            if (bucket.ends, bucket.name_bytes as usize) == (ends, name.len())
+                && (bucket.is_exact || is_named(bucket.row, name))
             {
-                return Ok(row);
+                return Ok(bucket.row);
             }
-            place += 1;
+            place = (place + 1) % BUCKETS;
         }
+        Err(place)
     }
+}
+
+#[inline(never)]
+fn is_named(row: &Row, name: &[u8]) -> bool {
+    row.name.as_bytes().eq_ignore_ascii_case(name)
 }
 
 /// A top-level command, in any letter case.
 #[inline(always)]
 pub fn find(name: &[u8]) -> Option<&'static Row> {
-    let table = &*TABLE;
-    table.probe(name).ok().map(|index| &table.rows[index])
+    TABLE.probe(name).ok()
 }
 
 /// As `find`, and `parent|name` too.
@@ -127,7 +120,7 @@ pub fn find_by_full_name(name: &[u8]) -> Option<&'static Row> {
 }
 
 pub fn top_rows() -> &'static [Row] {
-    &TABLE.rows
+    TABLE.rows
 }
 
 /// Each parent, then its subcommands.

@@ -102,11 +102,8 @@ impl Command {
 
     #[inline]
     pub fn takes(&self, words: usize) -> bool {
-        if self.arity < 0 {
-            words >= self.arity.unsigned_abs() as usize
-        } else {
-            words == self.arity as usize
-        }
+        // A negative arity is vast as an unsigned number, and so is no upper limit.
+        words <= self.arity as usize && words as i64 >= i64::from(self.arity).abs()
     }
 
     /// Each key's position. A shard channel is routed as a key is, but is none.

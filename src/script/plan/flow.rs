@@ -33,12 +33,13 @@ pub fn follow(chunk: &Chunk<'_>) -> Option<Vec<Step>> {
 }
 
 /// Lays the steps end to end. Most of them only load a value that its user now names directly,
-/// and those are left out.
-pub fn link(mut steps: Vec<Step>) -> Option<Box<[Op]>> {
+/// and those are left out. Also gives how many registers must start as nil.
+pub fn link(mut steps: Vec<Step>) -> Option<(Box<[Op]>, usize)> {
     if steps.iter().any(|step| step.needs_vm) {
         return None;
     }
     let read_later = registers_read_later(&steps);
+    let read_unwritten = steps[0].reads | read_later[0] & !steps[0].writes;
     let mut ops = Vec::new();
     let mut starts = Vec::with_capacity(steps.len());
     for (step, read_later) in steps.iter_mut().zip(read_later) {
@@ -51,7 +52,7 @@ pub fn link(mut steps: Vec<Step>) -> Option<Box<[Op]>> {
     for target in ops.iter_mut().filter_map(Op::target) {
         *target = starts[*target];
     }
-    Some(ops.into())
+    Some((ops.into(), (u64::BITS - read_unwritten.leading_zeros()) as usize))
 }
 
 /// For each step, the registers that some path from it reads before it writes them.

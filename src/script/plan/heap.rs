@@ -83,6 +83,12 @@ impl<'a> Heap<'a> {
         Some(())
     }
 
+    /// Pays for a pass over so many.
+    #[inline]
+    pub fn spend_on_bytes(&mut self, bytes: usize) -> Option<()> {
+        self.spend(bytes / BYTES_PER_STEP)
+    }
+
     #[inline(always)]
     pub fn bytes(&self, text: Text) -> &[u8] {
         match text {
@@ -96,19 +102,8 @@ impl<'a> Heap<'a> {
     /// `bytes`, paying for a pass over them.
     #[inline]
     fn read(&mut self, text: Text) -> Option<&[u8]> {
-        self.spend(self.bytes(text).len() / BYTES_PER_STEP)?;
+        self.spend_on_bytes(self.bytes(text).len())?;
         Some(self.bytes(text))
-    }
-
-    #[inline]
-    pub fn equal(&mut self, left: Value, right: Value) -> Option<bool> {
-        let (Value::Text(left), Value::Text(right)) = (left, right) else {
-            return Some(left == right);
-        };
-        let (left, right) = (self.bytes(left), self.bytes(right));
-        let (equal, length) = (left == right, left.len());
-        self.spend(length / BYTES_PER_STEP)?;
-        Some(equal)
     }
 
     pub fn order(&mut self, left: Value, right: Value) -> Option<Ordering> {
@@ -241,7 +236,7 @@ impl<'a> Heap<'a> {
         let span = |text: &[u8]| Span::new(*at - 2 - text.len(), *at - 2);
         match token {
             Token::Integer(integer) => Some(Value::Number(integer as f64)),
-            Token::Bulk(text) => Some(Value::Text(Text::Held(Buffer::Replies, span(text)?))),
+            Token::Bulk(text) => Some(Value::replied(span(text)?)),
             Token::Nil => Some(Value::Boolean(false)),
             Token::Status(text) => self.new_status(Text::Held(Buffer::Replies, span(text)?)),
             Token::Array(items) if depth < DEPTH_MAX => self.read_list(items, at, depth),
@@ -263,29 +258,27 @@ impl<'a> Heap<'a> {
     #[inline(always)]
     pub fn read_latest(&mut self, mut start: usize, to: &mut Value) -> Option<()> {
         let end = self.buffers.replies.len();
-        self.spend((end - start) / BYTES_PER_STEP)?;
+        self.spend_on_bytes(end - start)?;
         // Knowing where it ends, what lock scripts mostly get needs no parsing.
         match &self.buffers.replies.bytes()[start..] {
             [b':', digit, b'\r', _] => *to = Value::Number(f64::from(digit - b'0')),
             [b'$', b'-', ..] => *to = Value::Boolean(false),
-            bulk @ [b'$', ..] => {
-                let header = bulk.iter().position(|byte| *byte == b'\n')? + 1;
-                *to = Value::Text(Text::Held(Buffer::Replies, Span::new(start + header, end - 2)?));
-            }
+            [b'$', _, b'\r', ..] => *to = Value::replied(Span::new(start + 4, end - 2)?),
+            [b'$', _, _, b'\r', ..] => *to = Value::replied(Span::new(start + 5, end - 2)?),
             _ => *to = self.read_reply(&mut start, 0)?,
         }
         Some(())
     }
 
     #[inline(always)]
-    pub fn write_result(&mut self, value: Value, reply: &mut Reply, depth: usize) -> Option<()> {
-        match value {
+    pub fn write_result(&mut self, value: &Value, reply: &mut Reply, depth: usize) -> Option<()> {
+        match *value {
             Value::Nil | Value::Boolean(false) => reply.null(),
             Value::Boolean(true) => reply.integer(1),
             Value::Number(number) => reply.integer(to_integer(number)),
             Value::Text(text) => reply.bulk(self.read(text)?),
             Value::Status(span) => reply.status(self.read(Text::Held(Buffer::Made, span))?),
-            Value::List(_) if depth < DEPTH_MAX => self.write_list(value, reply, depth)?,
+            Value::List(_) if depth < DEPTH_MAX => self.write_list(*value, reply, depth)?,
             _ => return None,
         }
         Some(())
@@ -297,7 +290,7 @@ impl<'a> Heap<'a> {
         self.spend(items)?;
         reply.array(items);
         (0..items as u32).try_for_each(|position| {
-            self.write_result(self.item(list, position)?, reply, depth + 1)
+            self.write_result(&self.item(list, position)?, reply, depth + 1)
         })
     }
 }

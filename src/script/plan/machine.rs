@@ -1,5 +1,7 @@
 //! Runs a plan's ops. Throughout, `None` means that the run must be handed to the VM.
 
+use std::cmp::Ordering;
+
 use smallvec::SmallVec;
 
 use super::builtin::Comparison;
@@ -13,13 +15,20 @@ use crate::script::host::Host;
 pub type Registers = [Value; REGISTERS_MAX];
 
 pub struct Machine<'a> {
-    pub registers: &'a mut Registers,
-    pub heap: Heap<'a>,
+    registers: &'a mut Registers,
+    heap: Heap<'a>,
     /// The limit on one command's reply.
-    pub reply_bytes_max: usize,
+    reply_bytes_max: usize,
+    /// Room for the words of a short command.
+    words: [&'a [u8]; 6],
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    #[inline]
+    pub fn new(registers: &'a mut Registers, heap: Heap<'a>, reply_bytes_max: usize) -> Self {
+        Self { registers, heap, reply_bytes_max, words: Default::default() }
+    }
+
     #[inline]
     pub fn run(&mut self, ops: &[Op], host: &mut dyn Host, reply: &mut Reply) -> Option<()> {
         let mut next = 0;
@@ -41,12 +50,11 @@ impl Machine<'_> {
                 }
                 Op::Command { to, ref args, rest } => self.command(to, args, rest, host)?,
                 Op::Jump { target } => next = target,
-                Op::Compare { comparison, left, right, expected, target } => {
-                    let (left, right) = (self.get(left), self.get(right));
+                Op::Compare { comparison, ref left, ref right, expected, target } => {
                     let holds = match comparison {
-                        Comparison::Equal => self.heap.equal(left, right)?,
-                        Comparison::Less => self.heap.order(left, right)?.is_lt(),
-                        Comparison::LessOrEqual => self.heap.order(left, right)?.is_le(),
+                        Comparison::Equal => self.equal(left, right)?,
+                        Comparison::Less => self.order(left, right)?.is_lt(),
+                        Comparison::LessOrEqual => self.order(left, right)?.is_le(),
                     };
                     if holds == expected {
                         next = target;
@@ -66,7 +74,11 @@ impl Machine<'_> {
                         next = target;
                     }
                 }
-                Op::Return(value) => return self.heap.write_result(self.get(value), reply, 0),
+                Op::Return(Operand::Register(register)) => {
+                    let value = &self.registers[usize::from(register) % REGISTERS_MAX];
+                    return self.heap.write_result(value, reply, 0);
+                }
+                Op::Return(value) => return self.heap.write_result(&self.get(value), reply, 0),
                 Op::HandOver => return None,
             }
         }
@@ -97,8 +109,7 @@ impl Machine<'_> {
     #[inline(always)]
     fn call_plainly(&mut self, args: &[Operand], host: &mut dyn Host) -> Option<()> {
         let inputs = &self.heap.inputs;
-        let mut words = [&b""[..]; 8];
-        let words = words.get_mut(..args.len()).filter(|words| !words.is_empty())?;
+        let words = self.words.get_mut(..args.len()).filter(|words| !words.is_empty())?;
         for (word, arg) in words.iter_mut().zip(args) {
             *word = match *arg {
                 Operand::Given(given, at) => inputs.words(given).get(at as usize)?,
@@ -146,6 +157,33 @@ impl Machine<'_> {
         }
         host.call(&words, replies);
         Some(())
+    }
+
+    #[inline(always)]
+    fn equal(&mut self, left: &Operand, right: &Operand) -> Option<bool> {
+        let (Some(left), Some(right)) = (self.text(left), self.text(right)) else {
+            return Some(self.get(*left) == self.get(*right));
+        };
+        let (equal, length) = (left == right, left.len());
+        self.heap.spend_on_bytes(length)?;
+        Some(equal)
+    }
+
+    fn order(&mut self, left: &Operand, right: &Operand) -> Option<Ordering> {
+        self.heap.order(self.get(*left), self.get(*right))
+    }
+
+    /// `None` if it is no text. It copies no value: one that was just written would stall that.
+    #[inline(always)]
+    fn text(&self, operand: &Operand) -> Option<&[u8]> {
+        let value = match operand {
+            Operand::Register(register) => &self.registers[usize::from(*register) % REGISTERS_MAX],
+            Operand::Value(value) => value,
+            Operand::Given(words, at) => {
+                return self.heap.inputs.words(*words).get(*at as usize).copied();
+            }
+        };
+        if let Value::Text(text) = value { Some(self.heap.bytes(*text)) } else { None }
     }
 
     #[inline]

@@ -60,7 +60,7 @@ impl Analysis {
         let chunk = Chunk::read(bytecode)?;
         let mut steps = flow::follow(&chunk)?;
         let call_sites = steps.iter_mut().filter_map(|step| step.call_site.take()).collect();
-        let plan = flow::link(steps).map(|ops| Plan::new(ops, &chunk));
+        let plan = flow::link(steps).map(|(ops, nils)| Plan::new(ops, nils, &chunk));
         Some(Self { plan, call_sites })
     }
 
@@ -79,7 +79,8 @@ impl Analysis {
 pub struct Plan {
     ops: Box<[Op]>,
     constants: Box<[Box<[u8]>]>,
-    registers: usize,
+    /// How many registers must start as nil.
+    nil_registers: usize,
     /// Whether the script stores into any table, which could be `KEYS` or `ARGV`.
     pub changes_tables: bool,
 }
@@ -104,13 +105,16 @@ impl Workspace {
 /// Near a limit the VM runs alone, so that a plan never goes further than the VM would have.
 #[inline]
 pub fn has_room(invocation: Invocation<'_>, reply: &Reply) -> bool {
-    let size = |words: &[&[u8]]| words.iter().map(|word| word.len() + WORD_BYTES).sum::<usize>();
-    let needed = size(invocation.keys) + size(invocation.argv) + RUN_BYTES_MAX;
-    needed <= invocation.memory_bytes_max && !reply.overflowed()
+    let take = |room: usize, words: &[&[u8]]| {
+        words.iter().try_fold(room, |room, word| room.checked_sub(word.len() + WORD_BYTES))
+    };
+    let room = invocation.memory_bytes_max.checked_sub(RUN_BYTES_MAX);
+    room.and_then(|room| take(take(room, invocation.keys)?, invocation.argv)).is_some()
+        && !reply.overflowed()
 }
 
 impl Plan {
-    fn new(mut ops: Box<[Op]>, chunk: &Chunk<'_>) -> Self {
+    fn new(mut ops: Box<[Op]>, nil_registers: usize, chunk: &Chunk<'_>) -> Self {
         let texts = chunk.constants.iter().map(|constant| constant.text().unwrap_or_default());
         let mut constants: Vec<Box<[u8]>> = texts.map(Box::from).collect();
         // A number that goes straight to a command is spelt once, here.
@@ -126,7 +130,7 @@ impl Plan {
         let changes_tables = ops
             .iter()
             .any(|op| matches!(op, Op::Apply { function: Builtin::Store | Builtin::Insert, .. }));
-        Self { ops, constants: constants.into(), registers: chunk.registers, changes_tables }
+        Self { ops, constants: constants.into(), nil_registers, changes_tables }
     }
 
     /// Writes exactly one reply, if need be by having `run_in_vm` run the script on another host.
@@ -141,9 +145,9 @@ impl Plan {
         let Invocation { keys, argv, memory_bytes_max, .. } = invocation;
         let mut workspace = WORKSPACE.take().unwrap_or_else(Workspace::new);
         let Workspace { registers, buffers } = &mut *workspace;
-        registers[..self.registers].fill(Value::Nil);
+        registers[..self.nil_registers].fill(Value::Nil);
         let heap = Heap::new(Inputs { constants: &self.constants, given: [keys, argv] }, buffers);
-        let mut machine = Machine { registers, heap, reply_bytes_max: memory_bytes_max };
+        let mut machine = Machine::new(registers, heap, memory_bytes_max);
         let start = reply.len();
         let path = if machine.run(&self.ops, host, reply).is_some() && !reply.overflowed() {
             Path::Plan

@@ -54,6 +54,10 @@ impl Value {
         Self::Text(Text::Held(Buffer::Made, span))
     }
 
+    pub fn replied(span: Span) -> Self {
+        Self::Text(Text::Held(Buffer::Replies, span))
+    }
+
     pub fn count(count: usize) -> Self {
         Self::Number(count as f64)
     }

@@ -43,7 +43,7 @@ const COMMANDS: &[Command] = &[
 
 impl TimeUnit {
     /// The deadline for a command that, like `SET`, takes no amount below one.
-    #[inline]
+    #[inline(always)]
     pub fn positive_deadline(self, call: &Call, amount: &[u8]) -> Result<i64, Error> {
         match args::integer(amount)? {
             ..=0 => Err(Error::bad_expiry(call.row.name)),

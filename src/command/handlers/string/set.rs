@@ -88,19 +88,27 @@ enum Word {
 impl Word {
     #[inline(always)]
     fn parse(word: &[u8]) -> Option<Self> {
+        let &[first, b'x' | b'X'] = word else { return Self::parse_long(word) };
+        Some(match first {
+            b'n' | b'N' => Self::Presence(Presence::Absent),
+            b'x' | b'X' => Self::Presence(Presence::Present),
+            b'e' | b'E' => Self::Expiry(Expiry::Timed(TimeUnit::Seconds)),
+            b'p' | b'P' => Self::Expiry(Expiry::Timed(TimeUnit::Milliseconds)),
+            _ => return None,
+        })
+    }
+
+    #[inline(never)]
+    fn parse_long(word: &[u8]) -> Option<Self> {
         let comparison = |by_digest, equal| Self::Comparison(Comparison { by_digest, equal });
         let mut lower = [0; "keepttl".len()];
         let lower = lower.get_mut(..word.len())?;
         lower.iter_mut().zip(word).for_each(|(lower, letter)| *lower = letter.to_ascii_lowercase());
         Some(match &*lower {
-            b"nx" => Self::Presence(Presence::Absent),
-            b"xx" => Self::Presence(Presence::Present),
             b"ifeq" => comparison(false, true),
             b"ifne" => comparison(false, false),
             b"ifdeq" => comparison(true, true),
             b"ifdne" => comparison(true, false),
-            b"ex" => Self::Expiry(Expiry::Timed(TimeUnit::Seconds)),
-            b"px" => Self::Expiry(Expiry::Timed(TimeUnit::Milliseconds)),
             b"exat" => Self::Expiry(Expiry::Timed(TimeUnit::UnixSeconds)),
             b"pxat" => Self::Expiry(Expiry::Timed(TimeUnit::UnixMilliseconds)),
             b"keepttl" => Self::Expiry(Expiry::Keep),
