@@ -105,8 +105,8 @@ impl Client {
         self.core.is_over_output_limit()
     }
 
-    /// `has_hung_up` is asked before a blocked client takes its answer, since a lock must not go to
-    /// a client that left.
+    /// `now` must have been read since the input arrived. `has_hung_up` is asked before a blocked
+    /// client takes its answer, since a lock must not go to a client that left.
     pub fn run(&mut self, now: Instant, has_hung_up: &dyn Fn() -> bool) -> Step {
         self.core.activity.is_delayed = false;
         self.stale.notice_reset(&mut self.core, now);
@@ -152,7 +152,7 @@ impl Client {
                 Err(error) => return core.fail(&error.to_bytes()),
             };
             if index % REQUESTS_PER_CLOCK_READING == 0 {
-                core.node.clock.catch_up(Instant::now());
+                core.node.clock.catch_up(if index == 0 { now } else { Instant::now() });
             }
             core.activity.last_active = Some(now);
             let wire_bytes = request.wire_bytes;
@@ -231,24 +231,10 @@ impl Core {
         input_ended: bool,
         has_hung_up: &dyn Fn() -> bool,
     ) -> Option<Step> {
-        let is_waiting = matches!(self.state, State::Blocked { .. } | State::Delayed { .. });
-        match self.state {
-            // It hears how its own control request ended, even one that drops it.
-            State::AwaitingReply if self.output.withheld_bytes() == 0 => return Some(Step::IDLE),
-            State::Closing => return Some(Step::Close),
-            _ if self.session.client.is_closed() || (is_waiting && input_ended) => {
-                return Some(Step::Close);
-            }
-            State::AwaitingReply => return Some(Step::IDLE),
-            State::Delayed { until, .. } if until.is_none_or(|until| now < until) => {
-                return Some(Step::Wait { until, stall_generation: None });
-            }
-            State::Delayed { .. } => {
-                if let Some(pending) = self.finish_waiting() {
-                    return Some(Step::Await(pending));
-                }
-            }
-            _ => {}
+        if (!matches!(self.state, State::Ready) || self.session.client.is_closed())
+            && let Some(step) = self.settle_state(now, input_ended)
+        {
+            return Some(step);
         }
         if self.session.client.has_mail()
             && !self.node.interests.any(Interest::NODE_PAUSED)
@@ -259,6 +245,26 @@ impl Core {
         (!matches!(self.state, State::Ready | State::Cleared)).then_some(Step::IDLE)
     }
 
+    #[cold]
+    fn settle_state(&mut self, now: Instant, input_ended: bool) -> Option<Step> {
+        let is_waiting = matches!(self.state, State::Blocked { .. } | State::Delayed { .. });
+        match self.state {
+            // It hears how its own control request ended, even one that drops it.
+            State::AwaitingReply if self.output.withheld_bytes() == 0 => Some(Step::IDLE),
+            State::Closing => Some(Step::Close),
+            _ if self.session.client.is_closed() || (is_waiting && input_ended) => {
+                Some(Step::Close)
+            }
+            State::AwaitingReply => Some(Step::IDLE),
+            State::Delayed { until, .. } if until.is_none_or(|until| now < until) => {
+                Some(Step::Wait { until, stall_generation: None })
+            }
+            State::Delayed { .. } => self.finish_waiting().map(Step::Await),
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
     fn read_mail(&mut self, now: Instant, has_hung_up: &dyn Fn() -> bool) -> Option<Step> {
         let (mut mail, mut step) = (self.session.client.take_mail().into_iter(), None);
         while step.is_none() {

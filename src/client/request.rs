@@ -148,15 +148,18 @@ impl Core {
         fault_keys: Option<&OwnedArgs>,
         script: Option<&Script>,
     ) -> Option<Pending> {
-        let pending = fault_keys
-            .and_then(|keys| self.consult_faults(Moment::After, row, args, &keys.args(), script));
-        if pending.is_some() {
+        if let Some(keys) = fault_keys
+            && let Some(pending) =
+                self.consult_faults(Moment::After, row, args, &keys.args(), script)
+        {
             self.state = State::AwaitingReply;
-        } else {
-            self.state = State::Ready;
-            self.release_reply();
+            return Some(pending);
         }
-        pending
+        if !matches!(self.state, State::Ready) {
+            self.state = State::Ready;
+        }
+        self.release_reply();
+        None
     }
 
     #[cold]

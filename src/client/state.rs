@@ -26,6 +26,8 @@ impl Step {
     pub(super) const IDLE: Self = Self::Wait { until: None, stall_generation: None };
 }
 
+/// Asked before each request, and so given a tag that is quick to read.
+#[repr(u8)]
 pub enum State {
     Ready,
     /// The fault rules have had their say on the next request.

@@ -14,7 +14,7 @@ use crate::store::{Keyspace, SHARDS};
 const ERROR_CODES_MAX: usize = 128;
 const ERROR_CODE_BYTES_MAX: usize = 32;
 /// Timing a command costs as much as running it, so one call in this many is timed.
-const TIMED_EVERY: u64 = 64;
+const TIMED_EVERY: u64 = 256;
 
 #[derive(Default)]
 pub struct Counter(AtomicU64);

@@ -13,6 +13,12 @@ pub fn tcp_socket(address: SocketAddr) -> io::Result<Socket> {
     if address.is_ipv6() {
         socket.set_only_v6(true)?;
     }
+    // Loopback has no congestion to model, and Reno does least for each packet. Its connections
+    // inherit this. A sandbox may refuse, and the system's choice then stays.
+    #[cfg(target_os = "linux")]
+    if address.ip().is_loopback() {
+        _ = socket.set_tcp_congestion(b"reno");
+    }
     Ok(socket)
 }
 

@@ -176,14 +176,19 @@ impl Reply {
     #[inline(always)]
     fn header(&mut self, kind: u8, value: i64) {
         match u8::try_from(value) {
-            Ok(ones @ 0..10) => self.raw(&[kind, b'0' + ones, b'\r', b'\n']),
-            Ok(two @ 10..100) => self.raw(&[kind, b'0' + two / 10, b'0' + two % 10, b'\r', b'\n']),
-            _ => {
-                self.bytes.push(kind);
-                self.raw(itoa::Buffer::new().format(value).as_bytes());
-                self.raw(b"\r\n");
+            Ok(ones @ 0..10) => self.bytes.extend([kind, b'0' + ones, b'\r', b'\n']),
+            Ok(two @ 10..100) => {
+                self.bytes.extend([kind, b'0' + two / 10, b'0' + two % 10, b'\r', b'\n'])
             }
+            _ => self.long_header(kind, value),
         }
+    }
+
+    #[inline(never)]
+    fn long_header(&mut self, kind: u8, value: i64) {
+        self.bytes.push(kind);
+        self.raw(itoa::Buffer::new().format(value).as_bytes());
+        self.raw(b"\r\n");
     }
 
     #[inline]

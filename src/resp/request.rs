@@ -63,7 +63,7 @@ pub struct Request<'a> {
 }
 
 /// Room for the words of nearly any request. One serves a whole pipeline.
-pub type FewWords<'a> = [&'a [u8]; 16];
+pub type FewWords<'a> = [&'a [u8]; 32];
 
 #[derive(Debug, Default)]
 pub struct Parser {

@@ -224,26 +224,35 @@ impl<'s> Keyspace<'s> {
         }
     }
 
+    /// Says whether the key was there.
     #[inline(always)]
-    pub fn remove(&mut self, key: &[u8], event: Notification) -> Option<Record> {
-        self.take(key).inspect(|_| self.announce(key, event))
+    pub fn remove(&mut self, key: &[u8], event: Notification) -> bool {
+        self.remove_with(key, |record| *record = None)
+            .inspect(|()| self.announce(key, event))
+            .is_some()
     }
 
-    /// As `remove`, but the caller must announce it.
-    #[inline(always)]
+    /// As `remove`, but it gives what the key held, and the caller must announce it.
     pub fn take(&mut self, key: &[u8]) -> Option<Record> {
+        self.remove_with(key, Option::take)?
+    }
+
+    #[inline(always)]
+    fn remove_with<T>(
+        &mut self,
+        key: &[u8],
+        empty: impl FnOnce(&mut Option<Record>) -> T,
+    ) -> Option<T> {
         let home = self.home(key);
         let place = self.find_or_expire(home, key)?;
-        Some(self.write(
-            home,
-            #[inline(always)]
-            |table| table.remove_at(place),
-        ))
+        Some(self.write(home, |table| table.remove_at(place, empty)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn announce(&mut self, key: &[u8], event: Notification) {
-        self.announce_fields(key, event, &[]);
+        if self.is_observed() {
+            self.announce_fields(key, event, &[]);
+        }
     }
 
     /// The one way out for every change.
@@ -336,9 +345,9 @@ impl<'s> Keyspace<'s> {
     pub(super) fn table_mut(&mut self, home: Home) -> &mut Table {
         let tables = &mut self.guards[home.guard].tables;
         if !matches!(tables.get(self.db), Some(Some(_))) {
-            add_table(tables, self.db, self.now.passed_ms);
+            return add_table(tables, self.db, self.now.passed_ms);
         }
-        tables[self.db].as_mut().expect("it was there, or has been added")
+        tables[self.db].as_mut().expect("it is there")
     }
 
     /// Makes one change to a table, and counts it and its memory.
@@ -411,7 +420,7 @@ impl<'s> Keyspace<'s> {
 }
 
 #[cold]
-fn add_table(tables: &mut Vec<Option<Box<Table>>>, db: usize, passed_ms: i64) {
+fn add_table(tables: &mut Vec<Option<Box<Table>>>, db: usize, passed_ms: i64) -> &mut Table {
     tables.resize(tables.len().max(db + 1), None);
-    tables[db] = Some(Box::new(Table::new(passed_ms)));
+    tables[db].insert(Box::new(Table::new(passed_ms)))
 }

@@ -86,13 +86,14 @@ impl Slab {
         (id, entry)
     }
 
-    /// Its timer must be idle.
+    /// Its timer must be idle. `empty` must take its record out, or drop it there.
     #[inline(always)]
-    pub fn vacate(&mut self, id: u32) -> Record {
+    pub fn vacate<T>(&mut self, id: u32, empty: impl FnOnce(&mut Option<Record>) -> T) -> T {
         let number = id / PAGE_ENTRIES as u32;
         let page = &mut self.pages[number as usize];
         let entry = &mut page.entries[id as usize % PAGE_ENTRIES];
-        let record = entry.record.take().expect("the id is of a live entry");
+        let result = empty(&mut entry.record);
+        debug_assert!(entry.record.is_none());
         entry.next = std::mem::replace(&mut page.first_vacant, id);
         if page.used as usize == PAGE_ENTRIES {
             self.with_room.push(number);
@@ -102,7 +103,7 @@ impl Slab {
         if page.used == 0 && page.entries.len() == PAGE_ENTRIES {
             self.give_back(number);
         }
-        record
+        result
     }
 
     #[cold]

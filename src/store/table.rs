@@ -172,15 +172,22 @@ impl Table {
 
     #[inline(always)]
     pub fn remove(&mut self, id: u32) -> Record {
-        self.remove_at(Place { id, hash: self.hash(self.record(id).key()) })
+        let place = Place { id, hash: self.hash(self.record(id).key()) };
+        self.remove_at(place, Option::take).expect("the id is of a live entry")
     }
 
+    /// `empty` must take the record out, or drop it where it is, which is quicker.
     #[inline(always)]
-    pub fn remove_at(&mut self, Place { id, hash }: Place) -> Record {
+    pub fn remove_at<T>(
+        &mut self,
+        Place { id, hash }: Place,
+        empty: impl FnOnce(&mut Option<Record>) -> T,
+    ) -> T {
         self.set_deadline(id, None);
         self.set_field_timer(id, None);
         let next = self.slab[id].next;
-        let record = self.slab.vacate(id);
+        self.bytes -= ENTRY_BYTES + self.record(id).heap_bytes();
+        let result = self.slab.vacate(id, empty);
         let bucket = self.bucket(hash);
         let mut link = &mut self.buckets[bucket];
         while *link != id {
@@ -189,11 +196,10 @@ impl Table {
         }
         *link = next;
         self.len -= 1;
-        self.bytes -= ENTRY_BYTES + record.heap_bytes();
         while self.buckets.len() > BUCKETS_KEPT + 4 * self.len {
             self.merge_bucket();
         }
-        record
+        result
     }
 
     #[inline(always)]

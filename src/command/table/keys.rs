@@ -106,14 +106,19 @@ impl Keys {
         self.positions(args).map(|position| args[position])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shards(&self, args: &[&[u8]]) -> ShardSet {
         match self {
             Self { first: 1, last: 1, count_at: 0, store_options_at: 0, .. } => {
                 ShardSet::one(shard_of(args[1]))
             }
-            _ => ShardSet::of(self.of(args)),
+            _ => self.shards_of_many(args),
         }
+    }
+
+    #[inline(never)]
+    fn shards_of_many(&self, args: &[&[u8]]) -> ShardSet {
+        ShardSet::of(self.of(args))
     }
 }
 

@@ -71,12 +71,10 @@ fn gather_rows() -> (Vec<Row>, usize) {
 #[inline(always)]
 fn ends(name: &[u8]) -> u64 {
     // Overlapping reads cover any length, with no loop.
-    let ends = if let Some((head, tail)) = name.first_chunk().zip(name.last_chunk()) {
-        u64::from(u32::from_le_bytes(*head)) << 32 | u64::from(u32::from_le_bytes(*tail))
-    } else if let Some((head, tail)) = name.first_chunk().zip(name.last_chunk()) {
-        u64::from(u16::from_le_bytes(*head)) << 32 | u64::from(u16::from_le_bytes(*tail))
-    } else {
-        name.first().map_or(0, |letter| u64::from(*letter))
+    let ends = match (name, name) {
+        (&[a, b, c, d, ..], &[.., w, x, y, z]) => u64::from_le_bytes([a, b, c, d, w, x, y, z]),
+        (&[a, b, ..], &[.., z]) => u64::from_le_bytes([a, b, z, 0, 0, 0, 0, 0]),
+        _ => name.first().map_or(0, |letter| u64::from(*letter)),
     };
     ends | u64::from_le_bytes([0x20; 8])
 }

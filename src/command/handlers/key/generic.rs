@@ -56,8 +56,7 @@ const COMMANDS: &[Command] = &[
 const SAME_KEY: Error = Error::new("ERR source and destination objects are the same");
 
 fn del(call: &mut Call, args: &[&[u8]]) -> CommandResult {
-    let deleted =
-        args[1..].iter().filter(|key| call.keys.remove(key, Notification::DEL).is_some()).count();
+    let deleted = args[1..].iter().filter(|key| call.keys.remove(key, Notification::DEL)).count();
     call.reply.count(deleted);
     Ok(())
 }

@@ -193,7 +193,7 @@ impl<'a> Options<'a> {
         Ok(options)
     }
 
-    #[inline]
+    #[inline(always)]
     fn lease(&self, call: &Call) -> Result<Lease, Error> {
         match self.expiry {
             Some((Expiry::Timed(unit), amount)) => {
@@ -215,7 +215,7 @@ impl<'a> Options<'a> {
 pub fn store(call: &mut Call, key: &[u8], value: &[u8], lease: Lease) {
     match lease {
         Lease::Until(deadline_ms) if deadline_ms <= call.keys.now.ms => {
-            drop(call.keys.remove(key, Notification::DEL))
+            call.keys.remove(key, Notification::DEL);
         }
         Lease::Until(_) => {
             call.keys.put(key, Record::string(key, value), lease, SET);
@@ -357,7 +357,7 @@ fn delex(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         },
         _ => return Err(Error::arity("delex")),
     };
-    let deleted = allowed && call.keys.remove(key, Notification::DEL).is_some();
+    let deleted = allowed && call.keys.remove(key, Notification::DEL);
     call.reply.integer(deleted.into());
     Ok(())
 }
