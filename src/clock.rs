@@ -90,7 +90,8 @@ impl Clock {
         let (value, frozen) = self.load();
         let micros =
             if frozen { value } else { self.latest_real_micros.load(Ordering::Acquire) + value };
-        let ms = micros / 1000;
+        // Never before 1970, and unsigned division is the quicker.
+        let ms = (micros as u64 / 1000) as i64;
         Now { micros, ms, passed_ms: ms - i64::from(!frozen) }
     }
 

@@ -10,12 +10,19 @@ const READ_BYTES: usize = 4 * 1024;
 /// Capacity kept once a buffer is empty; a burst must not pin its memory.
 const KEPT_BYTES: usize = 64 * 1024;
 
+thread_local! {
+    /// Goes from one connection to the next, so it stays in the cache and an idle one has none.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
 #[derive(Default)]
 pub struct Input {
     bytes: Vec<u8>,
     /// A cell, since the words of a pipeline stay borrowed while its requests are consumed.
     consumed: Cell<usize>,
     dropped: u64,
+    /// The room that its reads have come to need.
+    read_bytes: usize,
     pub ended: bool,
 }
 
@@ -38,20 +45,30 @@ impl Input {
 
     #[inline]
     pub fn with_room(&mut self) -> &mut Vec<u8> {
-        // A read that filled the buffer probably left more behind.
-        let was_filled = self.bytes.len() == self.bytes.capacity();
-        let room = if was_filled {
-            (2 * self.bytes.len()).clamp(READ_BYTES, KEPT_BYTES)
-        } else {
-            READ_BYTES / 2
-        };
+        if self.bytes.capacity() == 0 {
+            self.bytes = SPARE.take();
+        } else if self.bytes.len() == self.bytes.capacity() {
+            // A read that filled the buffer probably left more behind.
+            self.read_bytes = (2 * self.bytes.len()).min(KEPT_BYTES);
+        }
         if self.consumed.get() > self.unread().len() {
             self.dropped = self.position();
             self.bytes.drain(..self.consumed.take());
             self.bytes.shrink_to(2 * KEPT_BYTES.max(self.bytes.len()));
         }
-        self.bytes.reserve(room);
+        self.bytes.reserve(self.read_bytes.max(READ_BYTES));
         &mut self.bytes
+    }
+
+    /// Gives up the buffer if all of it has been consumed.
+    #[inline]
+    pub fn pass_on_buffer(&mut self) {
+        if self.unread().is_empty() && self.bytes.capacity() > 0 {
+            self.dropped += self.consumed.take() as u64;
+            self.bytes.clear();
+            self.bytes.shrink_to(2 * KEPT_BYTES);
+            SPARE.set(std::mem::take(&mut self.bytes));
+        }
     }
 }
 

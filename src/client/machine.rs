@@ -81,6 +81,11 @@ impl Client {
         self.input.with_room()
     }
 
+    /// A read has found nothing.
+    pub fn await_input(&mut self) {
+        self.input.pass_on_buffer();
+    }
+
     /// The other end will send no more. What it has sent still runs, but it waits for nothing.
     pub fn end_input(&mut self) {
         self.input.ended = true;

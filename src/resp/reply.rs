@@ -84,7 +84,7 @@ impl Reply {
         self.line(b'-', text.as_ref());
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn integer(&mut self, value: i64) {
         self.header(b':', value);
     }
@@ -176,10 +176,8 @@ impl Reply {
     #[inline(always)]
     fn header(&mut self, kind: u8, value: i64) {
         match u8::try_from(value) {
-            Ok(ones @ 0..10) => self.bytes.extend([kind, b'0' + ones, b'\r', b'\n']),
-            Ok(two @ 10..100) => {
-                self.bytes.extend([kind, b'0' + two / 10, b'0' + two % 10, b'\r', b'\n'])
-            }
+            Ok(ones @ 0..10) => self.raw(&[kind, b'0' + ones, b'\r', b'\n']),
+            Ok(two @ 10..100) => self.raw(&[kind, b'0' + two / 10, b'0' + two % 10, b'\r', b'\n']),
             _ => self.long_header(kind, value),
         }
     }

@@ -209,8 +209,8 @@ pub fn parse_plain<'a>(input: &'a [u8], words: &mut [&'a [u8]]) -> Option<(usize
     let (count, mut rest) = short_header(b'*', input)?;
     for word in words.get_mut(..count)? {
         let (length, body) = short_header(b'$', rest)?;
-        rest = body.get(length + 2..)?;
-        *word = &body[..length];
+        let (text, [_, _, after @ ..]) = body.split_at_checked(length)? else { return None };
+        (*word, rest) = (text, after);
     }
     Some((count, input.len() - rest.len()))
 }
@@ -218,18 +218,22 @@ pub fn parse_plain<'a>(input: &'a [u8], words: &mut [&'a [u8]]) -> Option<(usize
 /// A number of up to four digits, and what follows its line.
 #[inline(always)]
 fn short_header(kind: u8, input: &[u8]) -> Option<(usize, &[u8])> {
-    let digit = |byte: u8| Some(usize::from(byte.wrapping_sub(b'0'))).filter(|value| *value < 10);
-    let [mark, first, ..] = *input.first_chunk::<4>()?;
-    let mut number = digit(first).filter(|_| mark == kind)?;
-    for end in 2..=5 {
-        let after = input.get(end + 2..)?;
-        if input[end] == b'\r' {
-            return Some((number, after));
-        }
-        // A zero in front is an error.
-        number = number * 10 + digit(input[end]).filter(|_| number > 0)?;
+    let digit = |byte: u8| Some(usize::from(byte ^ b'0')).filter(|value| *value < 10);
+    let (&[mark, first, second, third], rest) = input.split_first_chunk()?;
+    let number = digit(first).filter(|_| mark == kind)?;
+    if second == b'\r' {
+        return Some((number, rest));
     }
-    None
+    // A zero in front is an error.
+    let number = Some(number * 10 + digit(second)?).filter(|number| *number >= 10)?;
+    match (third, rest) {
+        (b'\r', [_, after @ ..]) => Some((number, after)),
+        (_, [b'\r', _, after @ ..]) => Some((number * 10 + digit(third)?, after)),
+        (_, [fourth, b'\r', _, after @ ..]) => {
+            Some((number * 100 + digit(third)? * 10 + digit(*fourth)?, after))
+        }
+        _ => None,
+    }
 }
 
 /// The requests in `input`, as it would arrive in reads that end at each of `arrivals`.

@@ -161,7 +161,13 @@ impl<S: Stream> Connection<S> {
             return Poll::Pending;
         }
         // Reading goes on while a write is pending: clients send a whole pipeline before they read.
-        match ready!(poll_read_buf(Pin::new(&mut self.stream), context, self.client.input())) {
+        let Poll::Ready(read) =
+            poll_read_buf(Pin::new(&mut self.stream), context, self.client.input())
+        else {
+            self.client.await_input();
+            return Poll::Pending;
+        };
+        match read {
             Ok(0) => self.client.end_input(),
             // Few clients end TLS before they close, and no request can be cut short unnoticed.
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.client.end_input(),

@@ -21,6 +21,8 @@ pub use socket::{BindError, bind_tcp, bind_unix};
 const DEFAULT_THREADS_MAX: usize = 4;
 /// Lua's parser and pattern matcher recurse. Untouched stack costs nothing.
 const STACK_BYTES: usize = 16 * 1024 * 1024;
+/// Taken from the kernel at once. More would leave the cache before their turn came.
+const READY_SOCKETS_MAX: usize = 128;
 
 /// With `threads` 0, one worker per core.
 pub fn runtime(threads: usize) -> io::Result<Runtime> {
@@ -31,6 +33,7 @@ pub fn runtime(threads: usize) -> io::Result<Runtime> {
         .worker_threads(if threads == 0 { cores() } else { threads })
         .thread_name("lockyard")
         .thread_stack_size(STACK_BYTES)
+        .max_io_events_per_tick(READY_SOCKETS_MAX)
         .enable_all()
         .build()
 }

@@ -245,7 +245,11 @@ impl<'s> Keyspace<'s> {
     ) -> Option<T> {
         let home = self.home(key);
         let place = self.find_or_expire(home, key)?;
-        Some(self.write(home, |table| table.remove_at(place, empty)))
+        Some(self.write(
+            home,
+            #[inline(always)]
+            |table| table.remove_at(place, empty),
+        ))
     }
 
     #[inline(always)]
@@ -376,21 +380,21 @@ impl<'s> Keyspace<'s> {
     /// As `find_for_write`, for a key that is to be made if it is absent.
     #[inline(always)]
     pub(super) fn find_place(&mut self, home: Home, key: &[u8]) -> Result<u32, Vacancy> {
-        let (now, stamping) = (self.now, self.stamping);
-        loop {
-            let table = self.table_mut(home);
-            match table.find(key) {
-                Ok(id) if table.timer(id).has_passed(now.passed_ms) => self.expire(home, id),
-                Ok(id) => {
-                    table.restamp(id, |stamp| stamping.next(stamp, now.ms));
-                    return Ok(id);
-                }
-                Err(mut vacancy) => {
-                    vacancy.stamp = stamping.first(now.ms);
-                    return Err(vacancy);
-                }
+        let passed_ms = self.now.passed_ms;
+        let table = self.table_mut(home);
+        let mut vacancy = match table.locate(key) {
+            Ok(place) if table.timer(place.id).has_passed(passed_ms) => {
+                self.expire(home, place.id);
+                place.vacated()
             }
-        }
+            Ok(Place { id, .. }) => {
+                self.note_use(self.table(home).expect("the key is in it"), id);
+                return Ok(id);
+            }
+            Err(vacancy) => vacancy,
+        };
+        vacancy.stamp = self.stamping.first(self.now.ms);
+        Err(vacancy)
     }
 
     /// As a read finds it, but a dead entry is removed on the way.
@@ -410,7 +414,7 @@ impl<'s> Keyspace<'s> {
     #[inline(always)]
     pub(super) fn find_or_expire(&mut self, home: Home, key: &[u8]) -> Option<Place> {
         let table = self.table(home)?;
-        let place = table.find_place(key).ok()?;
+        let place = table.locate(key).ok()?;
         if table.timer(place.id).has_passed(self.now.passed_ms) {
             self.expire(home, place.id);
             return None;

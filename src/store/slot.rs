@@ -9,7 +9,7 @@ pub const SHARDS: usize = 16;
 static CRC: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_XMODEM);
 
 /// Only what is inside the first `{...}` counts, if that is not empty.
-#[inline(never)]
+#[inline]
 fn hashed_part(key: &[u8]) -> &[u8] {
     let tag = memchr::memchr(b'{', key).and_then(|open| {
         let rest = &key[open + 1..];
@@ -23,14 +23,19 @@ pub fn slot_of(key: &[u8]) -> usize {
 }
 
 /// Keys with one tag share a shard. The slot would do, but its CRC takes four times as long.
-#[inline]
+#[inline(always)]
 pub fn shard_of(key: &[u8]) -> usize {
     // Most keys are this long and have no tag, which two comparisons of 16 bytes show.
     let has_brace = |bytes: &[u8; 16]| bytes.iter().fold(false, |has, byte| has | (*byte == b'{'));
     let is_untagged = key.len() <= 32
         && key.first_chunk().is_some_and(|head| !has_brace(head))
         && key.last_chunk().is_some_and(|tail| !has_brace(tail));
-    xxh3_64(if is_untagged { key } else { hashed_part(key) }) as usize % SHARDS
+    (if is_untagged { xxh3_64(key) } else { hash_of_tag(key) }) as usize % SHARDS
+}
+
+#[inline(never)]
+fn hash_of_tag(key: &[u8]) -> u64 {
+    xxh3_64(hashed_part(key))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -35,11 +35,20 @@ pub struct Place {
     hash: u32,
 }
 
+impl Place {
+    /// For a key that has been removed from here.
+    pub fn vacated(self) -> Vacancy {
+        Vacancy { hash: self.hash, stamp: Stamp::default() }
+    }
+}
+
 /// An entry's id is its position in the slab, which it keeps for life.
 #[derive(Clone)]
 pub struct Table {
     slab: Slab,
     buckets: Vec<u32>,
+    /// One less than the first power of two above their number.
+    mask: usize,
     hasher: foldhash::fast::RandomState,
     pub len: usize,
     pub leases: usize,
@@ -54,6 +63,7 @@ impl Table {
         Self {
             slab: Slab::default(),
             buckets: vec![NO_ENTRY; 8],
+            mask: 15,
             hasher: Default::default(),
             len: 0,
             leases: 0,
@@ -66,11 +76,11 @@ impl Table {
     /// Finds the key even if its lease has ended.
     #[inline(always)]
     pub fn find(&self, key: &[u8]) -> Result<u32, Vacancy> {
-        self.find_place(key).map(|place| place.id)
+        self.locate(key).map(|place| place.id)
     }
 
     #[inline(always)]
-    pub fn find_place(&self, key: &[u8]) -> Result<Place, Vacancy> {
+    pub fn locate(&self, key: &[u8]) -> Result<Place, Vacancy> {
         let hash = self.hash(key);
         let mut id = self.buckets[self.bucket(hash)];
         while id != NO_ENTRY {
@@ -257,9 +267,12 @@ impl Table {
 
     #[inline]
     fn bucket(&self, hash: u32) -> usize {
-        let mask = (2 << self.buckets.len().ilog2()) - 1;
-        let bucket = hash as usize & mask;
-        if bucket < self.buckets.len() { bucket } else { bucket & mask >> 1 }
+        let bucket = hash as usize & self.mask;
+        if bucket < self.buckets.len() { bucket } else { bucket & self.mask >> 1 }
+    }
+
+    fn fit_mask(&mut self) {
+        self.mask = (2 << self.buckets.len().ilog2()) - 1;
     }
 
     /// Adds one bucket, and shares with it the entries of the one that stood in for it.
@@ -267,6 +280,7 @@ impl Table {
     fn split_bucket(&mut self) {
         let added = self.buckets.len();
         self.buckets.push(NO_ENTRY);
+        self.fit_mask();
         let mut id = std::mem::replace(&mut self.buckets[added - (1 << added.ilog2())], NO_ENTRY);
         while id != NO_ENTRY {
             let bucket = self.bucket(self.hash(self.record(id).key()));
@@ -279,6 +293,7 @@ impl Table {
     #[inline(never)]
     fn merge_bucket(&mut self) {
         let mut id = self.buckets.pop().expect("some buckets are always kept");
+        self.fit_mask();
         let left = self.buckets.len();
         let head = &mut self.buckets[left - (1 << left.ilog2())];
         while id != NO_ENTRY {

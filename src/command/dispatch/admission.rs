@@ -116,7 +116,7 @@ fn check(
     if session.role == ListenerRole::Replica && row.flags.contains(Flags::WRITE) {
         return Err(Error::READ_ONLY);
     }
-    if !reply.is_resp3() && session.is_subscriber() && !row.flags.contains(Flags::WHILE_SUBSCRIBED)
+    if session.is_subscriber() && !reply.is_resp3() && !row.flags.contains(Flags::WHILE_SUBSCRIBED)
     {
         let allowed = "only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context";
         return Err(format!("ERR Can't execute '{}': {allowed}", row.name).into());

@@ -55,7 +55,7 @@ fn gather_rows() -> (Vec<Row>, usize) {
     let commands = files.iter().flat_map(|file| file.commands.iter().map(|row| (file.group, row)));
     let (mut rows, mut count) = (Vec::<Row>::with_capacity(BUCKETS / 3), 0);
     for (group, command) in commands {
-        let row = Row { command, id: count, group, subcommands: Vec::new() };
+        let row = Row::new(command, count, group);
         count += 1;
         let Some((name, _)) = command.name.split_once('|') else {
             rows.push(row);

@@ -100,12 +100,6 @@ impl Command {
         .doc("", summary)
     }
 
-    #[inline]
-    pub fn takes(&self, words: usize) -> bool {
-        // A negative arity is vast as an unsigned number, and so is no upper limit.
-        words <= self.arity as usize && words as i64 >= i64::from(self.arity).abs()
-    }
-
     /// Each key's position. A shard channel is routed as a key is, but is none.
     pub fn keys_with_flags(
         &self,
@@ -161,11 +155,16 @@ const fn ask_for_an_effect(name: &str) -> ! {
 
 /// A command in its place in the table.
 pub struct Row {
-    pub(super) command: &'static Command,
+    command: &'static Command,
     /// Counts from 0 through all rows, subcommands too.
     pub id: usize,
     pub group: Group,
     pub subcommands: Vec<Row>,
+    // Every request reads these of the command's, and here they are one load nearer.
+    pub flags: Flags,
+    pub handler: Handler,
+    words_min: usize,
+    words_max: usize,
 }
 
 impl Deref for Row {
@@ -177,6 +176,18 @@ impl Deref for Row {
 }
 
 impl Row {
+    pub(super) fn new(command: &'static Command, id: usize, group: Group) -> Self {
+        let Command { flags, handler, arity, .. } = *command;
+        let (words_min, words_max) =
+            (arity.unsigned_abs() as usize, arity.try_into().unwrap_or(usize::MAX));
+        Self { command, id, group, subcommands: Vec::new(), flags, handler, words_min, words_max }
+    }
+
+    #[inline]
+    pub fn takes(&self, words: usize) -> bool {
+        self.words_min <= words && words <= self.words_max
+    }
+
     pub fn categories(&self) -> Categories {
         let own = self.command.categories.unwrap_or_else(|| Categories::of_group(self.group));
         own | Categories::of_flags(self.flags)

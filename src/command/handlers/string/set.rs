@@ -71,6 +71,7 @@ struct Comparison {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 enum Expiry {
     Timed(TimeUnit),
     Keep,
@@ -78,6 +79,7 @@ enum Expiry {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 enum Word {
     Presence(Presence),
     Comparison(Comparison),
@@ -89,11 +91,12 @@ impl Word {
     #[inline(always)]
     fn parse(word: &[u8]) -> Option<Self> {
         let &[first, b'x' | b'X'] = word else { return Self::parse_long(word) };
-        Some(match first {
-            b'n' | b'N' => Self::Presence(Presence::Absent),
-            b'x' | b'X' => Self::Presence(Presence::Present),
-            b'e' | b'E' => Self::Expiry(Expiry::Timed(TimeUnit::Seconds)),
-            b'p' | b'P' => Self::Expiry(Expiry::Timed(TimeUnit::Milliseconds)),
+        // That bit makes a letter lower case, and makes nothing else a letter.
+        Some(match first | 0x20 {
+            b'n' => Self::Presence(Presence::Absent),
+            b'x' => Self::Presence(Presence::Present),
+            b'e' => Self::Expiry(Expiry::Timed(TimeUnit::Seconds)),
+            b'p' => Self::Expiry(Expiry::Timed(TimeUnit::Milliseconds)),
             _ => return None,
         })
     }
@@ -227,7 +230,8 @@ pub fn store(call: &mut Call, key: &[u8], value: &[u8], lease: Lease) {
 
 fn set(call: &mut Call, args: &[&[u8]]) -> CommandResult {
     let key = args[1];
-    let options = Options::parse(&args[3..], |word| word != Word::Expiry(Expiry::Persist))?;
+    let options =
+        Options::parse(&args[3..], |word| !matches!(word, Word::Expiry(Expiry::Persist)))?;
     let lease = options.lease(call)?;
     if let Options { presence: Some(Presence::Absent), comparison: None, get: false, .. } = options
         && let Lease::Until(deadline_ms) = lease
@@ -240,6 +244,17 @@ fn set(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         }
         return Ok(());
     }
+    set_with(call, key, args[2], &options, lease)
+}
+
+#[inline(never)]
+fn set_with(
+    call: &mut Call,
+    key: &[u8],
+    value: &[u8],
+    options: &Options,
+    lease: Lease,
+) -> CommandResult {
     let mut allowed = options.allows(call, key);
     if let Some((comparison, operand)) = options.comparison {
         let current = call.keys.string(key)?;
@@ -251,7 +266,7 @@ fn set(call: &mut Call, args: &[&[u8]]) -> CommandResult {
         (false, false) => call.reply.null(),
     }
     if allowed {
-        store(call, key, args[2], lease);
+        store(call, key, value, lease);
     }
     Ok(())
 }
