@@ -9,7 +9,7 @@ use super::shards::Shard;
 type Guard<'s> = MutexGuard<'s, Shard>;
 
 /// Most commands hold one shard, and should not pay for a vector.
-#[repr(u8)]
+#[repr(usize)]
 pub(super) enum Guards<'s> {
     One([Guard<'s>; 1]),
     Other(Vec<Guard<'s>>),

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::change::{Change, Notification, Observer};
 use super::guards::Guards;
-use super::shards::Store;
+use super::shards::{Store, Tables};
 use super::slot::{ShardSet, shard_of};
 use super::stamp::Stamping;
 use super::table::{Place, Table, Vacancy};
@@ -424,7 +424,7 @@ impl<'s> Keyspace<'s> {
 }
 
 #[cold]
-fn add_table(tables: &mut Vec<Option<Box<Table>>>, db: usize, passed_ms: i64) -> &mut Table {
+fn add_table(tables: &mut Tables, db: usize, passed_ms: i64) -> &mut Table {
     tables.resize(tables.len().max(db + 1), None);
     tables[db].insert(Box::new(Table::new(passed_ms)))
 }

@@ -3,15 +3,18 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use super::alarm::Alarm;
 use super::slot::SHARDS;
 use super::table::Table;
 
+/// By database number; made on first write. The first is in the cache line of the shard's mutex.
+pub(super) type Tables = SmallVec<[Option<Box<Table>>; 1]>;
+
 #[derive(Clone, Default)]
 pub(super) struct Shard {
-    /// By database number; made on first write.
-    pub tables: Vec<Option<Box<Table>>>,
+    pub tables: Tables,
     pub changes: u64,
     pub expired: u64,
     pub expired_fields: u64,

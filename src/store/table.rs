@@ -5,6 +5,8 @@
 
 use std::hash::{BuildHasher, Hasher};
 
+use foldhash::SharedSeed;
+use foldhash::fast::SeedableRandomState;
 use prefetch_index::prefetch_index;
 
 use super::field_timers::FieldTimers;
@@ -49,7 +51,6 @@ pub struct Table {
     buckets: Vec<u32>,
     /// One less than the first power of two above their number.
     mask: usize,
-    hasher: foldhash::fast::RandomState,
     pub len: usize,
     pub leases: usize,
     pub bytes: usize,
@@ -64,7 +65,6 @@ impl Table {
             slab: Slab::default(),
             buckets: vec![NO_ENTRY; 8],
             mask: 15,
-            hasher: Default::default(),
             len: 0,
             leases: 0,
             bytes: 0,
@@ -81,7 +81,7 @@ impl Table {
 
     #[inline(always)]
     pub fn locate(&self, key: &[u8]) -> Result<Place, Vacancy> {
-        let hash = self.hash(key);
+        let hash = hash_of(key);
         let mut id = self.buckets[self.bucket(hash)];
         while id != NO_ENTRY {
             let entry = &self.slab[id];
@@ -97,7 +97,7 @@ impl Table {
 
     /// Starts loading the key's bucket, and gives its number.
     pub fn prefetch_bucket(&self, key: &[u8]) -> usize {
-        let bucket = self.bucket(self.hash(key));
+        let bucket = self.bucket(hash_of(key));
         prefetch_index(&self.buckets, bucket);
         bucket
     }
@@ -182,7 +182,7 @@ impl Table {
 
     #[inline(always)]
     pub fn remove(&mut self, id: u32) -> Record {
-        let place = Place { id, hash: self.hash(self.record(id).key()) };
+        let place = Place { id, hash: hash_of(self.record(id).key()) };
         self.remove_at(place, Option::take).expect("the id is of a live entry")
     }
 
@@ -258,13 +258,6 @@ impl Table {
         self.field_timers.get_or_insert_with(|| Box::new(FieldTimers::new(self.wheel.reached_ms())))
     }
 
-    #[inline(always)]
-    fn hash(&self, key: &[u8]) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(key);
-        hasher.finish() as u32
-    }
-
     #[inline]
     fn bucket(&self, hash: u32) -> usize {
         let bucket = hash as usize & self.mask;
@@ -283,7 +276,7 @@ impl Table {
         self.fit_mask();
         let mut id = std::mem::replace(&mut self.buckets[added - (1 << added.ilog2())], NO_ENTRY);
         while id != NO_ENTRY {
-            let bucket = self.bucket(self.hash(self.record(id).key()));
+            let bucket = self.bucket(hash_of(self.record(id).key()));
             let head = std::mem::replace(&mut self.buckets[bucket], id);
             id = std::mem::replace(&mut self.slab[id].next, head);
         }
@@ -303,6 +296,14 @@ impl Table {
             self.buckets.shrink_to(2 * left);
         }
     }
+}
+
+/// The random seed is the process's, so that hashing need not wait for the table to be loaded.
+#[inline(always)]
+fn hash_of(key: &[u8]) -> u32 {
+    let mut hasher = SeedableRandomState::with_seed(0, SharedSeed::global_random()).build_hasher();
+    hasher.write(key);
+    hasher.finish() as u32
 }
 
 #[cfg(test)]

@@ -79,8 +79,9 @@ fn scripts_on_different_shards_run_at_once() {
         spinner.send_words(&["EVAL", endless, "1", "a"]);
         assert!(listener.read().contains("message"));
 
-        assert_eq!(wire.ask_words(&["EVAL", TAKE, "1", "b", "ada", "1"]), NIL);
-        assert_eq!(wire.ask_words(&["EVAL", GIVE_BACK, "1", "b", "ada", "publish"]), ":1\r\n");
+        // Not `b`, which is in the shard of `a`.
+        assert_eq!(wire.ask_words(&["EVAL", TAKE, "1", "c", "ada", "1"]), NIL);
+        assert_eq!(wire.ask_words(&["EVAL", GIVE_BACK, "1", "c", "ada", "publish"]), ":1\r\n");
 
         wire.expect("SCRIPT KILL", OK);
         assert!(spinner.read().starts_with("-ERR Script killed by user"));

@@ -65,9 +65,9 @@ mod tests {
 
     fn holds_only_its_own(source: &str, argument: &str) -> bool {
         let script = Cache::default().load(source.as_bytes(), LoadedBy::Eval).unwrap();
-        let request = ["EVAL", source, "2", "a", "b", argument].map(str::as_bytes);
+        let request = ["EVAL", source, "2", "a", "c", argument].map(str::as_bytes);
         let held = shards(&script, &request);
-        assert!([ShardSet::ALL, ShardSet::of([&b"a"[..], b"b"])].contains(&held));
+        assert!([ShardSet::ALL, ShardSet::of([&b"a"[..], b"c"])].contains(&held));
         held != ShardSet::ALL
     }
 
