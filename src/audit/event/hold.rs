@@ -301,7 +301,7 @@ impl Hold {
             HoldState::Lost(_) => {
                 self.grants.iter().all(|grant| grant.state == GrantState::Released)
             }
-            _ => self.live_grants() == 0,
+            _ => self.grants.iter().all(|grant| grant.state != GrantState::Live),
         }
     }
 

@@ -110,7 +110,7 @@ impl Writer<'_> {
         let word = clip(word, WORD_BYTES_MAX);
         let place = self.take(1 + word.len());
         place[0] = word.len() as u8;
-        copy_short(&mut place[1..], word);
+        place[1..].copy_from_slice(word);
     }
 
     #[inline(always)]
@@ -139,25 +139,6 @@ impl Writer<'_> {
             }
             self.answer(answer);
         }
-    }
-}
-
-/// As `copy_from_slice`, whose call costs more than copying a short word does.
-#[inline(always)]
-fn copy_short(to: &mut [u8], from: &[u8]) {
-    let length = from.len();
-    let mut copy_ends = |bytes: usize| {
-        to[..bytes].copy_from_slice(&from[..bytes]);
-        to[length - bytes..length].copy_from_slice(&from[length - bytes..]);
-    };
-    match length {
-        1..=2 => copy_ends(1),
-        3..=4 => copy_ends(2),
-        5..=8 => copy_ends(4),
-        9..=16 => copy_ends(8),
-        17..=32 => copy_ends(16),
-        33..=64 => copy_ends(32),
-        _ => to.copy_from_slice(from),
     }
 }
 
@@ -265,15 +246,5 @@ fn spell_answers(bytes: &mut &[u8], shows: impl Fn(Answer<'_>) -> bool) -> Optio
             Answer::Status(text) => printable(text),
             Answer::Text(text) => spell_word(text),
         });
-    }
-}
-
-#[test]
-fn a_word_of_any_length_is_copied_whole() {
-    let letters: Vec<u8> = (1..=WORD_BYTES_MAX as u8).collect();
-    for length in 0..=WORD_BYTES_MAX {
-        let mut copy = vec![0; length];
-        copy_short(&mut copy, &letters[..length]);
-        assert_eq!(copy, letters[..length]);
     }
 }

@@ -1,6 +1,6 @@
 //! Follows one yard: hands each key of each step on, as a lock or as data.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::client::ClientState;
 use super::data::{Data, DataStep};
@@ -155,7 +155,14 @@ impl YardState {
         if stores {
             client.forget_misses();
         }
-        for key in step.overflow().into_iter().flatten() {
+        if let Some(keys) = step.overflow() {
+            self.stop_following(run, keys);
+        }
+    }
+
+    #[cold]
+    fn stop_following(&mut self, run: &mut RunState<'_>, keys: &HashSet<KeyId>) {
+        for key in keys {
             self.data.forget(*key);
             let holds = self.locks.get_mut(key).map_or(0, |lock| lock.holds.drain(..).count());
             run.not_followed.holders += holds as u64;
