@@ -11,6 +11,8 @@ use crate::audit::event::EventId;
 const PAGE_RECORDS: usize = 8192;
 /// Only unusually long keys and values fill a page before its records do.
 const PAGE_BYTES: usize = 4 * 1024 * 1024;
+/// For the record that fills a page.
+const SLACK_BYTES: usize = u16::MAX as usize;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -32,6 +34,16 @@ impl Page {
         let start = self.bytes.len() as u32;
         let ends = texts.append_to(&mut self.bytes);
         self.slots.push(Slot { record, start, ends });
+    }
+
+    /// Empty, and as large as a page gets. Growing by doubling, pages would go on taking memory for
+    /// as long as records grew. What is never written to costs nothing.
+    fn emptied(mut self) -> Self {
+        self.slots.clear();
+        self.slots.reserve_exact(PAGE_RECORDS);
+        self.bytes.clear();
+        self.bytes.reserve_exact(PAGE_BYTES + SLACK_BYTES);
+        self
     }
 
     #[inline]
@@ -64,7 +76,7 @@ pub struct Journal {
     full_pages_max: usize,
     full: VecDeque<Arc<Page>>,
     open: Page,
-    /// Emptied pages.
+    /// Dropped pages, to be used again.
     spare: Vec<Page>,
     /// Records that may yet be cited, saved from dropped pages.
     saved: Vec<Arc<Page>>,
@@ -96,7 +108,7 @@ impl Journal {
     }
 
     pub fn start_page(&mut self) {
-        let page = self.spare.pop().unwrap_or_default();
+        let page = self.spare.pop().unwrap_or_default().emptied();
         self.full.push_back(Arc::new(std::mem::replace(&mut self.open, page)));
     }
 
@@ -118,11 +130,7 @@ impl Journal {
             saved.last_mut().expect("one has room").add(*entry.record, entry.texts());
         }
         self.saved = saved.into_iter().map(Arc::new).collect();
-        for mut page in old.into_iter().filter_map(Arc::into_inner) {
-            page.slots.clear();
-            page.bytes.clear();
-            self.spare.push(page);
-        }
+        self.spare.extend(old.into_iter().filter_map(Arc::into_inner));
     }
 
     pub fn get(&self, id: EventId) -> Option<Entry<'_>> {
@@ -193,4 +201,22 @@ fn saving_a_record_takes_no_whole_page() {
     assert!(journal.get(1).is_some());
     assert!(journal.saved[0].slots.capacity() < PAGE_RECORDS / 100);
     assert_eq!(journal.spare.len(), 1);
+}
+
+#[test]
+fn longer_records_take_no_more_memory_once_the_pages_have_gone_round() {
+    let (mut journal, mut id) = (Journal::new(1), 0);
+    let mut bytes_after = |pages: usize, key: &[u8]| {
+        for _ in 0..pages {
+            while !journal.page_is_full() {
+                id += 1;
+                journal.add(Record { id, ..Record::default() }, Texts { key, ..Texts::default() });
+            }
+            journal.start_page();
+            journal.drop_old_pages(&[]);
+        }
+        let pages = journal.pages().chain(&journal.spare);
+        pages.map(|page| page.bytes.capacity()).sum::<usize>()
+    };
+    assert_eq!(bytes_after(4, b"lock:7"), bytes_after(4, &[b'k'; 200]));
 }
