@@ -14,7 +14,9 @@ use crate::rig::{CLOSED, NIL, OK, RELEASE, Wire, bulk, eventually};
 use crate::secure::{Secure, on_both_kinds_of_port};
 use crate::suite::AuditedSuite;
 
-const OPTIONS: [&str; 6] = [
+/// Small, so that the run reaches each limit. It would take an hour to fill the default cache of sessions.
+const OPTIONS: [&str; 7] = [
+    "tls-session-cache-size 16",
     "maxmemory 4mb",
     "busy-reply-threshold 10",
     "proto-max-bulk-len 1mb",
