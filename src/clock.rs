@@ -48,10 +48,14 @@ pub struct Now {
 }
 
 impl Now {
+    pub fn is_running(&self) -> bool {
+        self.passed_ms < self.ms
+    }
+
     /// The real time until `deadline_ms` has passed, or `None` while the clock is frozen.
     pub fn until_passed(&self, deadline_ms: i64) -> Option<Duration> {
         let micros = deadline_ms.saturating_add(1).saturating_mul(1000).saturating_sub(self.micros);
-        (self.passed_ms < self.ms).then(|| Duration::from_micros(micros.max(0) as u64))
+        self.is_running().then(|| Duration::from_micros(micros.max(0) as u64))
     }
 }
 

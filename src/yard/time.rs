@@ -88,8 +88,15 @@ impl Yard {
             }
             self.tell_auditor(InjectedFault::ClockAdvanced { node, ms });
             let mut left_ms = ms;
+            // A running clock lets a deadline's millisecond finish. Left to real time, a lease of
+            // just this length would outlast the move for a client that is quick.
+            let mut may_finish_ms =
+                ms > 0 && nodes.iter().any(|locked| locked.keys.now.is_running());
             loop {
                 let next_ms = nodes.iter_mut().filter_map(LockedNode::catch_up).min();
+                if left_ms == 0 && next_ms == Some(1) && std::mem::take(&mut may_finish_ms) {
+                    left_ms = 1;
+                }
                 if left_ms == 0 {
                     return Ok(());
                 }

@@ -97,3 +97,13 @@ fn a_bad_move_is_refused_with_the_word_at_fault() {
         assert!(reply.starts_with("-ERR") && reply.contains(culprit), "{reply}");
     }
 }
+
+#[test]
+fn moving_a_running_clock_by_a_lease_ends_it_however_quick_the_client() {
+    let (_yard, mut wire) = start();
+    wire.expect("YARD.CLOCK RESUME", OK);
+    for node in ["", " NODE 0"].repeat(25) {
+        wire.send(&format!("SET job ada PX 600000\r\nYARD.CLOCK ADVANCE 600000{node}\r\nGET job"));
+        assert_eq!([wire.read(), wire.read(), wire.read()], [OK, OK, NIL]);
+    }
+}
