@@ -88,7 +88,7 @@ impl ShardSet {
     pub fn iter(self) -> impl Iterator<Item = usize> {
         let mut rest = self.0;
         std::iter::from_fn(move || {
-            let shard = (rest != 0).then(|| rest.trailing_zeros() as usize)?;
+            let shard = Self(rest).first()?;
             rest &= rest - 1;
             Some(shard)
         })

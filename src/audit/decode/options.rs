@@ -5,8 +5,6 @@ use super::operation::{Expiry, SetCondition};
 use crate::node::time_unit::TimeUnit;
 use crate::resp::parse_integer;
 
-const LOWER_CASE_BIT: u8 = 0x20;
-
 pub fn expiry(unit: TimeUnit, amount: &[u8], now_ms: i64) -> Option<Expiry> {
     let span_ms = parse_integer(amount)?.saturating_mul(unit.step_ms());
     Some(Expiry::At(span_ms.saturating_add(unit.origin_ms(now_ms))))
@@ -46,7 +44,7 @@ impl<'a> Options<'a> {
         while let Some(word) = words.split_off_first() {
             let mut value = || words.split_off_first().copied().unwrap_or_default();
             let mut lease = |unit| expiry(unit, value(), now_ms);
-            let letter = |at: usize| word.get(at).map_or(0, |letter| letter | LOWER_CASE_BIT);
+            let letter = |at: usize| word.get(at).map_or(0, u8::to_ascii_lowercase);
             // No two of them have the same length and the same first and second-last letters.
             match (letter(0), letter(word.len().wrapping_sub(2)), word.len()) {
                 (b'n' | b'f', b'n', 2 | 3) => options.condition = SetCondition::Absent,

@@ -57,16 +57,11 @@ impl OpenHolds {
         if self.holds.len() == OPEN_HOLDS_MAX {
             self.let_go_of_older_half(patterns);
         }
-        self.count(&hold, 1);
-        self.holds.push(hold);
-        self.subjects.push(None);
         // Under Redlock a hold is won some events after it began.
-        let mut place = self.holds.len() - 1;
-        while place > 0 && self.holds[place - 1].id > hold.id {
-            self.holds.swap(place - 1, place);
-            self.subjects.swap(place - 1, place);
-            place -= 1;
-        }
+        let place = self.holds.iter().rposition(|open| open.id < hold.id).map_or(0, |at| at + 1);
+        self.count(&hold, 1);
+        self.holds.insert(place, hold);
+        self.subjects.insert(place, None);
         lock.listed.push(hold.id);
         if caller.is_known() {
             self.callers.insert(hold.id, caller);

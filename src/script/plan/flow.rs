@@ -39,7 +39,7 @@ pub fn link(mut steps: Vec<Step>) -> Option<(Box<[Op]>, usize)> {
         return None;
     }
     let read_later = registers_read_later(&steps);
-    let read_unwritten = steps[0].reads | read_later[0] & !steps[0].writes;
+    let read_unwritten = needed_by(&steps[0], read_later[0]);
     let mut ops = Vec::new();
     let mut starts = Vec::with_capacity(steps.len());
     for (step, read_later) in steps.iter_mut().zip(read_later) {
@@ -55,6 +55,11 @@ pub fn link(mut steps: Vec<Step>) -> Option<(Box<[Op]>, usize)> {
     Some((ops.into(), (u64::BITS - read_unwritten.leading_zeros()) as usize))
 }
 
+/// The registers that must be right when this step begins, given those that are read after it.
+fn needed_by(step: &Step, read_later: u64) -> u64 {
+    step.reads | read_later & !step.writes
+}
+
 /// For each step, the registers that some path from it reads before it writes them.
 fn registers_read_later(steps: &[Step]) -> Vec<u64> {
     let mut read_later = vec![0; steps.len()];
@@ -62,7 +67,7 @@ fn registers_read_later(steps: &[Step]) -> Vec<u64> {
     while !settled {
         settled = true;
         for (at, step) in steps.iter().enumerate().rev() {
-            let needs = |&next: &usize| steps[next].reads | read_later[next] & !steps[next].writes;
+            let needs = |&next: &usize| needed_by(&steps[next], read_later[next]);
             let needed = step.successors.iter().map(needs).fold(0, |all, some| all | some);
             settled &= std::mem::replace(&mut read_later[at], needed) == needed;
         }

@@ -48,9 +48,7 @@ impl Transition<'_, '_> {
             self.run.history.add(self.record, self.step.texts(&self.lock.name, token));
             self.lock.last_event = self.record.id;
         }
-        if self.lock.holds.iter().any(Hold::is_over) {
-            self.lock.holds.retain(|hold| !hold.is_over());
-        }
+        self.lock.holds.retain(|hold| !hold.is_over());
         is_recorded.then_some(self.record.id)
     }
 
