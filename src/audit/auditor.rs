@@ -1,7 +1,9 @@
 //! What the rest of the server holds of the auditor: one for the run, for each yard, and for each connection.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::{iter, thread};
 
 use parking_lot::Mutex;
 
@@ -74,8 +76,15 @@ impl Auditor {
 
     /// Writes every `--report` file, each whole or not at all, and tells of those that failed.
     pub fn write(&self, report: &Report) -> Result<(), String> {
-        let failures = self.0.destinations.iter().filter_map(|to| to.write(report).err());
-        let failures: Vec<String> = failures.collect();
+        let Some((first, others)) = self.0.destinations.split_first() else { return Ok(()) };
+        // Side by side, since the tests' runner is waiting.
+        let failures: Vec<String> = thread::scope(|scope| {
+            let writers: Vec<_> =
+                others.iter().map(|to| scope.spawn(|| to.write(report))).collect();
+            let others =
+                writers.into_iter().map(|it| it.join().unwrap_or_else(|p| resume_unwind(p)));
+            iter::once(first.write(report)).chain(others).filter_map(Result::err).collect()
+        });
         if failures.is_empty() { Ok(()) } else { Err(failures.join("; ")) }
     }
 

@@ -63,9 +63,31 @@ impl Deref for Found {
 }
 
 thread_local! {
-    /// The scripts that this thread has lately found by digest, in any cache.
+    /// The scripts that this thread has lately loaded or found by digest, in any cache.
     static RECENT: RefCell<[Option<Found>; RECENT_MAX]> =
         const { RefCell::new([const { None }; RECENT_MAX]) };
+}
+
+#[inline]
+fn recent_slot(sha: &[u8; 40]) -> usize {
+    usize::from(sha[0].wrapping_mul(11) ^ sha[1]) % RECENT_MAX
+}
+
+fn remember(found: &Found) {
+    if found.source.len() <= RECENT_BYTES_MAX {
+        RECENT.with_borrow_mut(|recent| recent[recent_slot(&found.sha)] = Some(found.clone()));
+    }
+}
+
+/// Each test's private yard is sent the same scripts, which need not be compiled for each.
+fn recently_compiled(source: &[u8]) -> Option<Arc<Script>> {
+    RECENT.with_borrow(|recent| {
+        recent
+            .iter()
+            .flatten()
+            .find(|found| *found.source == *source)
+            .map(|found| Arc::clone(found))
+    })
 }
 
 #[derive(Debug, Default)]
@@ -96,13 +118,15 @@ impl Cache {
                 self.touch(&found.0);
                 return Ok(found);
             }
-            None => engine::compile(source)?,
+            None => recently_compiled(source).map_or_else(|| engine::compile(source), Ok)?,
         };
         let entry =
             Arc::new(Entry { script, origin, last_use: 0.into(), cache_id: self.id.into() });
         self.touch(&entry);
         let found = Found::new(&entry);
-        self.index.write().insert(entry);
+        if self.index.write().insert(entry) {
+            remember(&found);
+        }
         Ok(found)
     }
 
@@ -110,25 +134,20 @@ impl Cache {
     #[inline]
     pub fn get(&self, sha: &[u8]) -> Option<Found> {
         let sha: &[u8; 40] = sha.try_into().ok()?;
-        RECENT.with_borrow_mut(|recent| {
-            let slot = &mut recent[usize::from(sha[0].wrapping_mul(11) ^ sha[1]) % RECENT_MAX];
-            let is_current = |found: &&Found| {
-                found.0.cache_id.load(Acquire) == self.id && found.0.script.sha == *sha
-            };
-            let found = slot.as_ref().filter(is_current).cloned().or_else(|| {
-                let found = self.look_up(*sha)?;
-                *slot = Some(found.clone()).filter(|found| found.source.len() <= RECENT_BYTES_MAX);
-                Some(found)
-            })?;
-            self.touch(&found.0);
-            Some(found)
-        })
+        let is_current = |found: &&Found| {
+            found.0.cache_id.load(Acquire) == self.id && found.0.script.sha == *sha
+        };
+        let recent = RECENT
+            .with_borrow(|recent| recent[recent_slot(sha)].as_ref().filter(is_current).cloned());
+        let found = recent.or_else(|| self.look_up(*sha))?;
+        self.touch(&found.0);
+        Some(found)
     }
 
     #[inline(never)]
     fn look_up(&self, mut sha: [u8; 40]) -> Option<Found> {
         sha.make_ascii_lowercase();
-        self.index.read().by_sha.get(&sha).map(Found::new)
+        self.index.read().by_sha.get(&sha).map(Found::new).inspect(remember)
     }
 
     pub fn flush(&self) {
@@ -157,9 +176,10 @@ impl Cache {
 }
 
 impl Index {
-    fn insert(&mut self, entry: Arc<Entry>) {
+    /// False if another thread has loaded the same script meanwhile.
+    fn insert(&mut self, entry: Arc<Entry>) -> bool {
         match self.by_sha.get(&entry.script.sha).cloned() {
-            Some(known) if known.origin == LoadedBy::Load => return,
+            Some(known) if known.origin == LoadedBy::Load => return false,
             Some(known) => self.evict(&known),
             None => {}
         }
@@ -173,6 +193,7 @@ impl Index {
         self.heap_bytes += entry.heap_bytes();
         self.by_source.insert(Arc::clone(&entry.script.source), Arc::clone(&entry));
         self.by_sha.insert(entry.script.sha, entry);
+        true
     }
 
     fn evict(&mut self, entry: &Arc<Entry>) {
@@ -189,4 +210,15 @@ impl Entry {
         let analysis = self.script.analysis.get().map_or(0, |analysis| analysis.heap_bytes());
         size_of::<Self>() + size_of::<Script>() + self.script.source.len() + analysis
     }
+}
+
+#[test]
+fn a_script_is_compiled_once_for_all_caches_and_known_only_to_those_that_loaded_it() {
+    let (first, second) = (Cache::default(), Cache::default());
+    let script = first.load(b"return 1", LoadedBy::Eval).unwrap();
+    assert!(second.get(script.sha()).is_none());
+    assert!(Arc::ptr_eq(&second.load(b"return 1", LoadedBy::Load).unwrap(), &script));
+    second.flush();
+    assert!(second.get(script.sha()).is_none());
+    assert!(first.get(script.sha()).is_some());
 }

@@ -1,39 +1,44 @@
 //! What the names of the methods on a stack say of the command that they sent.
 
 use bstr::ByteSlice;
+use smallvec::SmallVec;
 
-use super::name::{is_lock_word, is_one_shot_word, lowercase_words};
+use super::name::{is_lock_word, is_one_shot_word, lowercase_words, split_words};
 use super::words;
 use crate::audit::event::Method;
 
-/// The words of `Class.method`, or of a plain function.
-struct Frame {
-    class: Vec<String>,
-    method: Vec<String>,
+/// `Class.method`, or a plain function. Every command has three, so nothing is copied.
+struct Frame<'a> {
+    class: &'a [u8],
+    method: SmallVec<[&'a [u8]; 6]>,
 }
 
 /// The library's entry point, and then the user's frames, innermost first.
-pub struct Stack(Vec<Frame>);
+pub struct Stack<'a>(SmallVec<[Frame<'a>; 3]>);
 
-fn is_in(list: &[&str], word: &str) -> bool {
-    list.contains(&word)
+fn is_in(list: &[&str], word: &[u8]) -> bool {
+    list.iter().any(|listed| word.eq_ignore_ascii_case(listed.as_bytes()))
 }
 
 /// Such as `test_shop.py`, `ShopTest.java`, `shop.spec.ts` or `shop_test.go`.
 pub fn is_test_file(path: &[u8]) -> bool {
     let name = path.rsplit(|byte| b"/\\".contains(byte)).next().unwrap_or(path);
-    let stem = lowercase_words(name.rsplit_once_str(".").map_or(name, |(stem, _)| stem));
-    [stem.first(), stem.last()].into_iter().flatten().any(|word| is_in(words::TEST, word))
+    let mut stem = split_words(before_and_after_last_dot(name).map_or(name, |(stem, _)| stem));
+    [stem.next(), stem.last()].into_iter().flatten().any(|word| is_in(words::TEST, word))
         || name.contains_str(".spec.")
 }
 
-impl Stack {
-    pub fn of(methods: &[u8]) -> Self {
-        let frame = |name: &[u8]| {
-            let (class, method) = name.rsplit_once_str(".").unwrap_or((b"", name));
-            Frame { class: lowercase_words(class), method: lowercase_words(method) }
+fn before_and_after_last_dot(name: &[u8]) -> Option<(&[u8], &[u8])> {
+    name.rfind_byte(b'.').map(|dot| (&name[..dot], &name[dot + 1..]))
+}
+
+impl<'a> Stack<'a> {
+    pub fn of(methods: &'a [u8]) -> Self {
+        let frame = |name| {
+            let (class, method) = before_and_after_last_dot(name).unwrap_or((b"", name));
+            Frame { class, method: split_words(method).collect() }
         };
-        Self(methods.split_str(" ").take(3).map(frame).collect())
+        Self(methods.split(|byte| *byte == b' ').take(3).map(frame).collect())
     }
 
     /// A method further out, such as `withLock`, may be running the guarded work.
@@ -58,8 +63,8 @@ impl Stack {
     /// Whether the user's inner frame is itself a take, and the outer one is named as a test is.
     pub fn is_take_called_by_a_test(&self) -> bool {
         let [_, inner, Frame { class, method }] = &self.0[..] else { return false };
-        inner.takes_a_lock()
-            && method.first().into_iter().chain(class.last()).any(|word| is_in(words::TEST, word))
+        let mut telling = method.first().copied().into_iter().chain(split_words(class).last());
+        inner.takes_a_lock() && telling.any(|word| is_in(words::TEST, word))
     }
 
     pub fn is_a_tests_helper(&self) -> bool {
@@ -68,7 +73,7 @@ impl Stack {
     }
 }
 
-impl Frame {
+impl Frame<'_> {
     fn has(&self, list: &[&str]) -> bool {
         self.method.iter().any(|word| is_in(list, word))
     }
@@ -78,24 +83,27 @@ impl Frame {
     }
 
     fn takes_a_lock(&self) -> bool {
-        let says_no_lock = |word: &String| is_in(words::NO_LOCK_METHOD, word);
+        let says_no_lock = |word: &[u8]| is_in(words::NO_LOCK_METHOD, word);
         let class_says_no_lock = || {
-            self.class.iter().any(|word| is_one_shot_word(word))
-                || (self.class.iter().any(says_no_lock)
-                    && !self.class.iter().any(|word| is_lock_word(word)))
+            let class = lowercase_words(self.class);
+            class.iter().any(|word| is_one_shot_word(word))
+                || (class.iter().any(|word| says_no_lock(word.as_bytes()))
+                    && !class.iter().any(|word| is_lock_word(word)))
         };
-        let is_lock = |word: &String| matches!(word.as_str(), "lock" | "trylock" | "mutex");
-        let is_verb = |word: &String| is_in(words::TAKE_VERBS, word);
+        let is_lock = |word: &[u8]| is_in(&["lock", "trylock", "mutex"], word);
+        let is_verb = |word: &[u8]| is_in(words::TAKE_VERBS, word);
+        let (Some(first), method) = (self.method.first(), || self.method.iter().copied()) else {
+            return false;
+        };
         // `withLock` runs the work too.
-        let is_take_alone = self.method.first().is_some_and(|first| first != "with")
-            && self.method.iter().any(|word| is_lock(word) || is_verb(word))
-            && (self.method.iter())
+        let is_take_alone = !is_in(&["with"], first)
+            && method().any(|word| is_lock(word) || is_verb(word))
+            && method()
                 .all(|word| is_lock(word) || is_verb(word) || is_in(words::METHOD_MANNERS, word));
         // `lockAccount` is as likely to keep a person out, and `lockAndCharge` does more than lock.
-        let takes_a_named_lock = (self.method.first())
-            .is_some_and(|first| is_verb(first) || is_in(words::WEAK_TAKE_VERBS, first))
-            && self.method.iter().any(is_lock)
-            && !self.method.iter().any(|word| word == "and" || says_no_lock(word));
+        let takes_a_named_lock = (is_verb(first) || is_in(words::WEAK_TAKE_VERBS, first))
+            && method().any(is_lock)
+            && !method().any(|word| is_in(&["and"], word) || says_no_lock(word));
         (is_take_alone || takes_a_named_lock) && !class_says_no_lock()
     }
 }
