@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use prefetch_index::prefetch_index;
+
 use super::buffers::{Input, Output};
 use super::prefetch::Prefetcher;
 use super::request::Progress;
@@ -17,6 +19,7 @@ use crate::node::clients::{Activity, ClientHandle, Mail};
 use crate::node::control::{Control, Resolution};
 use crate::node::interest::Interest;
 use crate::node::topology::ListenerRole;
+use crate::os;
 use crate::resp::{FewWords, Parser, RequestLimits};
 use crate::store::ShardSet;
 
@@ -59,6 +62,13 @@ impl Client {
 
     pub fn handle(&self) -> &Arc<ClientHandle> {
         &self.core.session.client
+    }
+
+    /// Starts loading what a turn uses on the heap.
+    #[inline]
+    pub fn prefetch(&self) {
+        os::prefetch::<ClientHandle>(self.handle());
+        prefetch_index(self.core.output.reply.bytes(), 0);
     }
 
     /// The client has proved that it has a certificate with this common name.

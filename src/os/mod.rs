@@ -2,6 +2,7 @@
 //!
 //! Running a user's command differs too, and has its two halves in `cli::job`.
 
+mod cache;
 mod heap;
 mod tcp;
 #[cfg(unix)]
@@ -9,6 +10,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use cache::prefetch;
 pub use heap::{free_and_return, return_free_memory};
 pub use tcp::{local_address, reachable, tcp_socket};
 #[cfg(unix)]

@@ -16,6 +16,7 @@ use super::socket;
 use crate::client::{Client, Step};
 use crate::node::Node;
 use crate::node::control::Pending;
+use crate::os;
 
 /// How long a closing connection waits for its peer to read more, or to stop sending.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -34,6 +35,9 @@ pub trait Stream: AsyncRead + AsyncWrite + Unpin {
     fn collect(&mut self) -> Option<usize> {
         None
     }
+
+    /// Starts loading what it keeps on the heap.
+    fn prefetch(&self) {}
 }
 
 impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for BatchWriter<S> {
@@ -47,6 +51,10 @@ impl<S: AsyncRead + AsyncWrite + AsFd + Unpin> Stream for BatchWriter<S> {
 
     fn collect(&mut self) -> Option<usize> {
         BatchWriter::collect(self)
+    }
+
+    fn prefetch(&self) {
+        BatchWriter::prefetch(self);
     }
 }
 
@@ -135,12 +143,23 @@ impl<S: Stream> Connection<S> {
         let mut polls = 0;
         poll_fn(|context| {
             polls += 1;
+            if polls > 1 {
+                self.prefetch();
+            }
             if alarm.as_mut().is_none_or(|alarm| alarm.as_mut().poll(context).is_pending()) {
                 ready!(self.poll_progress(context))?;
             }
             Poll::Ready(Ok(polls > 1))
         })
         .await
+    }
+
+    /// Among thousands, a connection has left the cache by its next turn. This has it loaded all at
+    /// once, and while the socket is read.
+    fn prefetch(&self) {
+        os::prefetch(self);
+        self.client.prefetch();
+        self.stream.prefetch();
     }
 
     fn poll_progress(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -22,6 +22,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
 use crate::node::clients::ClientHandle;
+use crate::os;
 use ring::Ring;
 
 /// A longer reply costs more to copy than its batch saves.
@@ -157,6 +158,10 @@ impl<S: AsFd> BatchWriter<S> {
 }
 
 impl<S> BatchWriter<S> {
+    pub fn prefetch(&self) {
+        os::prefetch(&*self.status);
+    }
+
     /// How much of its posted reply was sent, if it has one. A batch that is still waiting goes now.
     pub fn collect(&mut self) -> Option<usize> {
         let outbox = self.outbox.take()?;
