@@ -79,9 +79,13 @@ func Start(t testing.TB) *Yard {
 	if err != nil {
 		t.Fatal("lockyard:", err)
 	}
-	yard := &Yard{t: t, server: companion, testGoroutineID: sync.OnceValue(currentGoroutineID)}
+	yard := &Yard{t: t, server: companion}
 	if companion.watching {
 		return yard
+	}
+	// An id costs a dump of the whole stack, which is short here.
+	if isRunAs(currentFrames(), t.Name()) {
+		yard.testGoroutineID = currentGoroutineID()
 	}
 	name := project().packagePath + "." + t.Name()
 	reply, err := companion.control.send("YARD.NEW", name)

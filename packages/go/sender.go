@@ -17,13 +17,12 @@ var (
 // describeSender gives the YARD.FROM that says who is writing a command now.
 func describeSender(yard *Yard) []byte {
 	frames := currentFrames()
-	// An id costs a dump of the whole stack, so that of the test's own goroutine is read once.
-	goroutineID := currentGoroutineID
-	if yard != nil && isRunAs(frames, yard.t.Name()) {
-		goroutineID = yard.testGoroutineID
-	}
+	isTestGoroutine := yard != nil && yard.testGoroutineID != "" && isRunAs(frames, yard.t.Name())
 	if site := describeSite(frames); site != nil {
-		return from(goroutineID(), site)
+		if isTestGoroutine {
+			return from(yard.testGoroutineID, site)
+		}
+		return from(currentGoroutineID(), site)
 	}
 	if g := parseGoroutine(dump(false)); isRedsyncWorker(g) {
 		return from(g.parent, describeSite(redsyncCaller(g).frames))

@@ -17,8 +17,8 @@ type Yard struct {
 	t      testing.TB
 	server *companion
 	nodes  []string
-	// testGoroutineID must first be called on the test's own goroutine.
-	testGoroutineID func() string
+	// testGoroutineID is that of a top-level test, if it started the yard itself.
+	testGoroutineID string
 
 	find  sync.Once
 	other otherPorts
