@@ -10,7 +10,7 @@ use crate::figures::{Bound, Figures, Goal, Table};
 use crate::load::Shape;
 use crate::options::Options;
 use crate::os::Placement;
-use crate::programs::{COMPARED, LOCKYARD, Program, REDIS};
+use crate::programs::{CANNED, COMPARED, LOCKYARD, Program, REDIS};
 use crate::rounds::{
     LoadedServer, Measurement, cycles_per_round, measure_cycles, measure_cycles_fresh,
 };
@@ -21,7 +21,8 @@ use crate::workload::{CYCLED, ENTRIES_PER_FILL, STREAM, Workload};
 pub fn held_locks(options: &Options) -> Result<Figures> {
     let sizes = options.size([1_000, 1_000_000, 10_000_000], [100, 1_000, 10_000]);
     let cycle = Workload::lock_cycle(CYCLED);
-    by_size(options, "held locks", sizes, &cycle, cycles_per_round(options, 16), |program, held| {
+    let cycles = cycles_per_round(options, 16);
+    by_size(options, &[REDIS, LOCKYARD], "held locks", sizes, &cycle, cycles, |program, held| {
         let server = LoadedServer::start(program, Placement::Together, Shape::usual(16))?;
         server.server.generator(Shape::BULK)?.run(&Workload::hold(), held)?;
         Ok(server)
@@ -32,7 +33,8 @@ pub fn held_locks(options: &Options) -> Result<Figures> {
 pub fn stream_length(options: &Options) -> Result<Figures> {
     let sizes = options.size([1_000, 1_000_000, 10_000_000], [100, 1_000, 10_000]);
     let cycle = Workload::stream_cycle();
-    by_size(options, "entries", sizes, &cycle, cycles_per_round(options, 1), |program, entries| {
+    let cycles = cycles_per_round(options, 1);
+    by_size(options, &[REDIS, LOCKYARD], "entries", sizes, &cycle, cycles, |program, entries| {
         let loaded = LoadedServer::start(program, Placement::Together, Shape::usual(16))?;
         let server = &loaded.server;
         server.generator(Shape::BULK)?.run(&Workload::fill_stream(), entries / ENTRIES_PER_FILL)?;
@@ -50,17 +52,26 @@ pub fn connections(options: &Options) -> Result<Figures> {
     let start = |program, connections| {
         LoadedServer::start(program, Placement::Together, Shape { connections, pipeline: 1 })
     };
-    let (table, growth) = by_size(options, "connections", sizes, &cycle, 2 * sizes[2], start)?;
+    let (table, growth) = by_size(
+        options,
+        &[REDIS, LOCKYARD, CANNED],
+        "connections",
+        sizes,
+        &cycle,
+        2 * sizes[2],
+        start,
+    )?;
     let redis_own = (growth[0].value * 100.0).round() / 100.0;
     let name = "our CPU per command at 5,000 connections over that at 50; the limit is Redis's own";
     let goal = Goal::new(name, growth[1], Bound::AtMost(redis_own));
     Ok(Figures { table, goals: vec![goal.aim(1.2)] })
 }
 
-/// Compares a server with itself at each size. Redis does the same, to show what is the
+/// Compares each server with itself at each size. The others show what is the
 /// machine's doing: its caches, and its kernel. Gives each one's largest over its smallest.
 fn by_size(
     options: &Options,
+    programs: &[Program],
     what: &str,
     sizes: [usize; 3],
     cycle: &Workload,
@@ -69,7 +80,7 @@ fn by_size(
 ) -> Result<(Table, Vec<Estimate>)> {
     let mut growth = Vec::new();
     let mut table = Table::new(["server", what, "CPU ns/command", "over the smallest"]);
-    for program in [REDIS, LOCKYARD] {
+    for &program in programs {
         let mut servers =
             sizes.iter().map(|&size| start(program, size)).collect::<Result<Vec<_>>>()?;
         let measurements =
