@@ -309,8 +309,11 @@ impl Engine {
         let (folded, unmet) =
             (so_far.failing(&run.patterns, self.fail_on), run.unmet(yard, unfired_rules));
         yard.test.mark_checked(so_far);
-        for (fold, folded) in &folded {
-            *run.findings.explained.entry(fold.clone()).or_default() += folded.count;
+        let (explained, name) =
+            (&mut run.findings.explained, run.history.test_name(yard.state.test()));
+        folded.iter().for_each(|(fold, folded)| explained.add(name, fold, folded.count));
+        if let Some(name) = name.filter(|_| folded.is_empty()) {
+            explained.note_pass(name);
         }
         let findings = (!folded.is_empty()).then(|| Snapshot {
             findings: Findings { folded, ..Findings::default() },

@@ -103,11 +103,27 @@ pub struct DataWrite<'a> {
 
 impl DataWrite<'_> {
     /// Whether one call into the application read a value, and now stores another in its place.
-    /// The rounds of a test's loop may pass for one call, so only its first write counts.
     pub fn is_update_in_one_call(&self) -> bool {
+        self.read_of_this_call().is_some_and(|read| self.write.replaces(read))
+    }
+
+    /// Whether one call found no value under a lock of its own, and now stores a number for good,
+    /// as `int(get(key) or 0) + 1` does.
+    pub fn starts_a_count_in_one_call(&self) -> bool {
+        let is_miss_under_lock = |read: &DataAccess| {
+            read.what == (DataUse::Read { found: false })
+                && read.lock.is_some_and(|lock| lock.is_own() && lock.link >= Link::SameId)
+        };
+        self.read_of_this_call().is_some_and(is_miss_under_lock)
+            && self.write.what == DataUse::Overwrite
+            && self.write.is_number
+            && !self.sets_expiry
+    }
+
+    /// The rounds of a test's loop may pass for one call, so only its first write counts.
+    fn read_of_this_call(&self) -> Option<&DataAccess> {
         let is_of_this_call = |access: &&DataAccess| access.caller.is_same_call(self.write.caller);
-        self.read.filter(is_of_this_call).is_some_and(|read| self.write.replaces(read))
-            && self.earlier.iter().filter(is_of_this_call).all(DataAccess::is_read)
-            && !self.restores_seed
+        let is_first = self.earlier.iter().filter(is_of_this_call).all(DataAccess::is_read);
+        self.read.filter(is_of_this_call).filter(|_| is_first && !self.restores_seed)
     }
 }

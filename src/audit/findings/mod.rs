@@ -2,6 +2,7 @@
 
 mod baseline;
 mod detection;
+mod explained;
 mod folded;
 mod rule_name;
 mod store;

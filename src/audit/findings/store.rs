@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 
 use super::baseline::Baseline;
 use super::detection::Detection;
+use super::explained::Explained;
 use super::folded::Folded;
 use super::rule_name::RuleName;
 use super::suppression::Suppression;
@@ -29,8 +30,8 @@ pub struct Findings {
     pub folded: IndexMap<FoldKey, Folded, RandomState>,
     /// For the latest detections, the timeline that each is on and its index in `folded`.
     pub places: VecDeque<(TestId, KeyId, usize)>,
-    /// How many detections of each kind a test has been failed for, by `YARD.TEST END EXPLAIN`.
-    pub explained: IndexMap<FoldKey, u64, RandomState>,
+    /// By `YARD.TEST END EXPLAIN`.
+    pub explained: Explained,
     pub allowed: Vec<Suppression>,
     pub baseline: Arc<Baseline>,
     pub warnings: Vec<String>,

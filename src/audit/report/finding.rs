@@ -51,7 +51,7 @@ pub fn finding(
         sites_message: lines.sentence(),
         events,
         headline_test: test.map(|test| test.to_string()),
-        is_explained: snapshot.findings.explained.get(fold) >= Some(&folded.count),
+        is_explained: snapshot.findings.explained.count(fold) >= folded.count,
         tests: folded.tests.iter().map(|test| test.to_string()).collect(),
         expected: fold.disposition == Disposition::Expected,
         allowed: matches!(fold.disposition, Disposition::Allowed(_)),

@@ -25,7 +25,10 @@ register!(Rule {
                must declare the guard, one of the two steps must be inside a hold, and one \
                connection must read a value and store another. Otherwise it is advice. So is what \
                may be a cache refresh: a read with no lock, and then a write of something that is \
-               not a number and has an expiry, or to a key with `cache` in its name.",
+               not a number and has an expiry, or to a key with `cache` in its name. So is a call's \
+               second write to the same data. If the read found no key, it is a finding only with \
+               a package, and only if the read was under the lock and the write is a number with no \
+               expiry.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
                 a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
@@ -138,7 +141,8 @@ impl UnguardedWrite {
     ) {
         let pattern = cx.pattern(event.pattern);
         let (guards, is_one_call) = (&pattern.guards, data.is_update_in_one_call());
-        let is_sure = is_one_call && !may_refresh_a_cache(event, data, read);
+        let is_sure = (is_one_call && !may_refresh_a_cache(event, data, read))
+            || (data.starts_a_count_in_one_call() && !sounds_like_cache(event.key_name));
         if read.caller.is_other_call(event.caller) && !data.is_declared {
             return;
         }

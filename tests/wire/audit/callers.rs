@@ -336,6 +336,13 @@ fn a_cache_and_a_field_that_no_holder_writes_draw_only_advice() {
 }
 
 #[test]
+fn a_count_that_starts_after_the_unlock_is_a_finding_and_a_filled_cache_is_advice() {
+    let late = |write: &str| app(1, &format!("{LOCK}; GET stock:7; {UNLOCK}; {write}"));
+    assert_draw("unguarded-write", &[&late("SET stock:7 1")]);
+    assert_advise("unguarded-write", &[&late("SET stock:7 1 EX 60"), &late("SET stock:7 nut")]);
+}
+
+#[test]
 fn the_application_may_write_back_the_value_that_the_test_seeded() {
     let refund = app(2, "GET stock:7; SET stock:7 100");
     assert_draw("unguarded-write", &[&seeded(&[&guarded_update(1), &refund])]);
