@@ -100,6 +100,29 @@ fn a_finding_that_failed_no_test_fails_the_run() {
 }
 
 #[test]
+fn a_finding_fails_the_run_if_its_test_passes_on_a_retry() {
+    for (last_try, status) in [(BLIND, 0), (CORRECT, 66)] {
+        let companion = Companion::start(&mut command(&[]));
+        assert_ne!(companion.test("racy", BLIND), "OK");
+        assert_eq!(companion.test("other", CORRECT), "OK");
+        companion.test("racy", last_try);
+        assert_eq!(companion.finish().status, Some(status));
+    }
+}
+
+#[test]
+fn a_line_asks_for_the_verdict_and_the_yard_stays_open() {
+    let mut companion = Companion::start(&mut command(&[]));
+    companion.send(BLIND);
+    companion.process.type_line("");
+    let lines = std::iter::repeat_with(|| companion.process.line());
+    let verdict: Vec<_> = lines.take_while(|line| line != "status 66").collect();
+    assert!(verdict[0].starts_with("hazard blind-release on lock:1"), "{verdict:?}");
+    companion.client().expect_ok("FLUSHDB");
+    assert_eq!(companion.finish().status, Some(66));
+}
+
+#[test]
 fn a_run_with_no_lock_passes_and_says_so() {
     let finished = Companion::start(&mut command(&[])).finish();
     let said = finished.output.concat();

@@ -49,7 +49,9 @@ fn accompany(arguments: &[OsString]) -> ExitResult {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     if variable(WATCH_VARIABLE).is_some() {
         protocol::announce("watch", &[])?;
-        protocol::await_last_test();
+        if protocol::await_last_test() {
+            protocol::tell_status_and_wait(status::SUCCESS);
+        }
         Ok(Exit::Status(status::SUCCESS))
     } else if let Some(url) = variable(RUN_VARIABLE) {
         private::join_run(&url, config, &defaults, &env_options)

@@ -25,11 +25,15 @@ pub fn serve(
     let server = start_server(&mut config)?;
     let _pid_file = PidFile::write(&config);
     protocol::announce("own", &server.first_yard().endpoints()?.yard_variables(env_options)?)?;
-    protocol::await_last_test();
+    let stays_open = protocol::await_last_test();
     let auditor = server.auditor().cloned();
-    drop(server);
+    let _server = stays_open.then_some(server);
     let conclude = |auditor| conclude(&auditor, &config, is_quiet_if_unused);
-    Ok(Exit::Status(auditor.map_or(status::SUCCESS, conclude)))
+    let status = auditor.map_or(status::SUCCESS, conclude);
+    if stays_open {
+        protocol::tell_status_and_wait(status);
+    }
+    Ok(Exit::Status(status))
 }
 
 /// Writes the reports, tells the user what no test has, and gives the status.

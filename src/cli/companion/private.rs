@@ -37,8 +37,8 @@ pub fn join_run(
     let endpoints: Endpoints = serde_json::from_slice(&json)?;
     let variables = endpoints.yard_variables(env_options);
     let announced = variables.and_then(|variables| protocol::announce("private", &variables));
-    if announced.is_ok() {
-        protocol::await_last_test();
+    if announced.is_ok() && protocol::await_last_test() {
+        protocol::tell_status_and_wait(status::SUCCESS);
     }
     // If the run has ended first, it has taken the yard with it.
     let _ = ask(&[b"YARD.DROP", name.as_bytes()]);

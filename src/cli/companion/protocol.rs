@@ -21,7 +21,14 @@ pub fn announce(mode: &str, variables: &[Variable]) -> Result<(), String> {
     Ok(())
 }
 
-/// The package closes the pipe after its last test, and so does the death of its process.
-pub fn await_last_test() {
+/// The package closes the pipe after its last test, and so does the death of its process. Or it
+/// writes a line, to have the verdict while the yard stays open. Says whether it did that.
+pub fn await_last_test() -> bool {
+    io::stdin().read_line(&mut String::new()).is_ok_and(|bytes| bytes > 0)
+}
+
+/// Ends the verdict that a line asked for, and waits for the pipe to close.
+pub fn tell_status_and_wait(status: u8) {
+    print(format_args!("status {status}"));
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
 }
