@@ -17,6 +17,8 @@ var yardAddresses sync.Map
 
 // Dial is a dialer for a Redis client, such as go-redis's Options.Dialer. On its connections to a yard, findings
 // name the line and the goroutine that sent each command. Its other connections are plain ones.
+//
+// Use it in tests only: go-redis ignores its TLSConfig when it is given a dialer.
 func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if tcp, ok := conn.(*net.TCPConn); ok && isYard(tcp.RemoteAddr().String()) {

@@ -43,10 +43,10 @@ func Main(m *testing.M, flags ...string) {
 
 // Run is [Main] for a TestMain that has more to do: it returns the exit status.
 func Run(m interface{ Run() int }, flags ...string) int {
+	serverFlags = flags
 	if os.Getenv(startedVariable) != "" {
 		return m.Run()
 	}
-	serverFlags = flags
 	companion, err := server()
 	if err == nil {
 		err = companion.export()

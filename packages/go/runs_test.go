@@ -81,6 +81,10 @@ func TestInAFreshProject(t *testing.T) {
 		s.expect(t, "LOCKYARD_OPTIONS='--nodez 5' ./shop.test", 1, `lockyard: .*nodez`)
 	})
 
+	t.Run("calls and clean-ups are known however the tests are written", func(t *testing.T) {
+		s.expect(t, "go test -vet=off -ldflags=-w ./styles", 0)
+	})
+
 	t.Run("the mended suite passes", func(t *testing.T) {
 		source[unlocks-1], source[writes-1] = source[writes-1], source[unlocks-1]
 		if err := os.WriteFile(filepath.Join(s.folder, "shop.go"), []byte(strings.Join(source, "\n")), 0o644); err != nil {

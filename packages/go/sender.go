@@ -5,13 +5,14 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 const usualSenderBytes = 320
 
 var (
 	processID     = strconv.Itoa(os.Getpid())
-	setUpFunction = regexp.MustCompile(`^(TestMain\b|\w+\.(Setup|TearDown))`)
+	setUpFunction = regexp.MustCompile(`^(TestMain\b|[^.]+\.(Setup|TearDown))`)
 )
 
 // describeSender gives the YARD.FROM that says who is writing a command now.
@@ -30,11 +31,19 @@ func describeSender(yard *Yard) []byte {
 	return appendRequest(nil, "YARD.FROM", "", "", "library", "", "", "0", "", "")
 }
 
+// testBody gives the function that this goroutine runs as a test or a subtest, or nil.
+func testBody(frames []*frame) *frame {
+	// Only runtime.goexit lies further out.
+	if runner := len(frames) - 2; runner > 0 && frames[runner].function == "testing.tRunner" {
+		return frames[runner-1]
+	}
+	return nil
+}
+
 // isRunAs tells whether this is the goroutine that `go test` started for that top-level test.
 func isRunAs(frames []*frame, test string) bool {
-	// Only runtime.goexit lies further out.
-	runner := len(frames) - 2
-	return runner > 0 && frames[runner].function == "testing.tRunner" && frames[runner-1].name == test
+	body := testBody(frames)
+	return body != nil && body.name == test
 }
 
 func from(goroutineID string, site []string) []byte {
@@ -50,22 +59,27 @@ func describeSite(frames []*frame) []string {
 	}
 	entry := frames[innermost-1]
 	inCleanup := slices.ContainsFunc(frames, func(f *frame) bool { return f.function == "testing.(*common).runCleanup" })
+	// A server's goroutine has more beyond the user's frames than runtime.goexit and one that starts it.
+	isOneTask := slices.ContainsFunc(frames[max(0, len(frames)-3):], func(f *frame) bool { return f.isUsers })
+	body := testBody(frames)
 	users := slices.DeleteFunc(frames, func(f *frame) bool { return !f.isUsers })
 
 	// The test's own frames are the outermost, from this one on.
 	test := len(users)
-	for test > 0 && users[test-1].isTests {
+	for test > 0 && (users[test-1].isTests || users[test-1] == body) {
 		test--
 	}
 	origin, call := "app", ""
 	switch {
-	case test == 0 && (inCleanup || setUpFunction.MatchString(users[len(users)-1].name)):
+	case inCleanup && (test == 0 || isHelpersCleanup(users)):
+		origin = "setup"
+	case test == 0 && setUpFunction.MatchString(users[len(users)-1].name):
 		origin = "setup"
 	case test == 0:
 		origin = "test"
-	// With no test below, as in a server's goroutine, nothing tells one request from the next.
-	case test < len(users):
-		call = users[test].name + ":" + strconv.Itoa(users[test].line) + ":" + users[test-1].name
+	// Otherwise nothing tells one request from the next.
+	case test < len(users) || isOneTask:
+		call = describeCall(users, test)
 	}
 	site := users[0]
 	methods := entry.name + " " + site.name
@@ -77,4 +91,31 @@ func describeSite(frames []*frame) []string {
 		words = append(words, project().relative(users[1].file), strconv.Itoa(users[1].line))
 	}
 	return words
+}
+
+// isHelpersCleanup tells whether a closure that a package of helpers gave to t.Cleanup is working within its own file.
+func isHelpersCleanup(users []*frame) bool {
+	cleanup := users[len(users)-1]
+	return !cleanup.inTestFile && strings.Contains(cleanup.name, ".func") &&
+		!slices.ContainsFunc(users, func(f *frame) bool { return f.file != cleanup.file })
+}
+
+// describeCall names the outermost function of the application, and the lines of the tests that led to it. If all is in
+// files of tests, the application is what the test calls. It gives nothing if no test's code made the call.
+func describeCall(users []*frame, test int) string {
+	callers := len(users)
+	for callers > 0 && users[callers-1].inTestFile {
+		callers--
+	}
+	if callers == 0 || callers > test {
+		callers = test
+	}
+	if callers == len(users) {
+		return ""
+	}
+	call := users[callers-1].name
+	for _, caller := range users[callers:] {
+		call += ":" + caller.name + ":" + strconv.Itoa(caller.line)
+	}
+	return call
 }

@@ -26,23 +26,23 @@ type frame struct {
 	line     int
 	// name is the function's name without its package: Client.Obtain, or TestSells.func1.
 	name string
-	// isTests is for the test's own function and its closures, which are the user's too.
-	isUsers, isTests bool
+	// isTests is for the test's own function and its closures. Each of the three implies the one before.
+	isUsers, inTestFile, isTests bool
 }
 
 func newFrame(function, receiver, file string, line int) *frame {
 	_, name, _ := strings.Cut(function[strings.LastIndexByte(function, '/')+1:], ".")
 	name = nameNoise.Replace(name)
 	isUsers := project().owns(file)
-	isTests := isUsers && strings.HasSuffix(file, "_test.go") && testFunction.MatchString(name)
-	return &frame{function, receiver, file, line, name, isUsers, isTests}
+	inTestFile := isUsers && strings.HasSuffix(file, "_test.go")
+	return &frame{function, receiver, file, line, name, isUsers, inTestFile, inTestFile && testFunction.MatchString(name)}
 }
 
 var (
 	nameNoise = strings.NewReplacer("(*", "", ")", "", "[...]", "")
 	// A test's function, a method of a suite, or a closure in one of them. A function that was inlined into a test
 	// gives its closures such names as TestSells.newShop.func1, which are not the test's.
-	testFunction = regexp.MustCompile(`^(\w+\.)?(Test|Benchmark|Fuzz|Example|Setup|TearDown)\w*(\.(func|gowrap|deferwrap)?\d+|-range\d+)*$`)
+	testFunction = regexp.MustCompile(`^([^.]+\.)?(Test|Benchmark|Fuzz|Example|Setup|TearDown)[^.-]*(\.(func|gowrap|deferwrap)?\d+|-range\d+)*$`)
 	// framesByAddress spares each command the search of the program's tables.
 	framesByAddress sync.Map
 )

@@ -124,7 +124,12 @@ func (y *Yard) finish(name string) {
 	if y.other.control != nil {
 		y.other.control.close()
 	}
-	if explanation, err := y.server.control.send("YARD.DROP", name, "EXPLAIN"); err != nil {
+	drop := []string{"YARD.DROP", name}
+	// What a skipped test staged was bound to come to nothing. Its findings are left to fail the run.
+	if !y.t.Skipped() {
+		drop = append(drop, "EXPLAIN")
+	}
+	if explanation, err := y.server.control.send(drop...); err != nil {
 		y.t.Error("lockyard:", err)
 	} else if explanation != "OK" {
 		y.t.Errorf("\n%s", explanation)
