@@ -45,7 +45,8 @@ class PackageTest {
         project = new Project();
         byMaven = project.build("test");
         assertFalse(byMaven.tests().isEmpty(), byMaven.output());
-        byLauncher = project.run(project.launcher(QUICK_JVM, "staging", "spring", "faulty", "pools"), Map.of());
+        List<String> launcher = project.launcher(QUICK_JVM, "staging", "spring", "faulty", "pools", "styles");
+        byLauncher = project.run(launcher, Map.of());
     }
 
     @AfterAll
@@ -80,6 +81,24 @@ class PackageTest {
     void stagingThatComesToNothingFailsItsTest() {
         byLauncher.assertFailed("faulty.StagingTest.expectsInVain", "double-hold");
         byLauncher.assertFailed("faulty.StagingTest.addsAFaultThatNeverActs", "GETDEL");
+    }
+
+    @Test
+    void aSkippedTestIsNotFailedForWhatItStaged() {
+        assertTrue(byLauncher.tests().get("faulty.StagingTest.isSkipped").startsWith("skipped"), byLauncher.output());
+    }
+
+    @Test
+    void callsAndTearDownAreKnownHoweverTheTestsAreWritten() {
+        byLauncher.assertPassed("styles.CallsTest", 4);
+        byLauncher.assertPassed("styles.TearDownTest", 2);
+    }
+
+    @Test
+    void optionsApplyOrTheTestSaysWhyNot() {
+        byLauncher.assertPassed("styles.OptionsTest", 1);
+        byLauncher.assertPassed("styles.Contract", 1);
+        byLauncher.assertFailed("faulty.StagingTest$WithOptionsOfItsOwn.usesAnotherServer", "options differ");
     }
 
     @Test

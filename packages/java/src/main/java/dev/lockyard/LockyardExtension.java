@@ -7,23 +7,44 @@ import dev.lockyard.internal.run.Run;
 import dev.lockyard.internal.run.RunningTest;
 import dev.lockyard.internal.run.Server;
 import dev.lockyard.internal.run.TestNames;
-import java.util.List;
+import java.lang.reflect.Constructor;
+import org.junit.jupiter.api.TestInstance.Lifecycle;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
+import org.junit.jupiter.api.extension.DynamicTestInvocationContext;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ExtensionContext.Namespace;
 import org.junit.jupiter.api.extension.ExtensionContext.Store;
+import org.junit.jupiter.api.extension.InvocationInterceptor;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolutionException;
 import org.junit.jupiter.api.extension.ParameterResolver;
+import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
 import org.opentest4j.TestAbortedException;
 
 /** Marks each test, fails it on a finding, and supplies its {@link Yard}. It registers itself. */
-public final class LockyardExtension
-        implements BeforeAllCallback, BeforeEachCallback, AfterEachCallback, AfterAllCallback, ParameterResolver {
+public final class LockyardExtension implements InvocationInterceptor, BeforeAllCallback, BeforeEachCallback,
+        AfterEachCallback, AfterAllCallback, ParameterResolver {
     private static final Namespace NAMESPACE = Namespace.create(LockyardExtension.class);
+
+    @Override
+    public <T> T interceptTestClassConstructor(Invocation<T> construction,
+            ReflectiveInvocationContext<Constructor<T>> constructor, ExtensionContext context) throws Throwable {
+        // Such an instance is made first, and its fields may read the variables.
+        if (context.getTestInstanceLifecycle().orElse(null) == Lifecycle.PER_CLASS) {
+            beforeAll(context);
+        }
+        return construction.proceed();
+    }
+
+    @Override
+    public void interceptDynamicTest(Invocation<Void> test, DynamicTestInvocationContext unused,
+            ExtensionContext context) throws Throwable {
+        TestCode.beginDynamicTest();
+        test.proceed();
+    }
 
     @Override
     public void beforeAll(ExtensionContext context) {
@@ -40,10 +61,11 @@ public final class LockyardExtension
             return;
         }
         ConnectionGuard.throwIfRefused();
-        TestCode.beginTest(context.getRequiredTestMethod());
         Server server = server(context);
+        TestCode.beginTest(context.getRequiredTestMethod(), server);
         String name = TestNames.of(context);
-        RunningTest test = options(context).privateYard ? server.beginTestInPrivateYard(name) : server.beginTest(name);
+        RunningTest test =
+                Options.of(context).privateYard ? server.beginTestInPrivateYard(name) : server.beginTest(name);
         context.getStore(NAMESPACE).put(StagedTest.class, new StagedTest(test));
     }
 
@@ -53,11 +75,16 @@ public final class LockyardExtension
         if (staged == null) {
             return;
         }
+        TestCode.endTest();
         try {
-            staged.test.end();
+            if (context.getExecutionException().orElse(null) instanceof TestAbortedException) {
+                staged.test.endAsSkipped();
+            } else {
+                staged.test.end();
+            }
         } finally {
             // Only now, or a fault that never acted would go unnoticed. A private yard is gone already.
-            if (!options(context).privateYard) {
+            if (!Options.of(context).privateYard) {
                 staged.staging.undo();
             }
         }
@@ -67,8 +94,7 @@ public final class LockyardExtension
     @Override
     public void afterAll(ExtensionContext context) {
         if (Run.IS_ENABLED) {
-            Class<?> outer = context.getParent().flatMap(ExtensionContext::getTestClass).orElse(null);
-            Run.server(outer == null ? List.of() : Options.of(outer).flags).exportVariables();
+            server(context.getParent().orElseThrow()).exportVariables();
             ConnectionGuard.throwIfRefused();
         }
     }
@@ -88,7 +114,7 @@ public final class LockyardExtension
         if (!Run.IS_ENABLED) {
             throw new TestAbortedException("lockyard: this test needs a Yard, and runs against another server");
         }
-        if (options(context).privateYard) {
+        if (Options.of(context).privateYard) {
             throw new ParameterResolutionException("lockyard: a private yard lasts for one test. Take it as a parameter"
                     + " of the test, or of a @BeforeEach method.");
         }
@@ -99,11 +125,7 @@ public final class LockyardExtension
     }
 
     private static Server server(ExtensionContext context) {
-        return Run.server(options(context).flags);
-    }
-
-    private static Options options(ExtensionContext context) {
-        return Options.of(context.getRequiredTestClass());
+        return Run.server(Options.of(context).flags);
     }
 
     private static final class StagedTest {

@@ -1,13 +1,25 @@
 package faulty;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import app.InvoiceLock;
 import dev.lockyard.Lockyard;
 import dev.lockyard.Yard;
+import java.net.URI;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
+import redis.clients.jedis.Jedis;
 
-/** Each test must fail. */
+/** No test may pass. */
 class StagingTest {
+    static URI outersServer;
+
+    @BeforeAll
+    static void findTheServer(Yard yard) {
+        outersServer = yard.uri();
+    }
+
     @Test
     void expectsInVain(Yard yard) {
         yard.expect("double-hold");
@@ -16,6 +28,24 @@ class StagingTest {
     @Test
     void addsAFaultThatNeverActs(Yard yard) {
         yard.before("GETDEL").disconnect();
+    }
+
+    @Test
+    void isSkipped(Yard yard) {
+        yard.expect("double-hold");
+        yard.before("GETDEL").disconnect();
+        assumeTrue(false);
+    }
+
+    @Nested
+    @Lockyard(allow = "blind-release")
+    class WithOptionsOfItsOwn {
+        @Test
+        void usesAnotherServer() {
+            try (Jedis outers = new Jedis(outersServer, 60_000)) {
+                outers.get("stock:1");
+            }
+        }
     }
 
     @Nested

@@ -24,48 +24,67 @@ final class Caller {
     private StackFrame outerSite;
     /** The frame of the test or its set-up, if the thread is in one. */
     private StackFrame testFrame;
+    /** The outermost frame of the application, and the frame of the tests' code that called it. */
+    private StackFrame called;
+    private StackFrame calling;
+    /** The outermost of the user's frames so far, and whether a library's lies beyond it. */
+    private StackFrame outermost;
+    private boolean isCalledByALibrary;
     private String origin = "library";
-    private boolean hasUserFrame;
-    private boolean isWithinTestClasses = true;
 
     private Caller() {}
 
     /** Null if the stack does not tell. */
-    static byte[] describe() {
+    static Sender describe() {
         return WALKER.walk(stack -> new Caller().read(stack));
     }
 
-    private byte[] read(Stream<StackFrame> stack) {
+    private Sender read(Stream<StackFrame> stack) {
         for (Iterator<StackFrame> frames = stack.iterator(); testFrame == null && frames.hasNext(); ) {
             StackFrame frame = frames.next();
             CodeKind kind = CodeKind.of(frame.getDeclaringClass());
             if (kind == CodeKind.RUNNER) {
+                // With no test between, JUnit has called an extension.
+                origin = outermost != null && called == null ? TestCode.SETUP : origin;
+                isCalledByALibrary = true;
                 break;
-            } else if (kind == CodeKind.USER) {
-                readUserFrame(frame);
-            } else if (!hasUserFrame && (kind == CodeKind.DEFERRED || completesAFuture(frame))) {
+            } else if (kind == CodeKind.APPLICATION || kind == CodeKind.TESTS) {
+                readUserFrame(frame, kind == CodeKind.TESTS || TestCode.isTestClass(frame.getDeclaringClass()));
+            } else if (outermost != null) {
+                isCalledByALibrary |= kind != CodeKind.GLUE;
+            } else if (kind == CodeKind.DEFERRED || completesAFuture(frame)) {
                 return null;
-            } else if (!hasUserFrame && kind == CodeKind.LIBRARY) {
+            } else if (kind == CodeKind.LIBRARY) {
                 entry = frame;
             }
         }
-        return request();
+        return new Sender(request(), TestCode.server());
     }
 
     private static boolean completesAFuture(StackFrame frame) {
         return frame.getDeclaringClass() == CompletableFuture.class && frame.getMethodName().equals("postComplete");
     }
 
-    private void readUserFrame(StackFrame frame) {
+    private void readUserFrame(StackFrame frame, boolean isTestCode) {
+        // A Mockito spy enters a method twice.
+        if (isCalledByALibrary && isSameMethod(frame, outermost)) {
+            return;
+        }
         String testOrigin = TestCode.origin(frame);
-        if (!hasUserFrame) {
+        if (outermost == null) {
             origin = testOrigin == null ? "app" : testOrigin;
-            hasUserFrame = true;
-        } else if (isWithinTestClasses && TestCode.SETUP.equals(testOrigin)) {
+        } else if (called == null && TestCode.SETUP.equals(testOrigin)) {
             // A helper that the set-up calls is set-up too. One that a test calls may be the code under test.
             origin = testOrigin;
         }
-        isWithinTestClasses &= TestCode.isTestClass(frame.getDeclaringClass());
+        if (!isTestCode) {
+            called = frame;
+            calling = null;
+        } else if (called != null && calling == null) {
+            calling = frame;
+        }
+        outermost = frame;
+        isCalledByALibrary = false;
         if (testOrigin != null) {
             testFrame = frame;
         }
@@ -80,9 +99,15 @@ final class Caller {
         }
     }
 
+    private static boolean isSameMethod(StackFrame one, StackFrame other) {
+        return other != null && one.getDeclaringClass() == other.getDeclaringClass()
+                && one.getMethodName().equals(other.getMethodName())
+                && one.getDescriptor().equals(other.getDescriptor());
+    }
+
     private byte[] request() {
         Thread thread = Thread.currentThread();
-        boolean isOneFlow = hasUserFrame && !isEventLoop(thread);
+        boolean isOneFlow = outermost != null && !isEventLoop(thread);
         boolean showsOuterSite = outerSite != null && outerSite != testFrame;
         String[] words = {
             "YARD.FROM",
@@ -93,7 +118,7 @@ final class Caller {
             site == null ? "" : site.getFileName(),
             site == null ? "0" : Integer.toString(site.getLineNumber()),
             site == null ? "" : className(site) + "." + TestCode.enclosingMethod(site.getMethodName()),
-            hasUserFrame ? methods() : "",
+            outermost != null ? methods() : "",
             showsOuterSite ? outerSite.getFileName() : null,
             showsOuterSite ? Integer.toString(outerSite.getLineNumber()) : null,
         };
@@ -105,12 +130,17 @@ final class Caller {
         return type.startsWith("io.netty.") || type.startsWith("reactor.");
     }
 
-    /** Empty outside a test's frames: two requests on a web server's thread cannot be told apart. */
+    /** Empty unless the tests' code made the call: two requests on a web server's thread cannot be told apart. */
     private String call() {
-        if (testFrame == null) {
+        if (testFrame == null && (calling == null || isCalledByALibrary)) {
             return "";
         }
-        return TestCode.testNumber() + ":" + testFrame.getMethodName() + ":" + testFrame.getByteCodeIndex();
+        String call = TestCode.testNumber() + ":" + position(outermost);
+        return calling == null ? call : call + ":" + position(calling) + ":" + called.getMethodName();
+    }
+
+    private static String position(StackFrame frame) {
+        return frame.getMethodName() + ":" + frame.getByteCodeIndex();
     }
 
     private String methods() {

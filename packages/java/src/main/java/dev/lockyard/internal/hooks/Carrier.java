@@ -1,9 +1,9 @@
 package dev.lockyard.internal.hooks;
 
-/** Added to a client's command objects, to carry {@code YARD.FROM} from the thread that asks to the one that writes. */
+/** Added to a client's command objects, to carry their sender from the thread that asks to the one that writes. */
 public interface Carrier {
-    /** The encoded request, or null if the sender is unknown. */
-    byte[] lockyardFrom();
+    /** Null if the sender is unknown. */
+    Sender lockyardFrom();
 
-    void lockyardFrom(byte[] request);
+    void lockyardFrom(Sender sender);
 }

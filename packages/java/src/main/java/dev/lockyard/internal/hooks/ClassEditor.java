@@ -30,10 +30,12 @@ final class ClassEditor {
     /** Makes the class implement {@link Carrier}. */
     boolean addCarrier() {
         type.interfaces.add(Type.getInternalName(Carrier.class));
-        type.fields.add(new FieldNode(Opcodes.ACC_PRIVATE | Opcodes.ACC_TRANSIENT, CARRIED, "[B", null, null));
-        addMethod("()[B", new Code().local(0).field(Opcodes.GETFIELD, type.name, CARRIED, "[B").op(Opcodes.ARETURN));
-        addMethod("([B)V",
-                new Code().local(0).local(1).field(Opcodes.PUTFIELD, type.name, CARRIED, "[B").op(Opcodes.RETURN));
+        String sender = Type.getDescriptor(Sender.class);
+        type.fields.add(new FieldNode(Opcodes.ACC_PRIVATE | Opcodes.ACC_TRANSIENT, CARRIED, sender, null, null));
+        addMethod("()" + sender,
+                new Code().local(0).field(Opcodes.GETFIELD, type.name, CARRIED, sender).op(Opcodes.ARETURN));
+        addMethod("(" + sender + ")V",
+                new Code().local(0).local(1).field(Opcodes.PUTFIELD, type.name, CARRIED, sender).op(Opcodes.RETURN));
         return true;
     }
 

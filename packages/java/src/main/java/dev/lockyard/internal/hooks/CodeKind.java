@@ -7,7 +7,9 @@ import java.util.regex.Pattern;
 /** Whose code a class is. */
 enum CodeKind {
     /** Built by the project under test. */
-    USER,
+    APPLICATION,
+    /** Built with the project's tests. */
+    TESTS,
     LIBRARY,
     /** The JDK, assertions and this package, which only pass a call on. */
     GLUE,
@@ -18,6 +20,10 @@ enum CodeKind {
 
     /** A folder of classes, or the jar of a sibling module where Maven or Gradle builds it. */
     private static final Pattern PROJECT_OUTPUT = Pattern.compile(".*/(|(target|build/libs)/[^/]+\\.jar)");
+
+    /** Where Maven, Gradle, IntelliJ and Eclipse put the classes of tests. */
+    private static final Pattern TEST_OUTPUT =
+            Pattern.compile(".*/(test-classes|classes/\\w+/\\w*[tT]est\\w*|(out|bin)/test(/[^/]+)?)/");
 
     /** Reactive libraries, and Spring's commit, whose {@code EXEC} then keeps the line of the write that it queued. */
     private static final List<String> DEFERRING = List.of("reactor.", "io.reactivex.", "io.smallrye.mutiny.",
@@ -46,8 +52,10 @@ enum CodeKind {
             return DEFERRED;
         }
         CodeSource source = type.getProtectionDomain().getCodeSource();
-        boolean isOfProject = source != null && source.getLocation() != null
-                && PROJECT_OUTPUT.matcher(source.getLocation().getPath()).matches();
-        return isOfProject ? USER : LIBRARY;
+        String path = source == null || source.getLocation() == null ? "" : source.getLocation().getPath();
+        if (TEST_OUTPUT.matcher(path).matches()) {
+            return TESTS;
+        }
+        return PROJECT_OUTPUT.matcher(path).matches() ? APPLICATION : LIBRARY;
     }
 }

@@ -33,7 +33,14 @@ public final class ConnectionGuard {
         }
     }
 
-    /** Throws if a connection was refused since the last call. */
+    /** The command has gone to a server on which its test is not marked, and whose options are not the test's. */
+    static void rememberSharedClient() {
+        UNREPORTED.compareAndSet(null, new IllegalStateException("lockyard: this test used a client that is connected"
+                + " to the server of another test class, whose @Lockyard options differ. Give each class a client of"
+                + " its own, or set the options for all tests in $LOCKYARD_OPTIONS."));
+    }
+
+    /** Throws if a connection was refused, or a client was shared, since the last call. */
     public static void throwIfRefused() {
         IllegalStateException refusal = UNREPORTED.getAndSet(null);
         if (refusal != null) {

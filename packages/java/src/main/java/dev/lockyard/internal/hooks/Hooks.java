@@ -17,18 +17,18 @@ public final class Hooks {
 
     /** For a client that writes a command on the thread that asked for it. */
     public static void writeCaller(Socket socket, OutputStream output) {
-        byte[] from = KnownServers.contains(socket.getRemoteSocketAddress()) ? Caller.describe() : null;
-        if (from != null) {
-            try {
-                output.write(from);
-            } catch (IOException broken) {
-                // The command's own write comes next, and fails in the way that the client expects.
+        Object server = KnownServers.at(socket.getRemoteSocketAddress());
+        try {
+            if (server != null) {
+                output.write(request(Caller.describe(), server));
             }
+        } catch (IOException broken) {
+            // The command's own write comes next, and fails in the way that the client expects.
         }
     }
 
     public static void noteCaller(Object command) {
-        byte[] first = RedissonResends.firstCaller();
+        Sender first = RedissonResends.firstCaller();
         ((Carrier) command).lockyardFrom(first == null ? Caller.describe() : first);
     }
 
@@ -39,9 +39,8 @@ public final class Hooks {
     }
 
     /** The bytes that go before the command's own. */
-    public static byte[] prefix(Object command, SocketAddress server) {
-        byte[] from = noted(command);
-        return from != null && KnownServers.contains(server) ? from : NOTHING;
+    public static byte[] prefix(Object command, SocketAddress address) {
+        return request(noted(command), KnownServers.at(address));
     }
 
     public static void beforeTryLock(long waitTime) {
@@ -56,7 +55,17 @@ public final class Hooks {
         RedissonResends.setBeingAnswered(null);
     }
 
-    private static byte[] noted(Object command) {
+    private static byte[] request(Sender sender, Object server) {
+        if (sender == null || server == null) {
+            return NOTHING;
+        }
+        if (sender.server != null && sender.server != server) {
+            ConnectionGuard.rememberSharedClient();
+        }
+        return sender.request;
+    }
+
+    private static Sender noted(Object command) {
         return command instanceof Carrier ? ((Carrier) command).lockyardFrom() : null;
     }
 }

@@ -14,18 +14,18 @@ final class RedissonResends {
     /** Any other frame is a callback that may have a purpose of its own. */
     private static final List<String> PLUMBING =
             List.of("dev.lockyard.", "org.redisson.command.", "org.redisson.misc.", "java.util.concurrent.");
-    private static final ThreadLocal<byte[]> BEING_ANSWERED = new ThreadLocal<>();
+    private static final ThreadLocal<Sender> BEING_ANSWERED = new ThreadLocal<>();
 
     private RedissonResends() {}
 
     /** Null once the reply has been handled. */
-    static void setBeingAnswered(byte[] from) {
+    static void setBeingAnswered(Sender from) {
         BEING_ANSWERED.set(from);
     }
 
     /** Null unless the command that is being made carries on an earlier one. */
-    static byte[] firstCaller() {
-        byte[] from = BEING_ANSWERED.get();
+    static Sender firstCaller() {
+        Sender from = BEING_ANSWERED.get();
         return from != null && Caller.WALKER.walk(RedissonResends::comesStraightFromAReply) ? from : null;
     }
 

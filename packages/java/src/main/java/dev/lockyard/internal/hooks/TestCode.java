@@ -25,6 +25,7 @@ public final class TestCode {
     private static final Map<Class<?>, Map<String, String>> ORIGINS = new ConcurrentHashMap<>();
     private static final AtomicLong TESTS_BEGUN = new AtomicLong();
     private static final ThreadLocal<Long> TEST_NUMBER = new ThreadLocal<>();
+    private static final ThreadLocal<Object> TEST_SERVER = new ThreadLocal<>();
 
     private TestCode() {}
 
@@ -40,9 +41,24 @@ public final class TestCode {
     }
 
     /** To be called on the thread that runs the test. */
-    public static void beginTest(Method test) {
+    public static void beginTest(Method test, Object server) {
         add(test.getDeclaringClass(), test.getName(), TEST);
         TEST_NUMBER.set(TESTS_BEGUN.incrementAndGet());
+        TEST_SERVER.set(server);
+    }
+
+    /** The dynamic tests of one factory may share a lambda. */
+    public static void beginDynamicTest() {
+        TEST_NUMBER.set(TESTS_BEGUN.incrementAndGet());
+    }
+
+    public static void endTest() {
+        TEST_SERVER.remove();
+    }
+
+    /** That of the test which this thread is running, or null. */
+    static Object server() {
+        return TEST_SERVER.get();
     }
 
     /** Tells apart the runs of one test method on this thread. */

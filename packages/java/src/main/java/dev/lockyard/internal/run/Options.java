@@ -4,18 +4,17 @@ import dev.lockyard.Lockyard;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.platform.commons.support.AnnotationSupport;
 
 /** What {@link Lockyard} asks for, on a test class or on a class around it. */
 public final class Options {
-    private static final ClassValue<Options> BY_CLASS = new ClassValue<>() {
+    private static final Options DEFAULTS = new Options(List.of(), false);
+    private static final ClassValue<Optional<Options>> OWN = new ClassValue<>() {
         @Override
-        protected Options computeValue(Class<?> type) {
-            Optional<Lockyard> own = AnnotationSupport.findAnnotation(type, Lockyard.class);
-            if (own.isPresent()) {
-                return new Options(flags(own.get()), own.get().privateYard());
-            }
-            return type.getEnclosingClass() == null ? new Options(List.of(), false) : get(type.getEnclosingClass());
+        protected Optional<Options> computeValue(Class<?> type) {
+            return AnnotationSupport.findAnnotation(type, Lockyard.class)
+                    .map(own -> new Options(flags(own), own.privateYard()));
         }
     };
 
@@ -28,7 +27,18 @@ public final class Options {
     }
 
     public static Options of(Class<?> testClass) {
-        return BY_CLASS.get(testClass);
+        return testClass == null ? DEFAULTS : OWN.get(testClass).orElseGet(() -> of(testClass.getEnclosingClass()));
+    }
+
+    /** A nested class that is inherited runs inside a class that is not around it in the source. */
+    public static Options of(ExtensionContext context) {
+        for (ExtensionContext at = context; at.getTestClass().isPresent(); at = at.getParent().orElseThrow()) {
+            Optional<Options> own = OWN.get(at.getRequiredTestClass());
+            if (own.isPresent()) {
+                return own.get();
+            }
+        }
+        return of(context.getTestClass().orElse(null));
     }
 
     private static List<String> flags(Lockyard annotation) {
