@@ -1,11 +1,15 @@
 """Where a connection goes."""
 
+import asyncio
 import socket
+from unittest.mock import create_autospec
 
 import pytest
+import redis
+import redis.asyncio
 
 from lines import site
-from lockyard import _redis_py
+from lockyard import LockyardError, _redis_py
 from lockyard._routes import Routes
 from runs import run
 
@@ -29,6 +33,21 @@ def own_port():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield reserved.getsockname()[1]
+
+
+def test_a_client_with_tls_is_stopped_at_an_address_that_should_be_redirected(
+    own_port, monkeypatch
+):
+    routes = Routes([], [], [(f"localhost:{own_port}", "127.0.0.1:1")])
+    monkeypatch.setattr(_redis_py, "_routes", routes)
+    with pytest.raises(LockyardError, match="uses TLS"):
+        redis.Redis(port=own_port, ssl=True).ping()
+
+
+def test_a_mock_of_an_asyncio_connection_can_be_awaited():
+    connection = create_autospec(redis.asyncio.Connection, instance=True)
+    asyncio.run(connection.send_packed_command(b""))
+    connection.send_packed_command.assert_awaited_once()
 
 
 def test_an_address_in_code_is_redirected_and_another_server_is_left_alone(project, own_port):

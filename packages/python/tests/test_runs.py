@@ -255,3 +255,61 @@ def test_a_bad_setting_stops_the_run_before_it_starts(project, setting, message)
 def test_the_command_is_the_binary():
     for command in (["lockyard"], [sys.executable, "-m", "lockyard"]):
         assert b"(lockyard " in subprocess.check_output([*command, "--version"])
+
+
+def test_what_a_skipped_test_expected_is_not_the_next_test_s(project):
+    project.makepyfile(
+        test_skips="""
+        import pytest, shop
+
+        def test_skipped(yard):
+            yard.expect("unguarded-write")
+            pytest.skip()
+
+        def test_sells():
+            shop.restock(7, 5)
+            shop.sell(7)
+        """
+    )
+    run(project, "--lockyard", "test_skips.py").assert_outcomes(skipped=1, failed=1)
+
+
+def test_the_failure_that_stops_the_run_tears_the_session_s_fixtures_down(project):
+    project.makepyfile(
+        test_stops="""
+        import pytest
+
+        @pytest.fixture(scope="session")
+        def broken():
+            yield
+            raise OSError
+
+        def test_fails(broken):
+            assert False
+
+        def test_never_runs(broken):
+            pass
+        """
+    )
+    run(project, "--lockyard", "-x", "test_stops.py").assert_outcomes(failed=1, errors=1)
+
+
+def test_a_plugin_reads_our_address_though_another_has_set_its_own(project):
+    project.makepyfile(
+        setter="""
+        import os, pytest
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_load_initial_conftests():
+            os.environ["REDIS_URL"] = "the team's"
+        """,
+        reader="""
+        import os
+
+        def pytest_load_initial_conftests():
+            os.environ["SEEN"] = os.environ["REDIS_URL"]
+        """,
+        test_seen="def test_seen(yard): assert __import__('os').environ['SEEN'] == yard.url",
+    )
+    plugins = ["-p", "setter", "-p", "lockyard", "-p", "reader"]
+    run(project, *plugins, "--lockyard", "test_seen.py").assert_outcomes(passed=1)

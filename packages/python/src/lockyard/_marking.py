@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -90,7 +91,12 @@ class Marking:
     def _end(self, test: _Test, item: pytest.Item, teardown: pytest.TestReport) -> None:
         call = test.call_report
         # What these drew is left for the end of the run.
-        if test.overlapped or not call or (call.skipped and not hasattr(call, "wasxfail")):
+        if test.overlapped:
+            return
+        if not call or (call.skipped and not hasattr(call, "wasxfail")):
+            # What it expected must not pass to the next test. The answer is that it never came.
+            with suppress(LockyardError):
+                self._control.call("YARD.TEST", "END")
             return
         try:
             passed = call.passed and teardown.passed and not test.problems
@@ -125,6 +131,8 @@ class Marking:
         if when == "call":
             self._held_back[item] = self._call_and_report(item, when, False, **options)
             return self._held_back[item]
+        if log and _ends_the_run(item, self._held_back.get(item)):
+            options["nextitem"] = None
         try:
             report = self._call_and_report(item, when, False, **options)
         finally:
@@ -134,6 +142,12 @@ class Marking:
         if log:
             item.ihook.pytest_runtest_logreport(report=report)
         return report
+
+
+def _ends_the_run(item: pytest.Item, call: pytest.TestReport | None) -> bool:
+    """pytest would then tear all fixtures down with this test, had it heard of the failure."""
+    failures_max: int = item.config.getoption("maxfail") or 0
+    return bool(call and call.failed) and 0 < failures_max <= item.session.testsfailed + 1
 
 
 def _fail(report: pytest.TestReport, explanation: str) -> None:

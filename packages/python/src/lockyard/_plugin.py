@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ._session import Session
 
 SESSION = "lockyard-session"
+_EXPORT_AGAIN = "lockyard-export-again"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,12 +49,21 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
             raise pytest.UsageError(f"lockyard: {error}") from None
 
 
-@pytest.hookimpl(specname="pytest_load_initial_conftests")
-def pytest_load_initial_conftests_again(early_config: pytest.Config) -> None:
+class _ExportAgain:
     """Plugins such as pytest-env ask to be first too, and may have set REDIS_URL since."""
-    session: Session | None = early_config.pluginmanager.get_plugin(SESSION)
-    if session:
-        session.export_variables()
+
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
+        session: Session | None = early_config.pluginmanager.get_plugin(SESSION)
+        if session:
+            session.export_variables()
+
+
+def pytest_plugin_registered(plugin: object, manager: pytest.PytestPluginManager) -> None:
+    """The latest plugin's hook runs first, and ours must run before pytest-django's reads it."""
+    if hasattr(plugin, "pytest_load_initial_conftests") and not isinstance(plugin, _ExportAgain):
+        if manager.has_plugin(_EXPORT_AGAIN):
+            manager.unregister(name=_EXPORT_AGAIN)
+        manager.register(_ExportAgain(), _EXPORT_AGAIN)
 
 
 @pytest.fixture

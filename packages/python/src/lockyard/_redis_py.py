@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import functools
+import inspect
 import json
 import os
 import re
@@ -16,6 +17,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from ._caller import describe_caller
+from ._connection import LockyardError
 from ._imports import Hook, after_import
 from ._routes import Routes
 from ._source import Project
@@ -61,6 +63,9 @@ def _hook_modules_once() -> None:
 
 def _route(connection: Any, address: str) -> tuple[str, int] | None:
     node = _routes.redirect(address)
+    if node and hasattr(connection, "cert_reqs"):
+        advice = "Take the address from REDIS_URL, or leave it out of lockyard_redirect"
+        raise LockyardError(f"cannot redirect {address}, since the client uses TLS. {advice}")
     connection._leads_to_lockyard = bool(node) or _routes.is_node(address)
     return node
 
@@ -181,9 +186,19 @@ def _wrap(*wrappers: tuple[Callable[[Method], Method], Iterable[str]]) -> Hook:
                 with suppress(AttributeError):
                     owner = getattr(module, class_name)
                     method = getattr(owner, method_name)
-                    setattr(owner, method_name, functools.wraps(method)(wrapper(method)))
+                    setattr(owner, method_name, _looking_like(method, wrapper(method)))
 
     return wrap_methods
+
+
+def _looking_like(method: Method, wrapped: Method) -> Method:
+    """A mock of the method can be awaited only if it is still a coroutine function."""
+
+    async def awaiting(*arguments: Any, **options: Any) -> Any:
+        return await wrapped(*arguments, **options)
+
+    hides_it = inspect.iscoroutinefunction(method) and not inspect.iscoroutinefunction(wrapped)
+    return functools.wraps(method)(awaiting if hides_it else wrapped)
 
 
 def _hook_connections(redirecting_unix: Callable[[Method], Method]) -> Hook:
