@@ -1,10 +1,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
 import type { Socket } from "node:net";
 import { findBinary } from "./binary.js";
 import { newOutput } from "./output.js";
 
-/** What the server says when it has stopped. */
+const READY = /^ready\n/m;
+const STATUS = /^status (\d+)\n/m;
+
+/** What the server says after the last test. */
 export interface Verdict {
   failed: boolean;
   text: string;
@@ -30,7 +32,7 @@ export class Companion {
     if (child.pid === undefined) throw new Error(`lockyard: cannot run ${binary}`);
     child.stdin?.on("error", () => undefined);
 
-    const lines = this.#output.readGreeting(child).split("\n");
+    const lines = this.#output.read(child, READY).split("\n");
     if (!lines.includes("ready")) {
       const reason = lines.join("\n").replace(/^error /, "").trim();
       throw new Error(`lockyard: ${reason || `${binary} ended before it was ready`}`);
@@ -40,22 +42,19 @@ export class Companion {
       const [, name, value] = /^(?:set|unset) ([^=]+)(?:=(.*))?$/s.exec(line) ?? [];
       if (name) this.variables[name] = value;
     }
-    for (const handle of this.#handles()) handle.unref();
+    for (const handle of [child, ...(child.stdio as (Socket | null)[])]) handle?.unref();
   }
 
-  async stop(): Promise<Verdict> {
-    const child = this.#child;
-    if (child.exitCode === null && child.signalCode === null) {
-      for (const handle of this.#handles()) handle.ref();
-      child.stdin?.end();
-      await once(child, "close");
-    }
-    const text = this.#output.readRest().trim();
-    const failed = child.exitCode !== 0;
-    return { failed, text: failed && !text ? `lockyard: the server ended with ${child.exitCode ?? child.signalCode}` : text };
+  /** Blocks until the reports are written. The server goes on serving, for tear-down that comes later still. */
+  conclude(): Verdict {
+    this.#child.stdin?.write("\n");
+    const [text = "", status] = this.#output.read(this.#child, STATUS).split(STATUS);
+    if (status === undefined) return { failed: true, text: "lockyard: the server ended early, so the audit is incomplete" };
+    return { failed: status !== "0", text: text.trim() };
   }
 
-  #handles(): { ref(): void; unref(): void }[] {
-    return [this.#child, ...(this.#child.stdio.filter(Boolean) as Socket[])];
+  stop(): void {
+    this.#child.stdin?.destroy();
+    this.#output.close();
   }
 }

@@ -35,7 +35,6 @@ type Runner = (
 const runWithLockyard: Runner = async (globalConfig, config, environment, runtime, testPath, ...rest) => {
   const file = new TestFile(testPath);
   setVariables(environment.global.process.env, file.variables);
-  let finished: Promise<void> | undefined;
   let inTestBody = false;
   runner.inSetUp = () => !inTestBody;
 
@@ -52,7 +51,13 @@ const runWithLockyard: Runner = async (globalConfig, config, environment, runtim
     if (event.name.startsWith("test_fn_")) inTestBody = event.name === "test_fn_start";
     if (event.name === "test_started") return file.begin(titleOf(event.test)).catch((error) => event.test.errors.push(error));
     if (event.name === "test_done") return file.end().catch((error) => event.test.errors.push(error));
-    if (event.name === "run_finish") return (finished = file.finish()).catch((error) => unhandledErrors.push(error));
+    if (event.name === "run_finish") {
+      try {
+        file.finish();
+      } catch (error) {
+        unhandledErrors.push(error);
+      }
+    }
     return undefined;
   };
   const handleTestEvent = environment.handleTestEvent?.bind(environment);
@@ -65,8 +70,7 @@ const runWithLockyard: Runner = async (globalConfig, config, environment, runtim
   try {
     return await jestsRunner(config.rootDir)(globalConfig, config, environment, runtime, testPath, ...rest);
   } finally {
-    // A file that fails to load never comes to run_finish, and has an error of its own.
-    if (!finished) await file.finish().catch(() => undefined);
+    file.close();
   }
 };
 

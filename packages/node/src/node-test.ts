@@ -2,7 +2,7 @@
 
 import { createHook, executionAsyncResource } from "node:async_hooks";
 import { existsSync, realpathSync } from "node:fs";
-import { after, afterEach, beforeEach, type TestContext } from "node:test";
+import { afterEach, beforeEach, type TestContext } from "node:test";
 import { runner } from "./sender.js";
 import { joinYard } from "./worker-process.js";
 import { TestFile } from "./test-file.js";
@@ -24,14 +24,15 @@ function setUp(): void {
   markTests(file);
   followHooks();
 
-  const finish = () =>
-    file.finish().catch((error: Error) => {
-      console.error(error.message);
+  // A hook of ours would run before the file's own `after` hooks.
+  process.once("exit", () => {
+    try {
+      file.finish();
+    } catch (error) {
+      console.error((error as Error).message);
       process.exitCode = 1;
-    });
-  // A hook of ours would run before the file's own `after` hooks, so it is used only where nothing later runs.
-  if (hasFlag(/^--test-force-exit$/)) after(finish);
-  else process.once("beforeExit", () => void finish());
+    }
+  });
 }
 
 function markTests(file: TestFile): void {

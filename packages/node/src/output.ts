@@ -1,20 +1,18 @@
-// Reads the companion's standard output, of which the start must be read synchronously.
+// Reads the companion's standard output synchronously: before any module loads, and as the process exits.
 
 import type { ChildProcess } from "node:child_process";
 import { closeSync, openSync, readSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const READY = "\nready\n";
 const POLL_MILLISECONDS = 2;
 
 export interface Output {
   /** What `spawn` takes as the child's standard output. */
   readonly target: "pipe" | number;
-  /** Blocks until the line `ready`, or the end. */
-  readGreeting(child: ChildProcess): string;
-  /** What came after the greeting. Call it when the child has ended. */
-  readRest(): string;
+  /** Blocks until the text matches `last`, or the child has ended. */
+  read(child: ChildProcess, last: RegExp): string;
+  close(): void;
 }
 
 export function newOutput(): Output {
@@ -22,19 +20,18 @@ export function newOutput(): Output {
 }
 
 function pipeOutput(): Output {
-  const rest: Buffer[] = [];
   return {
     target: "pipe",
-    readGreeting({ stdout }) {
+    read({ stdout }, last) {
       // Node has no public way to read a child's pipe synchronously.
-      const pipe = (stdout as unknown as { _handle: { fd: number; setBlocking(blocking: boolean): void } })._handle;
+      const pipe = (stdout as unknown as { _handle: { fd: number; setBlocking(blocking: boolean): void } | null })._handle;
+      if (!pipe) return "";
       pipe.setBlocking(true);
-      const greeting = readUntil(pipe.fd, READY, () => false);
+      const text = readUntil(pipe.fd, last, () => false);
       pipe.setBlocking(false);
-      stdout?.on("data", (chunk: Buffer) => rest.push(chunk));
-      return greeting;
+      return text;
     },
-    readRest: () => Buffer.concat(rest).toString(),
+    close: () => undefined,
   };
 }
 
@@ -44,13 +41,11 @@ function fileOutput(): Output {
   const writer = openSync(path, "wx");
   const reader = openSync(path, "r");
   unlinkSync(path);
-  let rest: string | undefined;
   return {
     target: writer,
-    readGreeting({ pid }) {
-      closeSync(writer);
+    read({ pid }, last) {
       let running = true;
-      return readUntil(reader, READY, () => {
+      return readUntil(reader, last, () => {
         // One more read after it has ended gets its last words.
         const wasRunning = running;
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, POLL_MILLISECONDS);
@@ -58,21 +53,15 @@ function fileOutput(): Output {
         return wasRunning;
       });
     },
-    readRest() {
-      if (rest === undefined) {
-        rest = readUntil(reader, undefined, () => false);
-        closeSync(reader);
-      }
-      return rest;
-    },
+    close: () => [writer, reader].forEach((descriptor) => closeSync(descriptor)),
   };
 }
 
-/** Reads until it has seen `last`, or until there is no more and `waitForMore` says that none will come. */
-function readUntil(descriptor: number, last: string | undefined, waitForMore: () => boolean): string {
+/** Reads until the text matches `last`, or until there is no more and `waitForMore` says that none will come. */
+function readUntil(descriptor: number, last: RegExp, waitForMore: () => boolean): string {
   const chunk = Buffer.alloc(16 * 1024);
   let text = Buffer.alloc(0);
-  while (last === undefined || !text.includes(last)) {
+  while (!last.test(text.toString())) {
     const length = readSync(descriptor, chunk);
     if (length === 0 && !waitForMore()) break;
     text = Buffer.concat([text, chunk.subarray(0, length)]);

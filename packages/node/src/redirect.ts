@@ -24,9 +24,11 @@ export function redirect(addresses: string[], nodes: string[]): void {
     return function (...args) {
       // `net.connect` passes its arguments in an array.
       const list = Array.isArray(args[0]) ? (args[0] as unknown[]) : args;
-      const target = list[0] as Target | undefined;
+      const hasOptions = typeof list[0] === "object";
+      const host = typeof list[1] === "string" ? list[1] : undefined;
+      const target = (hasOptions ? list[0] : { port: list[0], host }) as Target | undefined;
       const route = target?.port === undefined ? undefined : routes.get(nameOf(target));
-      if (route) list[0] = { ...target, ...route };
+      if (route) list.splice(0, host === undefined ? 1 : 2, { ...target, ...route });
       return connect.apply(this, args);
     };
   });

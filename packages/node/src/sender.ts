@@ -55,26 +55,36 @@ export function describeSender(command: string, args: readonly unknown[], hook: 
   return from;
 }
 
-function describe({ frames, entry, inTimer }: Stack, frame: Frame): string {
-  // The test's function and the lambdas in it have no names.
-  const isTests = (each: Frame | undefined) => each?.script === runner.testFile && each.name === "";
-  const lastOfApplication = frames.findLastIndex((each) => !isTests(each));
+function describe({ frames, entry, inTimer, hidesCallers }: Stack, frame: Frame): string {
+  // If all the frames are in files of tests, those may hold the code under test too. It has names.
+  const isAllTestCode = frames.every(isTestCode);
+  const isSetUp = isAllTestCode && runner.inSetUp();
+  const lastOfApplication = isSetUp ? -1 : frames.findLastIndex((each) => !(isAllTestCode ? isTests(each) : isTestCode(each)));
   const throughApplication = lastOfApplication >= 0;
   const outermost = frames.at(-1) ?? frame;
   const calledByTest = isTests(outermost) && !outermost.awaiting;
   const flow = flowOf({ calledByTest, calledByTimer: inTimer, throughApplication });
 
-  const origin = throughApplication ? "app" : runner.inSetUp() ? "setup" : "test";
-  const place = placeOfCall(frames[lastOfApplication + 1] ?? outermost);
+  const origin = throughApplication ? "app" : isSetUp ? "setup" : "test";
+  const place = placeOfCall(frames[lastOfApplication + 1] ?? outermost, hidesCallers);
   const call = throughApplication && flow.id ? `${currentTest()}:${flow.call ?? 0}:${place}` : "";
   const methods = [entry, frame.name, frames[1]?.name].filter(Boolean).join(" ");
   const outer = frames[1] && !isTests(frames[1]) ? [frames[1].file, frames[1].line] : [];
   return encode(["YARD.FROM", flow.id, flow.name, origin, call, frame.file, frame.line, frame.name, methods, ...outer]);
 }
 
+function isTestCode(frame: Frame): boolean {
+  return frame.isTestCode || frame.script === runner.testFile;
+}
+
+/** The test's function and the lambdas in it have no names. */
+function isTests(frame: Frame): boolean {
+  return isTestCode(frame) && frame.name === "";
+}
+
 /** A frame that may be a test's makes a call from each line. Any other is itself the call, as a request's handler is. */
-function placeOfCall({ script, file, line, name }: Frame): string {
-  return `${file}:${script === runner.testFile || name === "" ? line : name}`;
+function placeOfCall(frame: Frame, isGenerator: boolean): string {
+  return `${frame.file}:${isTestCode(frame) || (frame.name === "" && !isGenerator) ? frame.line : frame.name}`;
 }
 
 function attemptKey(command: string, [script, ...rest]: readonly unknown[]): string | undefined {

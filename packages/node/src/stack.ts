@@ -8,6 +8,9 @@ import { fileURLToPath } from "node:url";
 const FRAMES_MAX = 64;
 const LIBRARY_FOLDER = `${sep}node_modules${sep}`;
 const LOCK_LIBRARY = /node_modules.(@[^\\/]+.)?(redlock|redis-semaphore)[\\/]/;
+const TEST_CODE = /(^|[\\/])(tests?|__tests__)[\\/]|\.(test|spec)\.\w+$/;
+/** What TypeScript, esbuild and Babel add to a file to run an `async` function as a generator, for old targets. */
+const GENERATOR_DRIVER = /^(__awaiter|__async|asyncGeneratorStep|fulfilled|rejected|_next|_throw)$/;
 
 export interface Frame {
   /** The file that ran. */
@@ -17,6 +20,8 @@ export interface Frame {
   line: number;
   /** `Class.method`, or empty if the function has no name. */
   name: string;
+  /** By its file's name or folder. */
+  isTestCode: boolean;
   /** It awaits the code that runs, and is not running itself. */
   awaiting: boolean;
 }
@@ -28,6 +33,8 @@ export interface Stack {
   entry: string;
   inLockLibrary: boolean;
   inTimer: boolean;
+  /** The outermost frame is an `async` function that was compiled to a generator, so what awaits it does not show. */
+  hidesCallers: boolean;
 }
 
 type ScriptKind = "lock library" | "library" | "timers" | "runtime" | Map<number, Frame | null>;
@@ -42,13 +49,20 @@ export function forgetScripts(): void {
 
 /** The stack below `hook`. */
 export function readStack(hook: (...args: never[]) => unknown): Stack {
-  const stack: Stack = { frames: [], entry: "", inLockLibrary: false, inTimer: false };
+  const stack: Stack = { frames: [], entry: "", inLockLibrary: false, inTimer: false, hidesCallers: false };
   let entry: NodeJS.CallSite | undefined;
-  for (const site of callSites(hook)) {
+  const sites = callSites(hook);
+  for (const [index, site] of sites.entries()) {
     const kind = kindOf(site.getFileName() ?? "");
     if (typeof kind !== "string") {
+      if (stack.hidesCallers && drivesAGenerator(site, sites[index + 1])) continue;
       const frame = frameAt(site, kind);
-      if (frame) stack.frames.push(frame);
+      // A generator has no name. The function that starts it has the name, and only the line of its own head.
+      const body = stack.hidesCallers && /^__a(waiter|sync)$/.test(sites[index - 1]?.getFunctionName() ?? "") && stack.frames.pop();
+      if (frame) stack.frames.push(body ? { ...body, name: frame.name } : frame);
+      stack.hidesCallers = false;
+    } else if (kind === "runtime" && stack.frames.length > 0 && site.getTypeName() === "Generator") {
+      stack.hidesCallers = true;
     } else if (kind === "timers") {
       stack.inTimer = true;
     } else if (kind !== "runtime" && stack.frames.length === 0) {
@@ -58,6 +72,11 @@ export function readStack(hook: (...args: never[]) => unknown): Stack {
   }
   if (stack.frames.length > 0) stack.entry = (entry && nameOf(entry)) || "Redis.command";
   return stack;
+}
+
+/** The driver's first step runs in the executor of a `new Promise`. */
+function drivesAGenerator(site: NodeJS.CallSite, caller: NodeJS.CallSite | undefined): boolean {
+  return GENERATOR_DRIVER.test(site.getFunctionName() ?? "") || caller?.getFunctionName() === "Promise";
 }
 
 function callSites(hook: (...args: never[]) => unknown): NodeJS.CallSite[] {
@@ -100,6 +119,7 @@ function frameAt(site: NodeJS.CallSite, known: Map<number, Frame | null>): Frame
             file: relative(process.cwd(), source.path),
             line: source.line,
             name: nameOf(site),
+            isTestCode: TEST_CODE.test(relative(process.cwd(), source.path)),
             awaiting,
           }
         : null;
@@ -130,5 +150,6 @@ function nameOf(site: NodeJS.CallSite): string {
 }
 
 function toPath(script: string): string {
-  return script.startsWith("file:") ? fileURLToPath(script) : script;
+  // Vite adds a query to some.
+  return script.startsWith("file:") ? fileURLToPath(script) : script.replace(/\?[^\\/]*$/, "");
 }

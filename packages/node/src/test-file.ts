@@ -15,7 +15,7 @@ type Variables = Record<string, string | undefined>;
 
 /** The run of one test file: it has the server, and marks the tests. Each runner's set-up drives one. */
 export class TestFile {
-  /** The variables that point an application at the server. They are set in `process.env` until `finish`. */
+  /** The variables that point an application at the server. They are set in `process.env` until `close`. */
   readonly variables: Variables;
   readonly #companion: Companion;
   readonly #replaced: Variables;
@@ -81,15 +81,19 @@ export class TestFile {
     if (unclaimed) throw new FindingError(unclaimed);
   }
 
-  /** Stops the server, and throws the findings that no test was failed for. */
-  async finish(): Promise<void> {
-    this.#yard?.restorer.close();
-    announcePorts({ addresses: this.#yard?.nodes ?? [], open: false });
-    const { failed, text } = await this.#companion.stop();
-    setVariables(process.env, this.#replaced);
+  /** Throws the findings that no test was failed for. The server stays until `close`, or until the process ends. */
+  finish(): void {
+    const { failed, text } = this.#companion.conclude();
     if (failed) this.#unclaimed += text;
     else if (text) process.stderr.write(`${text}\n`);
     this.leave();
+  }
+
+  close(): void {
+    this.#yard?.restorer.close();
+    announcePorts({ addresses: this.#yard?.nodes ?? [], open: false });
+    this.#companion.stop();
+    setVariables(process.env, this.#replaced);
   }
 }
 

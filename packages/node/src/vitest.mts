@@ -1,33 +1,37 @@
 // The set-up for Vitest: `setupFiles: ["lockyard/vitest"]`.
 
-import { afterAll, beforeEach, expect, type RunnerTask } from "vitest";
+import * as vitest from "vitest";
 import { runner } from "./sender.js";
 import { TestFile } from "./test-file.js";
 
 // Vitest evaluates this module again for each test file.
-const worker = globalThis as { __lockyard__?: TestFile; __vitest_worker__?: { config: { isolate?: boolean } } };
-const path = expect.getState().testPath ?? "";
-const file = worker.__lockyard__ ?? new TestFile(path);
-let running: RunnerTask | undefined;
-
-if (worker.__vitest_worker__?.config.isolate === false) {
-  // The next file inherits this one's modules, and with them its clients. So the server stays until the worker ends.
-  worker.__lockyard__ = file;
-  file.enter(path);
-  afterAll(() => file.leave());
-} else {
-  afterAll(() => file.finish());
+const worker = globalThis as { __lockyard__?: TestFile; __vitest_worker__?: { config: { isolate?: boolean; pool?: string } } };
+const { isolate = true, pool = "" } = worker.__vitest_worker__?.config ?? {};
+if (pool.startsWith("vm")) {
+  throw new Error(`lockyard: Vitest's pool ${pool} hides the Redis client from the package. Use the pool forks or threads.`);
 }
+
+// Without isolation the next file inherits this one's modules, and with them its clients. So they share a server.
+const path = vitest.expect.getState().testPath ?? "";
+if (isolate) worker.__lockyard__?.close();
+const file = (worker.__lockyard__ = (!isolate && worker.__lockyard__) || new TestFile(path));
+file.enter(path);
+let running: vitest.RunnerTask | undefined;
+
+const end = () => (isolate ? file.finish() : file.leave());
+// It came with Vitest 4.1. Unlike afterAll, it ends after the file's fixtures and clean-up functions.
+if (vitest.aroundAll as unknown) vitest.aroundAll((runFile) => runFile().then(end));
+else vitest.afterAll(end);
 
 runner.inSetUp = () => running?.result?.state !== "run" || running.result.hooks?.beforeEach === "run";
 
-beforeEach(async ({ task, onTestFinished }) => {
+vitest.beforeEach(async ({ task, onTestFinished }) => {
   running = task;
   // Unlike afterEach, this comes after the fixtures' tear-down.
   onTestFinished(() => file.end());
   await file.begin(titleOf(task));
 });
 
-function titleOf(task: RunnerTask): string {
+function titleOf(task: vitest.RunnerTask): string {
   return task.suite ? `${titleOf(task.suite)} > ${task.name}` : task.name;
 }

@@ -77,6 +77,21 @@ describe("a green suite with a lock bug", { concurrency: 2 }, () => {
     await endsWith(0, `lockyard run -- env -u LOCKYARD_RUN LOCKYARD_WATCH=1 ${NODE_TEST} node/whole-run.test.cjs`);
   });
 
+  test("tear-down may come last of all, and helpers in other files are the tests' own", () =>
+    endsWith(0, `${VITEST} --config styles/vitest.config.mjs --root .`));
+
+  test("a pool of Vitest's that would hide the client is refused", async () => {
+    assert.match(await endsWith(1, `${VITEST} --pool vmForks whole-run`), /lockyard: Vitest's pool vmForks hides/);
+  });
+
+  test("with `async` compiled away, only the bug is found, at its lines", async () => {
+    await endsWith(0, "tsc --noCheck --target es2016 --module node16 --sourceMap --outDir old styles/compiled.test.cts");
+    const output = await endsWith(1, `${NODE_TEST} --test-force-exit old/styles/compiled.test.cjs`);
+    assert.match(output, /^ok \d+ - seeds, asserts[^]*^not ok \d+ - sells one/m);
+    const lines = `unlocked at ${place("unlocks")} (from ${place("the bug")}), and written at ${place("sell writes")}\n`;
+    assert.ok(output.includes(lines), output);
+  });
+
   test("each client has its lines and flows, and the yard its methods", () =>
     endsWith(0, `${NODE_TEST} node/clients.test.mjs node/yard.test.mjs`));
 });

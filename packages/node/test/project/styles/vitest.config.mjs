@@ -1,0 +1,1 @@
+export default { test: { setupFiles: ["lockyard/vitest"], include: ["styles/test/*.test.ts"] } };
