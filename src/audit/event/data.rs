@@ -53,6 +53,8 @@ pub struct DataAccess {
     /// What was read or written, if it is one string.
     pub value: Option<TokenId>,
     pub is_number: bool,
+    /// A read that shows only whether something is there.
+    pub is_probe: bool,
     pub lock: Option<HeldLock>,
 }
 
@@ -64,6 +66,7 @@ impl DataAccess {
     /// `INCR` and the filling of a cache may follow a read, and not rest on it.
     pub fn replaces(&self, read: &Self) -> bool {
         read.what == (DataUse::Read { found: true })
+            && !read.is_probe
             && self.what == DataUse::Overwrite
             && (read.value.is_none() || read.value != self.value)
     }
@@ -107,8 +110,8 @@ impl DataWrite<'_> {
         self.read_of_this_call().is_some_and(|read| self.write.replaces(read))
     }
 
-    /// Whether one call found no value under a lock of its own, and now stores a number for good,
-    /// as `int(get(key) or 0) + 1` does.
+    /// Whether one call found no value under a lock of its own, and now stores 1 or -1 for good, as
+    /// `int(get(key) or 0) + 1` does. Any other number may be a time, or a cached result.
     pub fn starts_a_count_in_one_call(&self) -> bool {
         let is_miss_under_lock = |read: &DataAccess| {
             read.what == (DataUse::Read { found: false })
@@ -116,7 +119,7 @@ impl DataWrite<'_> {
         };
         self.read_of_this_call().is_some_and(is_miss_under_lock)
             && self.write.what == DataUse::Overwrite
-            && self.write.is_number
+            && matches!(self.value, b"1" | b"-1")
             && !self.sets_expiry
     }
 

@@ -20,12 +20,16 @@ fn is_in(list: &[&str], word: &[u8]) -> bool {
     list.iter().any(|listed| word.eq_ignore_ascii_case(listed.as_bytes()))
 }
 
-/// Such as `test_shop.py`, `ShopTest.java`, `shop.spec.ts` or `shop_test.go`.
+/// Such as `test_shop.py`, `ShopTest.java`, `shop.spec.ts`, `shop_test.go` or `tests/helpers.py`.
 pub fn is_test_file(path: &[u8]) -> bool {
-    let name = path.rsplit(|byte| b"/\\".contains(byte)).next().unwrap_or(path);
+    let mut parts = path.rsplit(|byte| b"/\\".contains(byte));
+    let name = parts.next().unwrap_or(path);
+    // Above the project, a folder's name says nothing.
+    let is_in_project = !matches!(path, [b'/', ..] | [_, b':', ..]);
     let mut stem = split_words(before_and_after_last_dot(name).map_or(name, |(stem, _)| stem));
     [stem.next(), stem.last()].into_iter().flatten().any(|word| is_in(words::TEST, word))
         || name.contains_str(".spec.")
+        || (is_in_project && parts.any(|folder| is_in(&["test", "tests", "__tests__"], folder)))
 }
 
 fn before_and_after_last_dot(name: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -141,12 +145,11 @@ fn a_take_is_known_by_the_names_of_its_methods() {
 
 #[test]
 fn a_file_of_tests_is_known_by_its_name() {
-    for file in
-        "tests/test_shop.py conftest.py ShopTest.java a/shop.spec.ts shop_test.go".split(' ')
+    for file in "tests/helpers.py conftest.py ShopTest.java a/shop.spec.ts shop_test.go".split(' ')
     {
         assert!(is_test_file(file.as_bytes()), "{file}");
     }
-    for file in ["", "tests/shop.py", "Contest.java", "api_spec.py"] {
+    for file in ["", "/tests/shop.py", "Contest.java", "api_spec.py"] {
         assert!(!is_test_file(file.as_bytes()), "{file}");
     }
 }

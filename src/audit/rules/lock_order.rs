@@ -26,7 +26,8 @@ register!(Rule {
                A finding needs proof that one client held both: a re-entrant lock's thread id, a \
                token that serves only one task, or (with a package) one call that took both by a \
                method that waits. A connection may be shared, and a reused token may be a whole \
-               process's, so those give only advice.",
+               process's, so those give only advice. With a package, so does a token, if no method \
+               on the stack is named as a take and no client was seen to wait.",
         wrong: "a> SET lock:wallet:1 $A NX PX 3000\na> SET lock:item:2 $A NX PX 3000\n\
                 a> DELEX lock:item:2 IFEQ $A\na> DELEX lock:wallet:1 IFEQ $A\n\
                 b> SET lock:item:2 $B NX PX 3000\nb> SET lock:wallet:1 $B NX PX 3000\n\
@@ -235,7 +236,13 @@ fn actor_who_would_wait(
         cx.note(event.pattern, Evidence::TRIED);
         return None;
     }
-    Some(if outer.is_same_call && waits { outer.actor.max(Actor::Call) } else { outer.actor })
+    let is_no_known_take = event.caller.code == Code::Application && method == Method::Other;
+    Some(match outer.actor {
+        actor if outer.is_same_call && waits => actor.max(Actor::Call),
+        // A scheduler claims what shards it can, all with one token, and skips the rest.
+        Actor::Token if is_no_known_take && !waits => Actor::Thread,
+        actor => actor,
+    })
 }
 
 fn detection(event: &Event<'_>, cycle: &[&Edge]) -> Detection {

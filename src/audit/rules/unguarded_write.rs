@@ -26,9 +26,9 @@ register!(Rule {
                connection must read a value and store another. Otherwise it is advice. So is what \
                may be a cache refresh: a read with no lock, and then a write of something that is \
                not a number and has an expiry, or to a key with `cache` in its name. So is a call's \
-               second write to the same data. If the read found no key, it is a finding only with \
-               a package, and only if the read was under the lock and the write is a number with no \
-               expiry.",
+               second write to the same data. So is a write after `EXISTS` or the like, which \
+               shows no value. If the read found no key, a finding needs a package, a read under the \
+               lock, and a write of 1 or -1 with no expiry, as when a count starts.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
                 a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
@@ -99,8 +99,15 @@ struct Passes {
 #[derive(Default)]
 struct UnguardedWrite {
     passes: HashMap<(YardId, KeyId, Option<TokenId>), Passes>,
-    /// For each pattern of data, one update that was guarded: the take, the read and the write.
-    examples: HashMap<PatternId, (PatternId, [EventId; 3])>,
+    /// For each pattern of data.
+    examples: HashMap<PatternId, GuardedUpdate>,
+}
+
+struct GuardedUpdate {
+    lock: PatternId,
+    /// The take, the read and the write.
+    events: [EventId; 3],
+    is_outside_tests: bool,
 }
 
 impl Check for UnguardedWrite {
@@ -119,7 +126,7 @@ impl Check for UnguardedWrite {
     }
 
     fn cited(&self, events: &mut Vec<EventId>) {
-        events.extend(self.examples.values().flat_map(|(_, example)| *example));
+        events.extend(self.examples.values().flat_map(|example| example.events));
     }
 }
 
@@ -167,9 +174,12 @@ impl UnguardedWrite {
                     // One hash may hold a balance that the lock guards, and a name that it does not.
                     let is_guarded_field = data.is_declared
                         || data.write.field.is_none_or(|field| pattern.has_guarded_field(field));
-                    let mut detection =
-                        detection.needs_sure_guard().proved(is_sure && is_guarded_field);
-                    if let Some((lock, [take, steps @ ..])) = self.examples.get(&event.pattern) {
+                    let example = self.examples.get(&event.pattern);
+                    let is_by_a_helper = event.caller.is_in_test_file
+                        && example.is_some_and(|example| example.is_outside_tests);
+                    let is_proved = is_sure && is_guarded_field && !is_by_a_helper;
+                    let mut detection = detection.needs_sure_guard().proved(is_proved);
+                    if let Some(GuardedUpdate { lock, events: [take, steps @ ..], .. }) = example {
                         detection = detection.with_other(*take, *lock).citing(*steps);
                     }
                     return cx.report(detection.pointing_at([read.event, event.id]));
@@ -205,9 +215,11 @@ impl UnguardedWrite {
         cx: &mut Context<'_>,
     ) {
         let last_events = [read.event, event.id];
-        self.examples
-            .entry(event.pattern)
-            .or_insert((lock.pattern, [lock.hold, read.event, event.id]));
+        self.examples.entry(event.pattern).or_insert(GuardedUpdate {
+            lock: lock.pattern,
+            events: [lock.hold, read.event, event.id],
+            is_outside_tests: event.caller.is_surely_application(),
+        });
         if self.passes.len() == KEYS_MAX {
             self.passes.clear();
         }

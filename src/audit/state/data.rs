@@ -111,6 +111,7 @@ impl Data {
             field: access.field_id(),
             value: if is_read { access.seen } else { access.stored_id() },
             is_number: !is_read && parse_integer(step.stored(access)).is_some(),
+            is_probe: access.probed && !access.read,
             lock: cover.best,
         };
         let key = self.key(access.key, data.open, run);

@@ -107,6 +107,13 @@ fn opposite(method: &str) -> String {
 fn opposite_orders_in_one_call_are_a_finding_if_the_take_waits() {
     assert_draw("lock-order", &[&opposite("Lock.acquire")]);
     assert_advise("lock-order", &[&opposite("Redis.set Locks.acquire")]);
+    let with_one_token = |method: &str| {
+        let (there, back) =
+            (nested(1, method, "lock:a:1", "lock:b:2"), nested(2, method, "lock:b:2", "lock:a:1"));
+        there.replace("$B", "$A") + &back.replace("$A", "$B")
+    };
+    assert_draw("lock-order", &[&with_one_token("Redis.set Locks.acquire")]);
+    assert_advise("lock-order", &[&with_one_token("Redis.set Shards.survey")]);
     let unsampled = by(
         "main",
         "SET lock:a:1 $A NX PX 3000; SET lock:b:2 $A NX PX 3000; RELEASE! lock:b:2 $A; RELEASE! lock:a:1 $A",
@@ -339,7 +346,23 @@ fn a_cache_and_a_field_that_no_holder_writes_draw_only_advice() {
 fn a_count_that_starts_after_the_unlock_is_a_finding_and_a_filled_cache_is_advice() {
     let late = |write: &str| app(1, &format!("{LOCK}; GET stock:7; {UNLOCK}; {write}"));
     assert_draw("unguarded-write", &[&late("SET stock:7 1")]);
-    assert_advise("unguarded-write", &[&late("SET stock:7 1 EX 60"), &late("SET stock:7 nut")]);
+    assert_advise("unguarded-write", &[&late("SET stock:7 1 EX 60"), &late("SET stock:7 42")]);
+}
+
+#[test]
+fn a_write_after_a_read_that_showed_no_value_is_advice() {
+    let late = app(1, &format!("{LOCK}; EXISTS stock:7; {UNLOCK}; SET stock:7 9"));
+    assert_advise("unguarded-write", &[&seeded(&[&late])]);
+}
+
+#[test]
+fn a_helpers_update_of_the_applications_data_is_advice() {
+    let helper = |call: u8, steps: &str| by(&format!("main helper {call} 1"), steps);
+    let top_up = helper(2, "GET stock:7; SET stock:7 200");
+    assert_advise("unguarded-write", &[&seeded(&[&guarded_update(1), &top_up])]);
+    // Here the file of tests holds the code under test too.
+    let own = helper(1, &format!("{LOCK}; GET stock:7; SET stock:7 99; {UNLOCK}"));
+    assert_draw("unguarded-write", &[&seeded(&[&own, &top_up])]);
 }
 
 #[test]
