@@ -59,8 +59,7 @@ func describeSite(frames []*frame) []string {
 	}
 	entry := frames[innermost-1]
 	inCleanup := slices.ContainsFunc(frames, func(f *frame) bool { return f.function == "testing.(*common).runCleanup" })
-	// A server's goroutine has more beyond the user's frames than runtime.goexit and one that starts it.
-	isOneTask := slices.ContainsFunc(frames[max(0, len(frames)-3):], func(f *frame) bool { return f.isUsers })
+	inServer := slices.ContainsFunc(frames, func(f *frame) bool { return f.function == "net/http.serverHandler.ServeHTTP" })
 	body := testBody(frames)
 	users := slices.DeleteFunc(frames, func(f *frame) bool { return !f.isUsers })
 
@@ -77,8 +76,8 @@ func describeSite(frames []*frame) []string {
 		origin = "setup"
 	case test == 0:
 		origin = "test"
-	// Otherwise nothing tells one request from the next.
-	case test < len(users) || isOneTask:
+	// In a server's or a worker's goroutine, nothing tells one request from the next.
+	case test < len(users) && !inServer:
 		call = describeCall(users, test)
 	}
 	site := users[0]
@@ -101,17 +100,14 @@ func isHelpersCleanup(users []*frame) bool {
 }
 
 // describeCall names the outermost function of the application, and the lines of the tests that led to it. If all is in
-// files of tests, the application is what the test calls. It gives nothing if no test's code made the call.
+// files of tests, the application is what the test calls.
 func describeCall(users []*frame, test int) string {
-	callers := len(users)
+	callers := test
 	for callers > 0 && users[callers-1].inTestFile {
 		callers--
 	}
-	if callers == 0 || callers > test {
+	if callers == 0 {
 		callers = test
-	}
-	if callers == len(users) {
-		return ""
 	}
 	call := users[callers-1].name
 	for _, caller := range users[callers:] {

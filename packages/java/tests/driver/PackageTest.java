@@ -90,7 +90,7 @@ class PackageTest {
 
     @Test
     void callsAndTearDownAreKnownHoweverTheTestsAreWritten() {
-        byLauncher.assertPassed("styles.CallsTest", 4);
+        byLauncher.assertPassed("styles.CallsTest", 5);
         byLauncher.assertPassed("styles.TearDownTest", 2);
     }
 

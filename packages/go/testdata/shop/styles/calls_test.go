@@ -1,6 +1,8 @@
 package styles
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -29,18 +31,23 @@ func openShop(t *testing.T) shop.Shop {
 
 func sell(t *testing.T) { openShop(t).Sell(t.Context(), "7") }
 
-func sellInAGoroutine(t *testing.T) {
-	s, done := openShop(t), make(chan struct{})
-	go func() {
-		defer close(done)
-		s.Sell(t.Context(), "7")
-	}()
-	<-done
-}
-
 func TestANamedSubtestMakesACall(t *testing.T) { t.Run("sells", sell) }
 
-func TestAHelpersGoroutineMakesACall(t *testing.T) { sellInAGoroutine(t) }
+func TestTwoRequestsToAServerAreNotOneCall(t *testing.T) {
+	_, client := start(t)
+	setCount(t.Context(), client, 5)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		serve(client, request)
+	}))
+	defer server.Close()
+	for _, path := range []string{"/show", "/reset"} {
+		response, err := server.Client().Get(server.URL + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+	}
+}
 
 func readAndReset(t *testing.T, client *redis.Client) {
 	had := count(t.Context(), client)

@@ -3,6 +3,7 @@ package styles
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/bsm/redislock"
@@ -22,4 +23,12 @@ func holdCount(ctx context.Context, client *redis.Client) *redislock.Lock {
 func setCount(ctx context.Context, client *redis.Client, count int) {
 	defer holdCount(ctx, client).Release(ctx)
 	client.Set(ctx, "count:7", count, 0)
+}
+
+func serve(client *redis.Client, request *http.Request) {
+	if request.URL.Path == "/reset" {
+		setCount(request.Context(), client, 0)
+	} else {
+		count(request.Context(), client)
+	}
 }

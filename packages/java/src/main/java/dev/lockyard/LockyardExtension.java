@@ -51,6 +51,7 @@ public final class LockyardExtension implements InvocationInterceptor, BeforeAll
         if (Run.IS_ENABLED) {
             context.getRoot().getStore(NAMESPACE).getOrComputeIfAbsent(EndOfEngine.class);
             TestCode.addClass(context.getRequiredTestClass());
+            Options.noteNesting(context);
             server(context).exportVariables();
         }
     }

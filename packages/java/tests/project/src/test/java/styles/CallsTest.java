@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 import dev.lockyard.Yard;
 import java.net.URI;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.stream.Stream;
 import locks.Counter;
 import org.junit.jupiter.api.AfterEach;
@@ -30,13 +32,21 @@ class CallsTest {
     }
 
     @Test
-    void aHelpersLambdaOnAnotherThreadMakesACall(Yard yard) {
+    void aLambdaOnAnotherThreadMakesACall(Yard yard) {
         yard.expect("unguarded-write");
-        addOnAnotherThread();
+        CompletableFuture.runAsync(() -> counter.addTooLate()).join();
     }
 
-    void addOnAnotherThread() {
-        CompletableFuture.runAsync(() -> counter.addTooLate()).join();
+    @Test
+    void theJobsOfOneWorkerAreNotOneCall() {
+        ExecutorService worker = Executors.newSingleThreadExecutor();
+        send(worker, true);
+        send(worker, false);
+        worker.shutdown();
+    }
+
+    void send(ExecutorService worker, boolean reads) {
+        CompletableFuture.runAsync(() -> counter.getOrReset(reads), worker).join();
     }
 
     @Test

@@ -46,7 +46,6 @@ final class Caller {
             if (kind == CodeKind.RUNNER) {
                 // With no test between, JUnit has called an extension.
                 origin = outermost != null && called == null ? TestCode.SETUP : origin;
-                isCalledByALibrary = true;
                 break;
             } else if (kind == CodeKind.APPLICATION || kind == CodeKind.TESTS) {
                 readUserFrame(frame, kind == CodeKind.TESTS || TestCode.isTestClass(frame.getDeclaringClass()));
@@ -130,13 +129,16 @@ final class Caller {
         return type.startsWith("io.netty.") || type.startsWith("reactor.");
     }
 
-    /** Empty unless the tests' code made the call: two requests on a web server's thread cannot be told apart. */
+    /** Empty outside a test's frames: two requests on a server's or a worker's thread cannot be told apart. */
     private String call() {
-        if (testFrame == null && (calling == null || isCalledByALibrary)) {
+        if (testFrame == null) {
             return "";
         }
-        String call = TestCode.testNumber() + ":" + position(outermost);
-        return calling == null ? call : call + ":" + position(calling) + ":" + called.getMethodName();
+        String call = TestCode.testNumber() + ":" + position(testFrame);
+        if (calling == null) {
+            return call;
+        }
+        return call + ":" + position(calling) + ":" + className(called) + "." + called.getMethodName();
     }
 
     private static String position(StackFrame frame) {

@@ -3,13 +3,16 @@ package dev.lockyard.internal.run;
 import dev.lockyard.Lockyard;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.platform.commons.support.AnnotationSupport;
 
 /** What {@link Lockyard} asks for, on a test class or on a class around it. */
 public final class Options {
     private static final Options DEFAULTS = new Options(List.of(), false);
+    private static final Map<Class<?>, Class<?>> RUNS_IN = new ConcurrentHashMap<>();
     private static final ClassValue<Optional<Options>> OWN = new ClassValue<>() {
         @Override
         protected Optional<Options> computeValue(Class<?> type) {
@@ -27,18 +30,20 @@ public final class Options {
     }
 
     public static Options of(Class<?> testClass) {
-        return testClass == null ? DEFAULTS : OWN.get(testClass).orElseGet(() -> of(testClass.getEnclosingClass()));
+        if (testClass == null) {
+            return DEFAULTS;
+        }
+        return OWN.get(testClass).orElseGet(() -> of(RUNS_IN.getOrDefault(testClass, testClass.getEnclosingClass())));
+    }
+
+    public static Options of(ExtensionContext context) {
+        return of(context.getTestClass().orElse(null));
     }
 
     /** A nested class that is inherited runs inside a class that is not around it in the source. */
-    public static Options of(ExtensionContext context) {
-        for (ExtensionContext at = context; at.getTestClass().isPresent(); at = at.getParent().orElseThrow()) {
-            Optional<Options> own = OWN.get(at.getRequiredTestClass());
-            if (own.isPresent()) {
-                return own.get();
-            }
-        }
-        return of(context.getTestClass().orElse(null));
+    public static void noteNesting(ExtensionContext context) {
+        context.getParent().flatMap(ExtensionContext::getTestClass)
+                .ifPresent(outer -> RUNS_IN.put(context.getRequiredTestClass(), outer));
     }
 
     private static List<String> flags(Lockyard annotation) {
