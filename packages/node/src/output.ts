@@ -1,10 +1,12 @@
 // Reads the companion's standard output synchronously: before any module loads, and as the process exits.
 
 import type { ChildProcess } from "node:child_process";
-import { closeSync, openSync, readSync, unlinkSync } from "node:fs";
+import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
+// Taken now, since a test may leave mocks of them behind.
+const { closeSync, openSync, readSync, unlinkSync } = fs;
 const POLL_MILLISECONDS = 2;
 
 export interface Output {

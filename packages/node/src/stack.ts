@@ -3,14 +3,13 @@
 import { findSourceMap } from "node:module";
 import { isAbsolute, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { drivesGenerator, resumesGenerator, startsGenerator } from "./generators.js";
 
 /** Enough to reach the test through a client, a lock library and an application. More costs time. */
 const FRAMES_MAX = 64;
 const LIBRARY_FOLDER = `${sep}node_modules${sep}`;
 const LOCK_LIBRARY = /node_modules.(@[^\\/]+.)?(redlock|redis-semaphore)[\\/]/;
 const TEST_CODE = /(^|[\\/])(tests?|__tests__)[\\/]|\.(test|spec)\.\w+$/;
-/** What TypeScript, esbuild and Babel add to a file to run an `async` function as a generator, for old targets. */
-const GENERATOR_DRIVER = /^(__awaiter|__async|asyncGeneratorStep|fulfilled|rejected|_next|_throw)$/;
 
 export interface Frame {
   /** The file that ran. */
@@ -54,15 +53,14 @@ export function readStack(hook: (...args: never[]) => unknown): Stack {
   const sites = callSites(hook);
   for (const [index, site] of sites.entries()) {
     const kind = kindOf(site.getFileName() ?? "");
-    if (typeof kind !== "string") {
-      if (stack.hidesCallers && drivesAGenerator(site, sites[index + 1])) continue;
-      const frame = frameAt(site, kind);
-      // A generator has no name. The function that starts it has the name, and only the line of its own head.
-      const body = stack.hidesCallers && /^__a(waiter|sync)$/.test(sites[index - 1]?.getFunctionName() ?? "") && stack.frames.pop();
-      if (frame) stack.frames.push(body ? { ...body, name: frame.name } : frame);
-      stack.hidesCallers = false;
-    } else if (kind === "runtime" && stack.frames.length > 0 && site.getTypeName() === "Generator") {
+    if (stack.frames.length > 0 && resumesGenerator(sites, index)) {
       stack.hidesCallers = true;
+    } else if (typeof kind !== "string") {
+      if (stack.hidesCallers && drivesGenerator(sites, index)) continue;
+      const frame = frameAt(site, kind);
+      const generator = stack.hidesCallers && startsGenerator(sites, index) && stack.frames.pop();
+      if (frame) stack.frames.push(generator ? { ...generator, name: frame.name } : frame);
+      stack.hidesCallers = false;
     } else if (kind === "timers") {
       stack.inTimer = true;
     } else if (kind !== "runtime" && stack.frames.length === 0) {
@@ -72,11 +70,6 @@ export function readStack(hook: (...args: never[]) => unknown): Stack {
   }
   if (stack.frames.length > 0) stack.entry = (entry && nameOf(entry)) || "Redis.command";
   return stack;
-}
-
-/** The driver's first step runs in the executor of a `new Promise`. */
-function drivesAGenerator(site: NodeJS.CallSite, caller: NodeJS.CallSite | undefined): boolean {
-  return GENERATOR_DRIVER.test(site.getFunctionName() ?? "") || caller?.getFunctionName() === "Promise";
 }
 
 function callSites(hook: (...args: never[]) => unknown): NodeJS.CallSite[] {

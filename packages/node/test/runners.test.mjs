@@ -84,13 +84,15 @@ describe("a green suite with a lock bug", { concurrency: 2 }, () => {
     assert.match(await endsWith(1, `${VITEST} --pool vmForks whole-run`), /lockyard: Vitest's pool vmForks hides/);
   });
 
-  test("with `async` compiled away, only the bug is found, at its lines", async () => {
-    await endsWith(0, "tsc --noCheck --target es2016 --module node16 --sourceMap --outDir old styles/compiled.test.cts");
-    const output = await endsWith(1, `${NODE_TEST} --test-force-exit old/styles/compiled.test.cjs`);
-    assert.match(output, /^ok \d+ - seeds, asserts[^]*^not ok \d+ - sells one/m);
-    const lines = `unlocked at ${place("unlocks")} (from ${place("the bug")}), and written at ${place("sell writes")}\n`;
-    assert.ok(output.includes(lines), output);
-  });
+  for (const target of ["es5", "es2016"]) {
+    test(`compiled for ${target}, only the bug is found, at its lines`, async () => {
+      await endsWith(0, `tsc --noCheck --target ${target} --module node16 --sourceMap --outDir ${target} styles/compiled.test.cts`);
+      const output = await endsWith(1, `${NODE_TEST} --test-force-exit ${target}/styles/compiled.test.cjs`);
+      assert.match(output, /^ok \d+ - seeds, asserts[^]*^not ok \d+ - sells one/m);
+      const lines = `unlocked at ${place("unlocks")} (from ${place("the bug")}), and written at ${place("sell writes")}\n`;
+      assert.ok(output.includes(lines), output);
+    });
+  }
 
   test("each client has its lines and flows, and the yard its methods", () =>
     endsWith(0, `${NODE_TEST} node/clients.test.mjs node/yard.test.mjs`));
