@@ -93,6 +93,22 @@ def test_set_up_the_test_and_the_application_are_told_apart(client, callers, see
     assert [caller.origin for caller in callers] == ["setup", "app", "test", "test"]
 
 
+@pytest.fixture
+def gathering_tear_down(callers):
+    async def delete():
+        async with redis.asyncio.from_url(os.environ["REDIS_URL"]) as client:
+            await asyncio.gather(client.delete("a"), client.delete("b"))
+
+    yield
+    callers.clear()
+    asyncio.run(delete())
+    assert [caller.origin for caller in callers] == ["setup", "setup"]
+
+
+def test_a_task_that_a_tear_down_starts_is_tear_down(gathering_tear_down):
+    pass
+
+
 class TestUnittest(unittest.TestCase):
     @pytest.fixture(autouse=True)
     def use(self, client, callers):

@@ -15,8 +15,8 @@ pub use folding::reported_shapes;
 pub use guard::{Guard, suggest_guard};
 pub use method::{Stack, is_test_file};
 pub use name::{
-    Naming, is_derived, is_owner_field, may_name_lock, names_lock_field, says_work_stopped,
-    sounds_like_cache,
+    Naming, is_derived, is_named_after, is_owner_field, may_name_lock, names_lock_field,
+    says_work_stopped, sounds_like_cache,
 };
 pub use pattern::{Certainty, Evidence, Pattern, Recognition};
 pub use patterns::{Patterns, Purpose};

@@ -72,6 +72,18 @@ pub fn is_loosely_named(name: &[u8]) -> bool {
     }
 }
 
+/// Whether a lock is called after this data, as `shop:lock:stock` is after `shop:stock:7`. A first
+/// word in common is likely a prefix of all keys, and counts only if the lock has no other.
+pub fn is_named_after(lock: &[u8], data: &[u8]) -> bool {
+    let (mut lock, data) = (lowercase_words(lock), lowercase_words(data));
+    let is_common = |word: &String| {
+        data.iter().any(|other| other.trim_end_matches('s') == word.trim_end_matches('s'))
+    };
+    let prefix_words = usize::from(!lock.is_empty() && lock.first() == data.first());
+    lock.drain(..prefix_words);
+    lock.iter().all(|word| is_lock_word(word)) || lock.iter().any(is_common)
+}
+
 pub fn sounds_like_data(name: &[u8]) -> bool {
     lowercase_words(name).iter().any(|word| is_data_word(word))
 }

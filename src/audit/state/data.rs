@@ -14,7 +14,7 @@ use crate::audit::event::{
     KeyId, Link, OpenHold, PatternId, ThreadId, TokenId, What,
 };
 use crate::audit::history::{Record, RecordKind};
-use crate::audit::recognize::{Evidence, Purpose, Subject};
+use crate::audit::recognize::{Evidence, Purpose, Subject, is_named_after};
 use crate::resp::parse_integer;
 
 /// Twice this many keys are remembered: those of this generation, and those of the last.
@@ -216,7 +216,17 @@ impl DataKey {
             let taker = data.open.caller_of(lock.hold);
             taker.is_test() || taker.is_tests_own_take
         };
-        if write.lock.is_some_and(|lock| is_own_guard(&lock, run) && !is_a_rivals(&lock))
+        // A worker that holds a lock for its chores writes much that the lock is not about.
+        let is_meant_for_it = |lock: &HeldLock| {
+            let shape = &run.patterns[pattern].shape;
+            lock.link >= Link::SameId
+                || !shape.contains(&b'*')
+                || is_named_after(&run.patterns[lock.pattern].shape, shape)
+        };
+        let is_guard = |lock: HeldLock| {
+            is_own_guard(&lock, run) && !is_a_rivals(&lock) && is_meant_for_it(&lock)
+        };
+        if write.lock.is_some_and(is_guard)
             && write.what == DataUse::Overwrite
             && !write.caller.is_test()
         {

@@ -350,6 +350,18 @@ fn a_count_that_starts_after_the_unlock_is_a_finding_and_a_filled_cache_is_advic
 }
 
 #[test]
+fn a_lock_with_no_id_surely_guards_only_the_data_that_it_is_named_after() {
+    let story = |lock: &str| {
+        let update = |left: u8| format!("GET shop:stock:7; SET shop:stock:7 {left}");
+        let guarded = format!("SET {lock} $A NX PX 3000; {}; RELEASE! {lock} $A", update(9));
+        test("SET shop:stock:7 10") + &app(1, &guarded) + &app(2, &update(8))
+    };
+    let named = ["shop:lock", "shop:lock:stock", "lock:stocks"].map(story);
+    assert_draw("unguarded-write", &named.each_ref().map(String::as_str));
+    assert_advise("unguarded-write", &[&story("shop:lock:cleaning")]);
+}
+
+#[test]
 fn a_write_after_a_read_that_showed_no_value_is_advice() {
     let late = app(1, &format!("{LOCK}; EXISTS stock:7; {UNLOCK}; SET stock:7 9"));
     assert_advise("unguarded-write", &[&seeded(&[&late])]);

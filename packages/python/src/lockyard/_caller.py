@@ -51,6 +51,8 @@ def describe_caller(project: Project, frame: FrameType | None, about_to_call: st
         frame = None if frame is task_entry else frame.f_back
 
     if not users:
+        # As when a fixture deletes keys by asyncio.gather.
+        in_setup |= bool(task_entry) and _is_tearing_down()
         thread, origin = (thread, "setup") if in_setup else ("", "library")
         return encode(("YARD.FROM", thread, thread_name, origin, *_NO_SITE))
     site, file, role = users[0]
@@ -88,6 +90,10 @@ def _current_thread() -> tuple[str, str, FrameType | None]:
     if not number:
         number = flow._lockyard_number = next(_numbers)
     return f"{os.getpid()}:{number}", f"{name}", entry
+
+
+def _is_tearing_down() -> bool:
+    return os.environ.get("PYTEST_CURRENT_TEST", "").endswith("(teardown)")
 
 
 def _is_set_up_code(frame: FrameType, file: UserFile) -> bool:
