@@ -104,15 +104,16 @@ function frameAt(site: NodeJS.CallSite, known: Map<number, Frame | null>): Frame
   let frame = known.get(key);
   if (frame === undefined) {
     const source = sourceOf(site);
+    const file = source ? relative(process.cwd(), source.path) : "";
     // A bundle's map may lead into a library.
     frame =
       source && !source.path.includes(LIBRARY_FOLDER)
         ? {
             script: toPath(site.getFileName() ?? ""),
-            file: relative(process.cwd(), source.path),
+            file,
             line: source.line,
             name: nameOf(site),
-            isTestCode: TEST_CODE.test(relative(process.cwd(), source.path)),
+            isTestCode: TEST_CODE.test(file),
             awaiting,
           }
         : null;

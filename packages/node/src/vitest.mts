@@ -13,9 +13,13 @@ if (pool.startsWith("vm")) {
 
 // Without isolation the next file inherits this one's modules, and with them its clients. So they share a server.
 const path = vitest.expect.getState().testPath ?? "";
-if (isolate) worker.__lockyard__?.close();
-const file = (worker.__lockyard__ = (!isolate && worker.__lockyard__) || new TestFile(path));
-file.enter(path);
+if (worker.__lockyard__ && !isolate) {
+  worker.__lockyard__.enter(path);
+} else {
+  worker.__lockyard__?.close();
+  worker.__lockyard__ = new TestFile(path);
+}
+const file = worker.__lockyard__;
 let running: vitest.RunnerTask | undefined;
 
 const end = () => (isolate ? file.finish() : file.leave());

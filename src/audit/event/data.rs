@@ -126,7 +126,8 @@ impl DataWrite<'_> {
     /// The rounds of a test's loop may pass for one call, so only its first write counts.
     fn read_of_this_call(&self) -> Option<&DataAccess> {
         let is_of_this_call = |access: &&DataAccess| access.caller.is_same_call(self.write.caller);
+        let read = self.read.filter(is_of_this_call)?;
         let is_first = self.earlier.iter().filter(is_of_this_call).all(DataAccess::is_read);
-        self.read.filter(is_of_this_call).filter(|_| is_first && !self.restores_seed)
+        (is_first && !self.restores_seed).then_some(read)
     }
 }

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use smallvec::SmallVec;
 
-use super::name::{is_lock_word, is_one_shot_word, lowercase_words, split_words};
+use super::name::{is_in, is_lock_word, is_one_shot_word, lowercase_words, split_words};
 use super::words;
 use crate::audit::event::Method;
 
@@ -16,30 +16,22 @@ struct Frame<'a> {
 /// The library's entry point, and then the user's frames, innermost first.
 pub struct Stack<'a>(SmallVec<[Frame<'a>; 3]>);
 
-fn is_in(list: &[&str], word: &[u8]) -> bool {
-    list.iter().any(|listed| word.eq_ignore_ascii_case(listed.as_bytes()))
-}
-
 /// Such as `test_shop.py`, `ShopTest.java`, `shop.spec.ts`, `shop_test.go` or `tests/helpers.py`.
 pub fn is_test_file(path: &[u8]) -> bool {
     let mut parts = path.rsplit(|byte| b"/\\".contains(byte));
     let name = parts.next().unwrap_or(path);
     // Above the project, a folder's name says nothing.
     let is_in_project = !matches!(path, [b'/', ..] | [_, b':', ..]);
-    let mut stem = split_words(before_and_after_last_dot(name).map_or(name, |(stem, _)| stem));
+    let mut stem = split_words(name.rsplit_once_str(".").map_or(name, |(stem, _)| stem));
     [stem.next(), stem.last()].into_iter().flatten().any(|word| is_in(words::TEST, word))
         || name.contains_str(".spec.")
         || (is_in_project && parts.any(|folder| is_in(&["test", "tests", "__tests__"], folder)))
 }
 
-fn before_and_after_last_dot(name: &[u8]) -> Option<(&[u8], &[u8])> {
-    name.rfind_byte(b'.').map(|dot| (&name[..dot], &name[dot + 1..]))
-}
-
 impl<'a> Stack<'a> {
     pub fn of(methods: &'a [u8]) -> Self {
-        let frame = |name| {
-            let (class, method) = before_and_after_last_dot(name).unwrap_or((b"", name));
+        let frame = |name: &'a [u8]| {
+            let (class, method) = name.rsplit_once_str(".").unwrap_or((b"", name));
             Frame { class, method: split_words(method).collect() }
         };
         Self(methods.split(|byte| *byte == b' ').take(3).map(frame).collect())
@@ -96,9 +88,8 @@ impl Frame<'_> {
         };
         let is_lock = |word: &[u8]| is_in(&["lock", "trylock", "mutex"], word);
         let is_verb = |word: &[u8]| is_in(words::TAKE_VERBS, word);
-        let (Some(first), method) = (self.method.first(), || self.method.iter().copied()) else {
-            return false;
-        };
+        let Some(first) = self.method.first() else { return false };
+        let method = || self.method.iter().copied();
         // `withLock` runs the work too.
         let is_take_alone = !is_in(&["with"], first)
             && method().any(|word| is_lock(word) || is_verb(word))
@@ -145,7 +136,9 @@ fn a_take_is_known_by_the_names_of_its_methods() {
 
 #[test]
 fn a_file_of_tests_is_known_by_its_name() {
-    for file in "tests/helpers.py conftest.py ShopTest.java a/shop.spec.ts shop_test.go".split(' ')
+    for file in
+        "test_shop.py tests/helpers.py conftest.py ShopTest.java a/shop.spec.ts shop_test.go"
+            .split(' ')
     {
         assert!(is_test_file(file.as_bytes()), "{file}");
     }

@@ -97,9 +97,13 @@ pub fn says_work_stopped(value: &[u8]) -> bool {
     has_word_of(words::STOPPED, &value[..value.len().min(BYTES_MAX)])
 }
 
+/// In any letter case.
+pub fn is_in(list: &[&str], word: &[u8]) -> bool {
+    list.iter().any(|listed| word.eq_ignore_ascii_case(listed.as_bytes()))
+}
+
 pub fn has_word_of(list: &[&str], name: &[u8]) -> bool {
-    split_words(name)
-        .any(|word| list.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
+    split_words(name).any(|word| is_in(list, word))
 }
 
 /// A quick test that passes every name with the word `lock`, and few others.

@@ -226,9 +226,9 @@ impl DataKey {
         let is_guard = |lock: HeldLock| {
             is_own_guard(&lock, run) && !is_a_rivals(&lock) && is_meant_for_it(&lock)
         };
-        if write.lock.is_some_and(is_guard)
-            && write.what == DataUse::Overwrite
+        if write.what == DataUse::Overwrite
             && !write.caller.is_test()
+            && write.lock.is_some_and(is_guard)
         {
             run.patterns[pattern].note_holders_write(write.field);
         }

@@ -73,12 +73,12 @@ public final class Server {
         if (testsOverlap) {
             return RunningTest.PASSED;
         }
+        if (isJudged) {
+            return control.send("YARD.TEST", "END", "EXPLAIN");
+        }
         try {
-            return isJudged ? control.send("YARD.TEST", "END", "EXPLAIN") : control.send("YARD.TEST", "END");
-        } catch (IllegalStateException complaint) {
-            if (isJudged) {
-                throw complaint;
-            }
+            return control.send("YARD.TEST", "END");
+        } catch (IllegalStateException whatNeverCame) {
             return RunningTest.PASSED;
         }
     }
