@@ -12,6 +12,7 @@ import contract.WaiterContract;
 import harness.Server;
 import java.time.Duration;
 import java.util.concurrent.CompletionException;
+import org.redisson.RedissonWriteLock;
 import org.redisson.api.RLock;
 import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
@@ -23,6 +24,8 @@ interface RLockContract
                 WaiterContract<RLockContract.Holder> {
 
     record Holder(RLock lock, Duration lease) implements Contender {
+        private static final long WAKE_UP_MS = 1000;
+
         @Override
         public boolean tryAcquire() throws InterruptedException {
             return lock.tryLock(0, lease.toMillis(), MILLISECONDS);
@@ -31,6 +34,22 @@ interface RLockContract
         @Override
         public void acquire() throws InterruptedException {
             lock.lockInterruptibly(lease.toMillis(), MILLISECONDS);
+        }
+
+        /**
+         * A write lock's release wakes only the threads that are asleep by then. One that has just been refused misses
+         * it, and would sleep for the whole lease, on Redis too.
+         */
+        @Override
+        public void contend() throws InterruptedException {
+            if (lock instanceof RedissonWriteLock) {
+                boolean isHeld;
+                do {
+                    isHeld = lock.tryLock(WAKE_UP_MS, lease.toMillis(), MILLISECONDS);
+                } while (!isHeld);
+            } else {
+                acquire();
+            }
         }
 
         @Override

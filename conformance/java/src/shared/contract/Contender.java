@@ -7,6 +7,11 @@ public interface Contender {
     /** Waits for the lock, in the library's own way if it has one. */
     void acquire() throws InterruptedException;
 
+    /** Waits for the lock while other threads keep taking and releasing it. */
+    default void contend() throws InterruptedException {
+        acquire();
+    }
+
     /** Releases a lock that it holds. */
     void release();
 

@@ -19,7 +19,7 @@ public final class GuardedCounter {
         Background.race(threads, thread -> () -> {
             Contender contender = clients.get(thread % clients.size()).contender(LockContract.LONG_LEASE);
             for (int round = 0; round < rounds; round++) {
-                contender.acquire();
+                contender.contend();
                 try {
                     data.set(KEY, Integer.toString(Integer.parseInt(data.get(KEY)) + 1));
                 } finally {
