@@ -40,6 +40,7 @@ pub fn reported_shapes(patterns: &Patterns) -> Vec<Vec<u8>> {
                 fold_stray_ids(&all, &members, &mut shapes);
                 fold_one_part(&all, &members, &mut shapes);
                 fold_several_parts(&all, &members, &mut shapes);
+                fold_longer_names(&all, &members, &mut shapes);
             }
         }
     }
@@ -113,6 +114,23 @@ fn fold_several_parts(all: &[&Pattern], members: &[usize], shapes: &mut [Vec<u8>
     for (wider, at) in hidden.iter().zip(members) {
         if joined[&wider[..]].len() >= SIBLINGS_TO_FOLD {
             shapes[*at].clone_from(wider);
+        }
+    }
+}
+
+/// Once `lock:ada` and its like are shown as `lock:*`, so is `lock:mary-ann`.
+fn fold_longer_names(all: &[&Pattern], members: &[usize], shapes: &mut [Vec<u8>]) {
+    let (folded, unfolded): (Vec<usize>, Vec<usize>) =
+        members.iter().partition(|at| shapes[**at] != all[**at].shape);
+    let folded: HashSet<_> = folded.into_iter().map(|at| shapes[at].clone()).collect();
+    for at in unfolded {
+        let shape = &all[at].shape;
+        let wider = segments(shape)
+            .filter(|name| !shape[name.clone()].contains(&b'*'))
+            .map(|name| [&shape[..name.start], b"*", &shape[name.end..]].concat())
+            .find(|wider| folded.contains(wider) && keeps_naming(all[at], wider));
+        if let Some(wider) = wider {
+            shapes[at] = wider;
         }
     }
 }

@@ -100,3 +100,14 @@ fn a_key_that_cannot_be_placed_is_listed_until_audit_keys_settles_it() {
         ("blind-release".into(), vec![])
     );
 }
+
+#[test]
+fn a_name_of_several_words_shares_the_finding_of_its_many_siblings() {
+    let names = "ada bob cy di eve flo gus hal mary-ann jo_beth order:7 ann:marie".split(' ');
+    let blind = |name| format!("a SET lock:{name} $A NX PX 3000; a DEL lock:{name};");
+    let report = Story::told(&names.map(blind).collect::<String>()).report();
+    assert_eq!(
+        column(&report["findings"], "pattern"),
+        ["lock:*", "lock:order:*", "lock:ann:marie"]
+    );
+}
