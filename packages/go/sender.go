@@ -86,10 +86,14 @@ func describeSite(frames []*frame) []string {
 	if len(users) > 1 {
 		words[len(words)-1] += " " + users[1].name
 	}
-	if test > 1 {
-		words = append(words, project().relative(users[1].file), strconv.Itoa(users[1].line))
+	further := ""
+	if 0 < test && test < len(users) {
+		further = users[test-1].name
 	}
-	return words
+	if test > 1 {
+		further += " " + strconv.Itoa(users[1].line) + " " + project().relative(users[1].file)
+	}
+	return append(words, further)
 }
 
 // isHelpersCleanup tells whether a closure that a package of helpers gave to t.Cleanup is working within its own file.

@@ -41,6 +41,8 @@ pub struct Sender {
     /// Of the user's next frame outwards, since the innermost is often a wrapper's.
     pub outer_file: Box<[u8]>,
     pub outer_line: u32,
+    /// The function that the test's own body called, as `Class.method`.
+    pub called: Box<[u8]>,
 }
 
 impl Sender {
@@ -49,18 +51,20 @@ impl Sender {
         request[0].eq_ignore_ascii_case(b"yard.from")
     }
 
-    /// `request` is `YARD.FROM thread thread-name [origin call file line function methods
-    /// [outer-file outer-line]]`.
-    /// Words after those are left for later versions.
+    /// `request` is `YARD.FROM thread thread-name [origin call file line function methods [further]]`,
+    /// where `further` is `called outer-line outer-file`. It is one word, since a client that has not
+    /// logged in may send only ten.
     pub fn parse(request: &[&[u8]]) -> Option<Self> {
         let text = |word: &[u8]| Box::from(&word[..word.len().min(WORD_BYTES_MAX)]);
         let number = |word| parse_integer(word).and_then(|line| line.try_into().ok()).unwrap_or(0);
         let [_, thread, thread_name, stack @ ..] = request else { return None };
         let sender =
             Self { thread: text(thread), thread_name: text(thread_name), ..Self::default() };
-        let [origin, call, file, line, function, methods, outer @ ..] = stack else {
+        let [origin, call, file, line, function, methods, further @ ..] = stack else {
             return stack.is_empty().then_some(sender);
         };
+        let mut further = further.iter().flat_map(|word| word.splitn(3, |byte| *byte == b' '));
+        let [called, outer_line, outer_file] = [(); 3].map(|()| further.next().unwrap_or_default());
         Some(Self {
             code: match *origin {
                 b"setup" => Code::Setup,
@@ -74,8 +78,9 @@ impl Sender {
             line: number(line),
             function: text(function),
             methods: text(methods),
-            outer_file: outer.first().map(|file| text(file)).unwrap_or_default(),
-            outer_line: outer.get(1).map_or(0, |line| number(line)),
+            outer_file: text(outer_file),
+            outer_line: number(outer_line),
+            called: text(called),
             ..sender
         })
     }

@@ -69,8 +69,9 @@ function describe({ frames, entry, inTimer, hidesCallers }: Stack, frame: Frame)
   const place = placeOfCall(frames[lastOfApplication + 1] ?? outermost, hidesCallers);
   const call = throughApplication && flow.id ? `${currentTest()}:${flow.call ?? 0}:${place}` : "";
   const methods = [entry, frame.name, frames[1]?.name].filter(Boolean).join(" ");
-  const outer = frames[1] && !isTests(frames[1]) ? [frames[1].file, frames[1].line] : [];
-  return encode(["YARD.FROM", flow.id, flow.name, origin, call, frame.file, frame.line, frame.name, methods, ...outer]);
+  const outer = frames[1] && !isTests(frames[1]) ? ` ${frames[1].line} ${frames[1].file}` : "";
+  const called = isTests(outermost) ? (frames.findLast((each) => !isTests(each))?.name ?? "") : "";
+  return encode(["YARD.FROM", flow.id, flow.name, origin, call, frame.file, frame.line, frame.name, methods, called + outer]);
 }
 
 function isTestCode(frame: Frame): boolean {

@@ -38,6 +38,7 @@ def test_the_line_is_the_innermost_of_the_application(client, callers):
     assert write.methods == "BasicKeyCommands.set write read_and_write"
     assert f"{write.outer_file}:{write.outer_line}" == site("application.py", "    write(client)")
     assert read.origin == write.origin == "app"
+    assert read.called == write.called == "read_and_write"
     assert read.call == write.call != ""
 
 

@@ -12,7 +12,7 @@ pub struct Caller {
     pub method: Method,
     /// Its line is in a file of tests. That is a helper's, unless the file holds the code under test too.
     pub is_in_test_file: bool,
-    /// The test itself called a lock's take, so it is for the test to release it.
+    /// The test itself called a lock's take, so it is for the test to release it, and in time.
     pub is_tests_own_take: bool,
 }
 

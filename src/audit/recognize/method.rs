@@ -28,13 +28,14 @@ pub fn is_test_file(path: &[u8]) -> bool {
         || (is_in_project && parts.any(|folder| is_in(&["test", "tests", "__tests__"], folder)))
 }
 
+/// Whether a function of this name takes a lock, and does nothing else.
+pub fn is_a_take(function: &[u8]) -> bool {
+    Frame::of(function).takes_a_lock()
+}
+
 impl<'a> Stack<'a> {
     pub fn of(methods: &'a [u8]) -> Self {
-        let frame = |name: &'a [u8]| {
-            let (class, method) = name.rsplit_once_str(".").unwrap_or((b"", name));
-            Frame { class, method: split_words(method).collect() }
-        };
-        Self(methods.split(|byte| *byte == b' ').take(3).map(frame).collect())
+        Self(methods.split(|byte| *byte == b' ').take(3).map(Frame::of).collect())
     }
 
     /// A method further out, such as `withLock`, may be running the guarded work.
@@ -56,20 +57,18 @@ impl<'a> Stack<'a> {
         }
     }
 
-    /// Whether the user's inner frame is itself a take, and the outer one is named as a test is.
-    pub fn is_take_called_by_a_test(&self) -> bool {
-        let [_, inner, Frame { class, method }] = &self.0[..] else { return false };
-        let mut telling = method.first().copied().into_iter().chain(split_words(class).last());
-        inner.takes_a_lock() && telling.any(|word| is_in(words::TEST, word))
-    }
-
     pub fn is_a_tests_helper(&self) -> bool {
         let mut verbs = self.0.iter().skip(1).filter_map(|frame| frame.method.first());
         verbs.any(|verb| is_in(words::STAGING, verb))
     }
 }
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
+    fn of(name: &'a [u8]) -> Self {
+        let (class, method) = name.rsplit_once_str(".").unwrap_or((b"", name));
+        Self { class, method: split_words(method).collect() }
+    }
+
     fn has(&self, list: &[&str]) -> bool {
         self.method.iter().any(|word| is_in(list, word))
     }

@@ -74,6 +74,8 @@ bitflags::bitflags! {
         const REDLOCK = 1 << 22;
         /// Several holders at once, by design.
         const SHARED = 1 << 23;
+        /// Taken for reading, in a way that lets other readers in.
+        const READ_LOCKED = 1 << 51;
         /// Its releases begin with a read in a step of its own.
         const READS_FIRST = 1 << 24;
         /// Different small numbers as tokens, which are then ids and not constants.

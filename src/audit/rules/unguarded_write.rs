@@ -18,7 +18,7 @@ register!(Rule {
     manual: Manual {
         text: "[Guarded data](audit.md#what-a-lock-guards) is read and then written, but not \
                inside one hold. The read comes before the lock, the write comes after the unlock, \
-               or the path takes no lock. Or each pass takes a different lock, as when the lock's \
+               or the path takes no lock, or only a read lock. Or each pass takes a different lock, as when the lock's \
                key has a random id in it.\n\n\
                A test's assertion followed by its next set-up looks the same, so a finding needs \
                more. With a package, one call into the application must do both. Without one, you \
@@ -69,6 +69,16 @@ static NO_LOCK: Cause = Cause {
         )
     },
     fix: |_| "Take the same lock on this path too, around both the read and the write.".into(),
+};
+
+static NO_WRITE_LOCK: Cause = Cause {
+    message: |_| {
+        format!(
+            "Data that a write lock guards is read and written back here with no lock, or only a read \
+             lock, {LOSES_AN_UPDATE}"
+        )
+    },
+    fix: |_| "Take the write lock on this path too, around both the read and the write.".into(),
 };
 
 static ANOTHER_LOCK_EACH_TIME: Cause = Cause {
@@ -170,7 +180,10 @@ impl UnguardedWrite {
                     return;
                 }
                 (None, None) => {
-                    let detection = Detection::new(&NO_LOCK, event).citing([read.event]);
+                    let has_readers =
+                        guards.iter().any(|lock| cx.pattern(*lock).has(Evidence::READ_LOCKED));
+                    let cause = if has_readers { &NO_WRITE_LOCK } else { &NO_LOCK };
+                    let detection = Detection::new(cause, event).citing([read.event]);
                     // One hash may hold a balance that the lock guards, and a name that it does not.
                     let is_guarded_field = data.is_declared
                         || data.write.field.is_none_or(|field| pattern.has_guarded_field(field));

@@ -391,3 +391,14 @@ fn a_value_that_one_call_caches_and_another_deletes_is_no_lock() {
     assert_eq!(Story::told(&story(2)).rules(), "");
     assert_draw("blind-release racy-acquire", &[&story(1)]);
 }
+
+#[test]
+fn an_update_under_a_read_lock_is_told_to_take_the_write_lock() {
+    let under = |call: u8, take: &str| {
+        let update = format!("GET stock:7; SET stock:7 {call}");
+        app(call, &format!("{take} lock:stock:7 $A; {update}; LEAVE! lock:stock:7 $A"))
+    };
+    let story = Story::told(&seeded(&[&under(1, "ENTER!"), &under(2, "READ!")]));
+    let fix = story.finding("unguarded-write")["fix"].to_string();
+    assert!(fix.contains("Take the write lock"), "{fix}");
+}

@@ -135,6 +135,7 @@ impl Story {
 }
 
 /// The thread `-` is one that the companion cannot name. The origin `helper` is `app`, in a file of tests.
+/// The first method is the library's, and the test called the last of the others.
 fn sent_by(words: &str) -> String {
     let words: Vec<_> =
         words.split(' ').map(|word| if word == "-" { "''" } else { word }).collect();
@@ -143,8 +144,9 @@ fn sent_by(words: &str) -> String {
             format!("YARD.FROM {thread} {thread} app {call} ShopTest.java {line} helper ''")
         }
         [thread, origin, call, line, methods @ ..] => format!(
-            "YARD.FROM {thread} {thread} {origin} {call} Shop.java {line} Shop.sell '{}'",
-            methods.join(" ")
+            "YARD.FROM {thread} {thread} {origin} {call} Shop.java {line} Shop.sell '{}' '{}'",
+            methods.join(" "),
+            methods.iter().skip(1).next_back().unwrap_or(&"")
         ),
         _ => format!("YARD.FROM {0} {0}", words[0]),
     }

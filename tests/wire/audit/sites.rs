@@ -34,7 +34,7 @@ fn saying_who_sends_is_never_answered_and_changes_nothing() {
         let mut monitor = Wire::to(&yard);
         monitor.expect("AUTH secret", OK);
         let mut ask = |line: &str| {
-            wire.send("yard.from 1:1 main app 1 Shop.java 60 Shop.sell ''");
+            wire.send("yard.from 1:1 main app 1 Shop.java 60 Shop.sell '' 'sell 7 Till.java'");
             ["YARD.FROM", "YARD.FROM a b c", "YARD.FROM 1:1 main"]
                 .iter()
                 .for_each(|from| wire.send(from));
@@ -117,10 +117,10 @@ fn where_several_threads_meet_each_is_named() {
 #[test]
 fn a_wrappers_line_comes_with_its_callers() {
     let (_yard, mut wire) = start_with(frozen().option("audit", ["yes"]));
-    wire.send("YARD.FROM 1:1 main app 1 Keys.java 16 Keys.claim '' Shop.java 23");
+    wire.send("YARD.FROM 1:1 main app 1 Keys.java 16 Keys.claim '' 'Shop.sell 23 My Shop.java'");
     wire.expect("SETNX lock:1 ada", ":1\r\n");
     let finding = &super::report(&mut wire)["findings"][0];
-    assert_eq!(finding["sites_message"], "locked at Keys.java:16 (from Shop.java:23)");
+    assert_eq!(finding["sites_message"], "locked at Keys.java:16 (from My Shop.java:23)");
 }
 
 #[test]

@@ -59,17 +59,20 @@ fn a_test_may_call_acquire_and_let_the_lease_end() {
             + &by(&format!("main app 2 1 {methods}"), "SET lock:1 $B NX PX 3000")
             + "wait 4000"
     };
-    assert_advise(
-        "leaked-lock",
-        &[
-            &left_by("Redis.set Mutex.acquire test_expiry"),
-            &left_by("Redis.set Mutex.acquire MutexTest.expires"),
-        ],
-    );
-    assert_draw(
-        "leaked-lock",
-        &[&left_by("Redis.set Mutex.acquire Shop.sell"), &left_by("Lock.acquire sell test_sells")],
-    );
+    let overrun_by = |methods: &str| {
+        left_by(methods)
+            + ";"
+            + &app(3, "SET lock:1 $C NX PX 3000; RELEASE! lock:1 $C")
+            + &app(4, "RELEASE! lock:1 $B")
+    };
+    for methods in ["Redis.set Mutex.acquire", "Redis.set Store.add Mutex.attempt Mutex.acquire"] {
+        assert_advise("leaked-lock", &[&left_by(methods)]);
+        assert_advise("double-hold lease-overrun", &[&overrun_by(methods)]);
+    }
+    for methods in ["Redis.set Mutex.acquire Shop.sell", "Lock.acquire sell"] {
+        assert_draw("leaked-lock", &[&left_by(methods)]);
+        assert_draw("double-hold lease-overrun", &[&overrun_by(methods)]);
+    }
 }
 
 #[test]

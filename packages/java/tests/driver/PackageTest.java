@@ -213,6 +213,15 @@ class PackageTest {
         }
     }
 
+    @Test
+    @Tag(ONCE)
+    void kotlinsInlineFunctionsAndLambdasKeepTheirLines() throws Exception {
+        Run run = project.maven("--file=kotlin/pom.xml", "test");
+        assertTrue(run.output().contains("hazard unguarded-write"), run.output());
+        assertTrue(run.output().contains("unlocked at Locks.kt:15 (from Shop.kt:7), and written at Shop.kt:8"),
+                run.output());
+    }
+
     /** Last, because it changes the project. */
     @Test
     @Order(Integer.MAX_VALUE)

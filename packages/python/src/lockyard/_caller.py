@@ -64,14 +64,24 @@ def describe_caller(project: Project, frame: FrameType | None, about_to_call: st
         origin, call = "app", _call_number(users)
     function = function_name(site)
     methods = f"{_library_entry(library) or about_to_call} {function}".lstrip()
-    outer_place: tuple[str, ...] = ()
+    further = ""
     if len(users) > 1:
         outer, outer_file, outer_role = users[1]
         methods = f"{methods} {function_name(outer)}"
-        if outer_role is not TEST:
-            outer_place = outer_file.shown, f"{outer.f_lineno or 0}"
+        if outer_role is TEST:
+            further = function
+        else:
+            further = f"{_called_by_the_test(users)} {outer.f_lineno or 0} {outer_file.shown}"
     place = file.shown, f"{site.f_lineno or 0}", function
-    return encode(("YARD.FROM", thread, thread_name, origin, call, *place, methods, *outer_place))
+    return encode(("YARD.FROM", thread, thread_name, origin, call, *place, methods, further))
+
+
+def _called_by_the_test(users: list[_UserFrame]) -> str:
+    if users[-1][2] is TEST:
+        for frame, _, role in reversed(users):
+            if role is not TEST and role is not TEST_EXPRESSION:
+                return function_name(frame)
+    return ""
 
 
 def _current_thread() -> tuple[str, str, FrameType | None]:

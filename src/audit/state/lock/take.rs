@@ -59,6 +59,9 @@ impl Transition<'_, '_> {
         let shared = access.form == Form::Members
             || (is_beside_others
                 && access.shared_mode.unwrap_or(self.pattern().has(Evidence::SHARED)));
+        if shared && access.form != Form::Members {
+            self.saw(Evidence::READ_LOCKED);
+        }
         let deadline_ms = deadline_ms.unwrap_or(i64::MAX);
         let (index, begins) = self.grant(token, deadline_ms, method, shared);
         self.describe(RecordKind::Acquired, index);

@@ -73,13 +73,13 @@ test("a mistaken order is refused by name", async () => {
 
 test("a private yard has its own keys, and throws its own findings", async () => {
   await redis.set("d", 1);
-  const leak = yard.withPrivateYard("leaks", async (own) => {
+  const sale = yard.withPrivateYard("sells", async (own) => {
     const client = new Redis(own.url);
     await own.freeze();
     assert.equal(await client.get("d"), null);
     await new Shop(client).restock(1);
-    await new Shop(client).lock(1);
+    await new Shop(client).sell(1);
     client.disconnect();
   });
-  await assert.rejects(leak, (error) => error instanceof FindingError && /leaked-lock.*src\/shop.ts:\d+/s.test(error.message));
+  await assert.rejects(sale, (error) => error instanceof FindingError && /unguarded-write.*src\/shop.ts:\d+/s.test(error.message));
 });

@@ -3,6 +3,7 @@ package faulty;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import app.InvoiceLock;
+import app.Invoices;
 import dev.lockyard.Lockyard;
 import dev.lockyard.Yard;
 import java.net.URI;
@@ -54,7 +55,8 @@ class StagingTest {
         @Test
         void leavesItsLock(Yard yard) {
             try (InvoiceLock lock = new InvoiceLock(yard.uri())) {
-                lock.acquire();
+                Invoices.bill(lock, 5);
+                Invoices.bill(lock, 0);
             }
         }
     }

@@ -3,8 +3,9 @@ package dev.lockyard.internal.hooks;
 import dev.lockyard.internal.server.Resp;
 import java.lang.StackWalker.StackFrame;
 import java.lang.reflect.Proxy;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -24,6 +25,8 @@ final class Caller {
     private StackFrame outerSite;
     /** The frame of the test or its set-up, if the thread is in one. */
     private StackFrame testFrame;
+    /** The next of the user's frames inwards, whether the application's or a helper's. */
+    private StackFrame calledByTest;
     /** The outermost frame of the application, and the frame of the tests' code that called it. */
     private StackFrame called;
     private StackFrame calling;
@@ -82,11 +85,12 @@ final class Caller {
         } else if (called != null && calling == null) {
             calling = frame;
         }
-        outermost = frame;
-        isCalledByALibrary = false;
         if (testOrigin != null) {
             testFrame = frame;
+            calledByTest = outermost;
         }
+        outermost = frame;
+        isCalledByALibrary = false;
         boolean needsNoLine = site != null && frame == testFrame;
         // The proxy that Spring generates for a bean is the application's, but has no lines.
         if (outerSite == null && (needsNoLine || frame.getLineNumber() > 0 && frame.getFileName() != null)) {
@@ -107,21 +111,28 @@ final class Caller {
     private byte[] request() {
         Thread thread = Thread.currentThread();
         boolean isOneFlow = outermost != null && !isEventLoop(thread);
-        boolean showsOuterSite = outerSite != null && outerSite != testFrame;
-        String[] words = {
-            "YARD.FROM",
-            isOneFlow ? PID + ":" + thread.getId() : "",
-            thread.getName(),
-            origin,
-            isOneFlow ? call() : "",
-            site == null ? "" : site.getFileName(),
-            site == null ? "0" : Integer.toString(site.getLineNumber()),
-            site == null ? "" : className(site) + "." + TestCode.enclosingMethod(site.getMethodName()),
-            outermost != null ? methods() : "",
-            showsOuterSite ? outerSite.getFileName() : null,
-            showsOuterSite ? Integer.toString(outerSite.getLineNumber()) : null,
-        };
-        return Resp.request(showsOuterSite ? words : Arrays.copyOf(words, words.length - 2));
+        List<Place> places = places();
+        return Resp.request(
+                "YARD.FROM",
+                isOneFlow ? PID + ":" + thread.getId() : "",
+                thread.getName(),
+                origin,
+                isOneFlow ? call() : "",
+                places.get(0).file,
+                Integer.toString(places.get(0).line),
+                site == null ? "" : className(site) + "." + TestCode.enclosingMethod(site.getMethodName()),
+                outermost != null ? methods() : "",
+                (calledByTest == null ? "" : name(calledByTest)) + " " + places.get(1).line + " " + places.get(1).file);
+    }
+
+    /** The innermost line, and then the one that called it, unless that is the test's. */
+    private List<Place> places() {
+        List<Place> places = new ArrayList<>(site == null ? List.of() : Place.of(site));
+        if (outerSite != null && outerSite != testFrame) {
+            places.addAll(Place.of(outerSite));
+        }
+        places.addAll(List.of(Place.UNKNOWN, Place.UNKNOWN));
+        return places;
     }
 
     private static boolean isEventLoop(Thread thread) {
@@ -149,13 +160,16 @@ final class Caller {
         StringBuilder names = new StringBuilder();
         for (StackFrame frame : new StackFrame[] {entry, site, outerSite}) {
             if (frame != null) {
-                names.append(names.length() == 0 ? "" : " ").append(className(frame)).append('.');
-                // Kotlin allows spaces in a name.
-                names.append(frame.getMethodName().replace(' ', '_'));
+                names.append(names.length() == 0 ? "" : " ").append(name(frame));
                 names.append(frame == entry && RedissonWaits.isWaitingTryLock(frame) ? "Waiting" : "");
             }
         }
         return names.toString();
+    }
+
+    private static String name(StackFrame frame) {
+        // Kotlin allows spaces in a name.
+        return (className(frame) + "." + frame.getMethodName()).replace(' ', '_');
     }
 
     private static String className(StackFrame frame) {

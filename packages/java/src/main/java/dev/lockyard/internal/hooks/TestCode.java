@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -18,6 +19,9 @@ public final class TestCode {
     static final String SETUP = "setup";
     private static final String TEST = "test";
     private static final String LAMBDA = "lambda$";
+    private static final String KOTLIN_LAMBDA = "$lambda";
+    /** Kotlin allows spaces and the like in a test's name, and replaces them in the names of its lambdas. */
+    private static final Pattern NOT_IN_A_LAMBDAS_NAME = Pattern.compile("\\P{javaJavaIdentifierPart}");
     private static final List<Class<? extends Annotation>> FIXTURES =
             List.of(BeforeAll.class, BeforeEach.class, AfterEach.class, AfterAll.class);
 
@@ -77,13 +81,21 @@ public final class TestCode {
         return byName == null ? null : byName.get(enclosingMethod(frame.getMethodName()));
     }
 
-    /** javac names a lambda in {@code sell} {@code lambda$sell$0}. */
+    /** javac names a lambda in {@code sell} {@code lambda$sell$0}, and Kotlin {@code sell$lambda$0}. */
     static String enclosingMethod(String name) {
         int end = name.lastIndexOf('$');
-        return name.startsWith(LAMBDA) && end > LAMBDA.length() ? name.substring(LAMBDA.length(), end) : name;
+        if (end < 0) {
+            return name;
+        } else if (name.startsWith(LAMBDA) && end > LAMBDA.length()) {
+            return name.substring(LAMBDA.length(), end);
+        }
+        int suffix = name.indexOf(KOTLIN_LAMBDA);
+        return suffix > 0 ? name.substring(0, suffix) : name;
     }
 
     private static void add(Class<?> type, String method, String origin) {
-        ORIGINS.computeIfAbsent(type, unused -> new ConcurrentHashMap<>()).put(method, origin);
+        Map<String, String> byName = ORIGINS.computeIfAbsent(type, unused -> new ConcurrentHashMap<>());
+        byName.put(method, origin);
+        byName.put(NOT_IN_A_LAMBDAS_NAME.matcher(method).replaceAll("_"), origin);
     }
 }
