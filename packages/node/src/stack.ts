@@ -9,6 +9,8 @@ import { drivesGenerator, resumesGenerator, startsGenerator } from "./generators
 const FRAMES_MAX = 64;
 const LIBRARY_FOLDER = `${sep}node_modules${sep}`;
 const LOCK_LIBRARY = /node_modules.(@[^\\/]+.)?(redlock|redis-semaphore)[\\/]/;
+/** Mocha starts each test from a timer, which then carries on no one's work. */
+const RUNNER = /node_modules.mocha[\\/]/;
 const TEST_CODE = /(^|[\\/])(tests?|__tests__)[\\/]|\.(test|spec)\.\w+$/;
 
 export interface Frame {
@@ -36,7 +38,7 @@ export interface Stack {
   hidesCallers: boolean;
 }
 
-type ScriptKind = "lock library" | "library" | "timers" | "runtime" | Map<number, Frame | null>;
+type ScriptKind = "lock library" | "library" | "runner" | "timers" | "runtime" | Map<number, Frame | null>;
 
 /** For each script, what it is. For the user's, the frames seen so far, since mapping one is slow. */
 const scripts = new Map<string, ScriptKind>();
@@ -53,6 +55,7 @@ export function readStack(hook: (...args: never[]) => unknown): Stack {
   const sites = callSites(hook);
   for (const [index, site] of sites.entries()) {
     const kind = kindOf(site.getFileName() ?? "");
+    if (kind === "runner") break;
     if (stack.frames.length > 0 && resumesGenerator(sites, index)) {
       stack.hidesCallers = true;
     } else if (typeof kind !== "string") {
@@ -91,6 +94,7 @@ function kindOf(script: string): ScriptKind {
     const path = toPath(script);
     if (script === "node:internal/timers") kind = "timers";
     else if (!isAbsolute(path) || path.startsWith(__dirname + sep)) kind = "runtime";
+    else if (RUNNER.test(path)) kind = "runner";
     else if (LOCK_LIBRARY.test(path)) kind = "lock library";
     else kind = path.includes(LIBRARY_FOLDER) ? "library" : new Map();
     scripts.set(script, kind);

@@ -24,6 +24,8 @@ const RUNNERS = {
   Jest: "jest --verbose --maxWorkers 2 --testTimeout 60000 --cacheDirectory .cache",
   "node:test": `${NODE_TEST} node/shop.test.mjs node/whole-run.test.cjs`,
 };
+// Here Mocha is installed outside the project, and would not find the package by its name.
+const MOCHA = `mocha --require "$(node -p 'require.resolve("lockyard/mocha")')" --timeout 60000 mocha`;
 const buggy = readFileSync("src/shop.ts", "utf8");
 
 async function run(command, variables = {}) {
@@ -63,6 +65,16 @@ describe("a green suite with a lock bug", { concurrency: 2 }, () => {
       assertNamesTheBug(await endsWith(1, command));
       const report = { Vitest: "vitest-shop.test.ts", Jest: "jest-shop.test.cjs" }[name] ?? "node-shop.test.mjs";
       assert.match(readFileSync(`test-results/lockyard/${report}.html`, "utf8"), /unguarded-write/);
+    });
+  }
+
+  for (const flags of ["", "--parallel --jobs 2"]) {
+    test(`Mocha ${flags} fails the test that drew it, and runs the rest`, async () => {
+      const output = await endsWith(1, `${MOCHA} ${flags}`);
+      assert.match(output, /5 passing.*\n +1 failing/);
+      assert.match(output, /hazard unguarded-write on stock:7, in mocha\/shop\.test\.cjs > the shop > sells one/);
+      assert.ok(output.includes(`and written at ${place("sell writes")}`), output);
+      if (!flags) assert.match(readFileSync("test-results/lockyard/mocha.html", "utf8"), /unguarded-write/);
     });
   }
 
@@ -123,7 +135,7 @@ describe("the mended suite", { concurrency: 2 }, () => {
     }
   });
 
-  for (const [name, command] of Object.entries(RUNNERS)) test(`passes in ${name}`, () => endsWith(0, command));
+  for (const [name, command] of Object.entries({ ...RUNNERS, Mocha: MOCHA })) test(`passes in ${name}`, () => endsWith(0, command));
 });
 
 test("the server dies with a test process that is killed", { timeout: 60_000 }, async () => {
