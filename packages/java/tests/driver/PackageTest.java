@@ -95,6 +95,12 @@ class PackageTest {
     }
 
     @Test
+    void anAspectsLineComesWithTheMethodThatItWraps() throws Exception {
+        byLauncher.assertFailed("faulty.AspectTest.reports", "unlocked at " + project.place("app/LockAdvice", ".del(")
+                + " (from " + project.place("app/Reports", "all is well") + ")");
+    }
+
+    @Test
     void optionsApplyOrTheTestSaysWhyNot() {
         byLauncher.assertPassed("styles.OptionsTest", 1);
         byLauncher.assertPassed("styles.Contract", 1);

@@ -22,11 +22,12 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolutionException;
 import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
+import org.junit.jupiter.api.extension.TestExecutionExceptionHandler;
 import org.opentest4j.TestAbortedException;
 
 /** Marks each test, fails it on a finding, and supplies its {@link Yard}. It registers itself. */
 public final class LockyardExtension implements InvocationInterceptor, BeforeAllCallback, BeforeEachCallback,
-        AfterEachCallback, AfterAllCallback, ParameterResolver {
+        AfterEachCallback, AfterAllCallback, ParameterResolver, TestExecutionExceptionHandler {
     private static final Namespace NAMESPACE = Namespace.create(LockyardExtension.class);
 
     @Override
@@ -68,6 +69,17 @@ public final class LockyardExtension implements InvocationInterceptor, BeforeAll
         RunningTest test =
                 Options.of(context).privateYard ? server.beginTestInPrivateYard(name) : server.beginTest(name);
         context.getStore(NAMESPACE).put(StagedTest.class, new StagedTest(test));
+    }
+
+    /** A client that was stopped says only that it could not connect, so the reason is put first. */
+    @Override
+    public void handleTestExecutionException(ExtensionContext context, Throwable thrown) throws Throwable {
+        try {
+            ConnectionGuard.throwIfRefused();
+        } catch (IllegalStateException refusal) {
+            throw refusal.initCause(thrown);
+        }
+        throw thrown;
     }
 
     @Override

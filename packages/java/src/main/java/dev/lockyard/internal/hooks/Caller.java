@@ -33,6 +33,11 @@ final class Caller {
     /** The outermost of the user's frames so far, and whether a library's lies beyond it. */
     private StackFrame outermost;
     private boolean isCalledByALibrary;
+    private final List<StackFrame> userFrames = new ArrayList<>();
+    private boolean hasPassedAProxy;
+    /** The first line of the method around which an aspect sends the command. */
+    private Place advised;
+    private boolean isAdviceTheUsers;
     private String origin = "library";
 
     private Caller() {}
@@ -85,9 +90,10 @@ final class Caller {
         } else if (called != null && calling == null) {
             calling = frame;
         }
+        noteAdvised(frame);
         if (testOrigin != null) {
             testFrame = frame;
-            calledByTest = outermost;
+            calledByTest = isCalledByALibrary ? null : outermost;
         }
         outermost = frame;
         isCalledByALibrary = false;
@@ -100,6 +106,17 @@ final class Caller {
                 outerSite = frame;
             }
         }
+    }
+
+    /** A proxy whose method has not been entered is running an aspect, such as one that takes a lock. */
+    private void noteAdvised(StackFrame frame) {
+        boolean isFirstProxy = !hasPassedAProxy && AdvisedMethods.isProxy(frame.getDeclaringClass());
+        hasPassedAProxy |= isFirstProxy;
+        if (isFirstProxy && userFrames.stream().noneMatch(inner -> AdvisedMethods.isTarget(inner, frame))) {
+            advised = AdvisedMethods.firstLine(frame);
+            isAdviceTheUsers = site != null;
+        }
+        userFrames.add(frame);
     }
 
     private static boolean isSameMethod(StackFrame one, StackFrame other) {
@@ -130,6 +147,9 @@ final class Caller {
         List<Place> places = new ArrayList<>(site == null ? List.of() : Place.of(site));
         if (outerSite != null && outerSite != testFrame) {
             places.addAll(Place.of(outerSite));
+        }
+        if (advised != null) {
+            places.add(isAdviceTheUsers ? 1 : 0, advised);
         }
         places.addAll(List.of(Place.UNKNOWN, Place.UNKNOWN));
         return places;

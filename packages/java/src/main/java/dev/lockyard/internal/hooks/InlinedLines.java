@@ -1,16 +1,11 @@
 package dev.lockyard.internal.hooks;
 
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.objectweb.asm.ClassReader;
-import org.objectweb.asm.tree.ClassNode;
 
 /** Kotlin numbers inlined code past the end of its file, and says in the class's source map where it came from. */
 final class InlinedLines {
@@ -32,9 +27,10 @@ final class InlinedLines {
     private final Map<Integer, Place> callSites = new HashMap<>();
 
     private InlinedLines(Class<?> type) {
+        String sourceMap = Objects.requireNonNullElse(ClassFiles.read(type).sourceDebug, "");
         Map<String, String> usersFiles = new HashMap<>();
         Map<Integer, Place> places = sources;
-        for (Matcher entry = ENTRY.matcher(sourceMap(type)); entry.find(); ) {
+        for (Matcher entry = ENTRY.matcher(sourceMap); entry.find(); ) {
             if (entry.group("section") != null) {
                 places = entry.group("section").equals(CALL_SITES) ? callSites : sources;
                 usersFiles.clear();
@@ -78,17 +74,5 @@ final class InlinedLines {
             // Kotlin names a class that does not exist for the bounds of a lambda.
             return false;
         }
-    }
-
-    private static String sourceMap(Class<?> type) {
-        ClassNode node = new ClassNode();
-        try (InputStream bytes = type.getResourceAsStream("/" + type.getName().replace('.', '/') + ".class")) {
-            if (bytes != null) {
-                new ClassReader(bytes).accept(node, ClassReader.SKIP_CODE);
-            }
-        } catch (IOException cause) {
-            throw new UncheckedIOException(cause);
-        }
-        return Objects.requireNonNullElse(node.sourceDebug, "");
     }
 }

@@ -1,0 +1,7 @@
+package app;
+
+public class Reports {
+    public String monthly() {
+        return "all is well";
+    }
+}
