@@ -1,7 +1,7 @@
 //! From what a companion says of a command to its [`Caller`].
 
 use crate::audit::event::{Caller, Code, Hasher, Method, ThreadId};
-use crate::audit::recognize::{Stack, is_a_take, is_test_file};
+use crate::audit::recognize::{Stack, is_a_take, is_a_wrapper, is_test_file};
 use crate::node::sender::Sender;
 
 /// For one connection.
@@ -32,6 +32,7 @@ impl CallerDecoder {
         let is_tests_own_take =
             (method != Method::Other && code == Code::Test) || is_a_take(&sender.called);
         let is_in_test_file = is_test_file(&sender.file);
-        Caller { thread, call, code, method, is_in_test_file, is_tests_own_take }
+        let wraps_tests_work = is_a_wrapper(&sender.called);
+        Caller { thread, call, code, method, is_in_test_file, is_tests_own_take, wraps_tests_work }
     }
 }

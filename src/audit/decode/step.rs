@@ -142,21 +142,27 @@ impl<'a> ScriptCall<'a> {
         self.arguments.iter().any(|argument| parse_integer(argument).is_some())
     }
 
+    fn may_call(&self, commands: &[&str]) -> bool {
+        let is_name =
+            |word: &[u8]| commands.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()));
+        let mut is_called = false;
+        self.details.with_script_source(&mut |source| {
+            is_called =
+                source.split(|byte| b"'\"".contains(byte)).map(ByteSlice::trim).any(is_name);
+        });
+        is_called
+    }
+
+    /// Whether its text has a command that could make a lock.
+    pub fn may_take(&self) -> bool {
+        self.may_call(&["set", "setnx", "hset", "hmset", "hincrby"])
+    }
+
     /// What a script that wrote nothing would have done for the owner. Only its text can tell.
     pub fn intent(&self) -> Intent {
-        let calls = |names: &[&str]| {
-            let is_name =
-                |word: &[u8]| names.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()));
-            let mut is_called = false;
-            self.details.with_script_source(&mut |source| {
-                is_called =
-                    source.split(|byte| b"'\"".contains(byte)).map(ByteSlice::trim).any(is_name);
-            });
-            is_called
-        };
-        if calls(&["del", "unlink", "delex", "hdel"]) {
+        if self.may_call(&["del", "unlink", "delex", "hdel"]) {
             Intent::Release
-        } else if self.carries_lease() || calls(&["expire", "pexpire"]) {
+        } else if self.carries_lease() || self.may_call(&["expire", "pexpire"]) {
             Intent::Renew
         } else {
             Intent::Check

@@ -14,6 +14,8 @@ pub struct Caller {
     pub is_in_test_file: bool,
     /// The test itself called a lock's take, so it is for the test to release it, and in time.
     pub is_tests_own_take: bool,
+    /// The test itself called something like `withLock`, so the work under the lock is the test's.
+    pub wraps_tests_work: bool,
 }
 
 /// What the names of the methods on the stack say that a step is for.
@@ -74,6 +76,13 @@ impl Caller {
     #[inline]
     pub fn is_same_call(self, other: Self) -> bool {
         self.call.is_some() && self.call == other.call
+    }
+
+    /// Of a take: whether the test decides when `later` comes, and with what token. It does if it
+    /// takes the lock itself, or makes a call of its own for each of the two.
+    #[inline]
+    pub fn is_directed_by_test(self, later: Self) -> bool {
+        self.is_tests_own_take || (self.is_same_thread(later) && self.is_other_call(later))
     }
 
     /// The test's own steps are of no call into the application.

@@ -85,7 +85,7 @@ pub struct DataWrite<'a> {
     pub value: &'a [u8],
     /// The latest reads and writes of the same data, oldest first.
     pub earlier: &'a [DataAccess],
-    /// The read that it may rest on: the latest, if nothing has been written since.
+    /// The read that it may rest on: its own call's, or else the latest, if nothing has been written since.
     pub read: Option<&'a DataAccess>,
     /// A hold that covers both that read and the write.
     pub covered_by: Option<HeldLock>,

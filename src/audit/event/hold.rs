@@ -90,6 +90,8 @@ pub struct Hold {
     pub twin: Option<Observation>,
     /// The latest release that bore a token which never held the lock or tried to.
     pub failed_release: Option<EventId>,
+    /// The test chose that token.
+    pub is_failed_release_directed: bool,
     pub overwrite: Option<Overwrite>,
     pub refusals: Refusals,
     /// The clock move or fault that befell it.
@@ -105,6 +107,8 @@ pub struct Observation {
     pub connection: Connection,
     /// Under `WATCH`, and so for that connection's use alone.
     pub watched: bool,
+    /// By another thread than the taker's, which had been refused the lock.
+    pub is_waiters: bool,
 }
 
 /// Something else was stored over the holder's token, with no check.
@@ -252,6 +256,11 @@ impl Hold {
         self.caller.code != Code::Unknown
             && self.induced_by.is_none()
             && self.loss().is_some_and(has_just_expired)
+    }
+
+    /// Whether it was the test that kept the lock until `late` came.
+    pub fn is_kept_by_test(&self, late: Caller) -> bool {
+        self.caller.wraps_tests_work || self.caller.is_directed_by_test(late)
     }
 
     pub fn is_holding(&self) -> bool {

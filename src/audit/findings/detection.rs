@@ -33,6 +33,8 @@ pub struct Condition {
     needs: Evidence,
     unless: Evidence,
     advice_if: Evidence,
+    /// Without any of these, if there are any.
+    advice_unless: Evidence,
     is_advice: bool,
     /// Of its data, for it to be more than advice.
     needs_sure_guard: bool,
@@ -72,8 +74,8 @@ impl Condition {
             }
             pattern if self.is_staged_on(pattern) => Certainty::Nothing,
             pattern if pattern.has(self.unless) => Certainty::Nothing,
-            pattern if !self.needs.is_empty() && !pattern.has(self.needs) => Certainty::Nothing,
-            pattern if pattern.has(self.advice_if) => {
+            pattern if pattern.lacks(self.needs) => Certainty::Nothing,
+            pattern if pattern.has(self.advice_if) || pattern.lacks(self.advice_unless) => {
                 patterns.certainty(*id).min(Certainty::Advice)
             }
             _ => patterns.certainty(*id),
@@ -195,6 +197,12 @@ impl Detection {
     /// It is only advice if the run shows one of these.
     pub fn advice_if(mut self, any: Evidence) -> Self {
         self.condition.advice_if |= any;
+        self
+    }
+
+    /// It is only advice unless the run shows one of these.
+    pub fn advice_unless(mut self, any: Evidence) -> Self {
+        self.condition.advice_unless |= any;
         self
     }
 

@@ -115,7 +115,9 @@ pub fn suggest_guard(lock: &[u8], data: &[u8]) -> Vec<u8> {
             let Some(number) = shared.iter().position(|known| *known == id) else { continue };
             let start = id.as_ptr().addr() - key.as_ptr().addr();
             // The parts of a UUID are one id.
-            if last.is_none() || key[copied..start] != *b"-" {
+            let is_in_uuid = |byte: &u8| *byte == b'-' || byte.is_ascii_hexdigit();
+            if last.is_none() || !(key[copied] == b'-' && key[copied..start].iter().all(is_in_uuid))
+            {
                 let name = if number == 0 { "{id}".into() } else { format!("{{id{number}}}") };
                 spelt.extend(key[copied..start].iter().chain(name.as_bytes()));
             }
@@ -149,6 +151,7 @@ mod tests {
         for (lock, data, guard) in [
             ("lock:stock:103", "stock:103", "lock:stock:{id}=stock:{id}"),
             ("lock:5f0c1b9e-41d7", "cart:5f0c1b9e-41d7", "lock:{id}=cart:{id}"),
+            ("lock:5f0c1b9e-ace1", "cart:5f0c1b9e-ace1", "lock:{id}=cart:{id}"),
             ("lock", "total", "lock=total"),
         ] {
             assert_eq!(suggest_guard(lock.as_bytes(), data.as_bytes()).as_bstr(), guard);

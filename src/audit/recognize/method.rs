@@ -33,6 +33,11 @@ pub fn is_a_take(function: &[u8]) -> bool {
     Frame::of(function).takes_a_lock()
 }
 
+/// Whether a function of this name runs any work that it is given under a lock.
+pub fn is_a_wrapper(function: &[u8]) -> bool {
+    Frame::of(function).runs_work_under_a_lock()
+}
+
 impl<'a> Stack<'a> {
     pub fn of(methods: &'a [u8]) -> Self {
         Self(methods.split(|byte| *byte == b' ').take(3).map(Frame::of).collect())
@@ -45,7 +50,9 @@ impl<'a> Stack<'a> {
         let frames = &self.0[..self.0.len().min(depth)];
         let takes = || frames.iter().filter(|frame| frame.takes_a_lock());
         if takes().next().is_none() {
-            Method::Other
+            // The work's own commands have a frame of the user's innermost, and not the wrapper.
+            let waits = frames[0].runs_work_under_a_lock() && !frames[0].has(words::TRY);
+            if waits { Method::WaitingTake } else { Method::Other }
         } else if takes().any(|frame| frame.has(words::WAITING)) {
             Method::WaitingTake
         } else if takes().any(|frame| frame.has(words::TRY)) {
@@ -75,6 +82,17 @@ impl<'a> Frame<'a> {
 
     fn has_only(&self, list: &[&str]) -> bool {
         self.method.iter().all(|word| is_in(list, word))
+    }
+
+    /// `withLock`, `runWithLock`, `Redlock.using` or `Mutex.runExclusive`.
+    fn runs_work_under_a_lock(&self) -> bool {
+        let is_lock = |word: &[u8]| is_in(words::PLAIN_LOCK, word);
+        let is_plain = |word: &&[u8]| {
+            is_lock(word) || is_in(words::WRAPPING, word) || is_in(words::METHOD_MANNERS, word)
+        };
+        self.has(words::WRAPPING)
+            && self.method.iter().all(is_plain)
+            && (self.has(words::PLAIN_LOCK) || split_words(self.class).last().is_some_and(is_lock))
     }
 
     fn takes_a_lock(&self) -> bool {
@@ -109,6 +127,8 @@ fn a_take_is_known_by_the_names_of_its_methods() {
             Method::WaitingTake,
             "RedissonLock.lockInterruptibly Orders.place,Mutex.LockContext,Lock.acquire,RedissonLock.tryLockWaiting",
         ),
+        (Method::WaitingTake, "Redlock.using Orders.place,Lock.run,Locks.runWithLock"),
+        (Method::Other, "Script.run Orders.place,LockScript.run,Lock.runImmediately"),
         (
             Method::Try,
             "RedissonLock.tryLock,Lock.try_acquire,Client.Obtain,Jedis.set Locks.tryLockOrder,Lock.acquire try_lock",

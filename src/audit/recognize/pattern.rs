@@ -69,6 +69,8 @@ bitflags::bitflags! {
 
         // How they are used.
         const RELEASED = 1 << 20;
+        /// By code that does so by itself, and not only when the test calls for it.
+        const RELEASED_UNPROMPTED = 1 << 52;
         const RENEWED = 1 << 21;
         /// One token went to several independent nodes.
         const REDLOCK = 1 << 22;
@@ -203,6 +205,11 @@ impl Pattern {
     #[inline]
     pub fn has(&self, any: Evidence) -> bool {
         self.evidence.intersects(any)
+    }
+
+    /// Whether it has none of these, if there are any.
+    pub fn lacks(&self, any: Evidence) -> bool {
+        !any.is_empty() && !self.has(any)
     }
 
     #[inline]

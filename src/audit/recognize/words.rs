@@ -29,8 +29,8 @@ pub const SIGN_IN: &[&str] = &[
     "login", "logon", "signin", "auth", "password", "passwd", "pwd", "pin", "otp", "mfa", "attempt",
     "attempts", "fail", "failed", "failure", "failures", "brute", "bruteforce", "ban",
 ];
-/// Keys that keep a job unique for a time. They are released when it succeeds, and else expire.
-pub const UNIQUENESS: &[&str] = &["unique", "uniq", "uniqueness"];
+/// Keys that keep a job or a request unique for a time. Some are released, and the rest expire.
+pub const UNIQUENESS: &[&str] = &["unique", "uniq", "uniqueness", "repeat", "resubmit"];
 pub const PLAIN_LOCK: &[&str] = &["lock", "locks", "locking", "redlock", "mutex", "lck"];
 /// Beside a word for data, these are in doubt: `cache:team:leader`, `semaphore:limit`.
 pub const WEAK_LOCK: &[&str] = &["lease", "leases", "leader", "semaphore"];
@@ -66,6 +66,8 @@ pub const METHOD_MANNERS: &[&str] = &[
     "distributed", "with", "lease", "ttl", "try", "do", "blocking", "wait", "waiting", "timed",
     "timeout", "retry",
 ];
+/// With a lock's word, these say that a method runs the work that it is given.
+pub const WRAPPING: &[&str] = &["with", "using", "run", "execute", "under", "in", "exclusive"];
 /// A take with one of these does not wait, unless it has one of the next too.
 pub const TRY: &[&str] = &["try", "attempt", "once", "obtain"];
 pub const WAITING: &[&str] = &["blocking", "wait", "waiting", "timed", "timeout", "retry"];

@@ -20,10 +20,14 @@ register!(Rule {
 });
 
 static UNCHECKED: Cause = Cause {
-    message: |_| {
-        "The lock is deleted with no check of its owner, so a holder whose lease has ended frees the \
-         next holder's lock"
-            .into()
+    message: |facts| {
+        let harm = match facts.evidence.contains(Evidence::LEASED) {
+            true => "a holder whose lease has ended frees the next holder's lock",
+            false => {
+                "once it is given a lease, a holder that outlasts it will free the next holder's lock"
+            }
+        };
+        format!("The lock is deleted with no check of its owner, so {harm}")
     },
     fix: fixes::check_on_release,
 };

@@ -14,7 +14,8 @@ register!(Rule {
                released it. Either the token was serialized one way to store it and another way to \
                compare it, or one thread took the lock and another released it.\n\n\
                It is only advice if the key is then just looked at, as in a test that a stranger \
-               cannot release it. Expecting or allowing `leaked-lock` covers this rule too.",
+               cannot release it, or if [the test directs the \
+               hold](audit.md#tests-of-the-lock-itself). Expecting or allowing `leaked-lock` covers this rule too.",
         wrong: "a> SET lock:7 '\"$A\"' NX PX 3000\na> DELEX lock:7 IFEQ $A\nwait 3000",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },
@@ -49,7 +50,8 @@ impl Check for FailedRelease {
             let detection = detection.shown_by(ShownBy::Token).advice_if(Evidence::UNIQUENESS);
             let is_asserted =
                 (abandoned.last_read > release || hold.probed) && hold.refusals.count == 0;
-            cx.report_on(hold, detection.proved(abandoned.is_proved() && !is_asserted));
+            let detection = detection.proved(!is_asserted && !hold.is_failed_release_directed);
+            cx.report_on(hold, detection.proved(abandoned.is_proved()));
         }
     }
 }

@@ -16,8 +16,9 @@ register!(Rule {
                as by Redisson's `isHeldByCurrentThread()`. If the code always sends `GET` or \
                `EXISTS` before it releases, a late one of those counts too. A semaphore's lease \
                ends when its member is removed for its score.\n\n\
-               With a package, it is only advice if the test itself called `acquire`, as a test of \
-               expiry does. So is the `double-hold` that follows.",
+               With a package, it is only advice if [the test directs the \
+               hold](audit.md#tests-of-the-lock-itself), as a test of expiry does. So is the \
+               `double-hold` that follows.",
         wrong: "a> SET lock:7 $A NX PX 3000\nwait 7000\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 30000\nwait 7000\na> DELEX lock:7 IFEQ $A",
     },
@@ -49,7 +50,7 @@ impl Check for LeaseOverrun {
                 .induced_on(hold)
                 .shown_by(late.shown_by)
                 .unless(Evidence::against(late.shown_by, late.assumes_no_pool))
-                .proved(!hold.caller.is_tests_own_take)
+                .proved(!hold.is_kept_by_test(event.caller))
                 .proved(!hold.is_late_by_sampling(event.at_ms));
             cx.report_on(hold, detection);
         }

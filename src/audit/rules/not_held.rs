@@ -74,6 +74,12 @@ impl NotHeld {
     fn report(&mut self, event: &Event<'_>, not_owner: &NotOwner, cx: &mut Context<'_>) {
         let detection = match (not_owner.history, not_owner.intent) {
             (_, Intent::Check) => return,
+            // The take itself tidies up after its failed attempt.
+            (TokenHistory::Refused { .. }, _)
+                if event.caller.takes_a_lock() || event.caller.is_tests_own_take =>
+            {
+                return;
+            }
             (TokenHistory::Refused { event: refusal }, _) => {
                 if self.cleaned_up.len() == KEYS_MAX {
                     self.cleaned_up.clear();

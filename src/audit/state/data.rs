@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::call_reads::CallReads;
 use super::former::FormerTokens;
 use super::key::LockKey;
 use super::open::OpenHolds;
@@ -39,6 +40,7 @@ pub struct Data {
     older_keys: HashMap<KeyId, DataKey>,
     /// A write mostly follows its read with no lock taken or released between.
     last_cover: Option<(CoverQuestion, Cover)>,
+    call_reads: CallReads,
 }
 
 /// The key, its field, the connection and the thread, and how often the open holds had changed.
@@ -71,6 +73,7 @@ impl Data {
     pub fn clear(&mut self) {
         self.keys.clear();
         self.older_keys.clear();
+        self.call_reads.clear();
     }
 
     /// The latest read of a key, if nothing has written it since.
@@ -91,6 +94,7 @@ impl Data {
         let (step, access, what) = (data.step, data.access, data.data_use(run)?);
         if what == DataUse::CheckedWrite {
             // No earlier read can be what a later write rests on.
+            self.call_reads.forget(access.key, step.caller);
             self.forget(access.key);
             return None;
         }
@@ -98,6 +102,7 @@ impl Data {
         let cover = self.cover(run, &mut data);
         if data.open.is_incomplete() && cover.best.is_none_or(|best| best.link < Link::SameId) {
             run.not_followed.data_steps += 1;
+            self.call_reads.forget(access.key, step.caller);
             self.forget(access.key);
             return None;
         }
@@ -114,9 +119,10 @@ impl Data {
             is_probe: access.probed && !access.read,
             lock: cover.best,
         };
+        let own_read = this.caller.thread.and_then(|_| self.call_reads.note(access.key, &this));
         let key = self.key(access.key, data.open, run);
         if !is_read {
-            key.write(run, &data, &this, &cover);
+            key.write(run, &data, (&this, own_read.as_ref()), &cover);
             if this.caller.is_test() {
                 // No later write of the application's rests on what it read before the test's seed.
                 key.accesses.retain(|access| !access.caller.is_application());
@@ -180,7 +186,7 @@ impl DataKey {
         &mut self,
         run: &mut RunState<'_>,
         data: &DataStep<'_>,
-        write: &DataAccess,
+        (write, own_read): (&DataAccess, Option<&DataAccess>),
         cover: &Cover,
     ) {
         if self.accesses.is_empty() && write.lock.is_none() {
@@ -199,8 +205,15 @@ impl DataKey {
                 &filtered
             }
         };
-        let read = earlier.last().filter(|last| last.is_read());
-        if data.locks.is_empty() && !earlier.iter().any(DataAccess::is_read) {
+        // A holder may have had another thread read the data again.
+        let is_in_this_hold = |other: &&DataAccess| {
+            other.is_read() && other.lock.zip(write.lock).is_some_and(|(a, b)| a.hold == b.hold)
+        };
+        let own_read = own_read.filter(is_same_data).filter(|own| {
+            is_in_this_hold(own) || !earlier.iter().any(|other| is_in_this_hold(&other))
+        });
+        let read = own_read.or(earlier.last().filter(|last| last.is_read()));
+        if data.locks.is_empty() && read.is_none() && !earlier.iter().any(DataAccess::is_read) {
             return;
         }
         let name = data.step.name(data.access);

@@ -3,6 +3,7 @@
 //! `yard` hands each key of a step to `lock`, which works out what the step did to that key's
 //! holders, or else to `data`. `faults` and `ending` are what happens with no client's doing.
 
+mod call_reads;
 mod client;
 mod data;
 mod ending;

@@ -18,6 +18,10 @@ impl RefusedThreads {
         self.0.extend(caller.thread.map(|thread| ((key, thread), (event, caller))));
     }
 
+    pub fn has(&self, key: KeyId, caller: Caller) -> bool {
+        caller.thread.is_some_and(|thread| self.0.contains_key(&(key, thread)))
+    }
+
     /// Gives the attempt and who made it.
     pub fn remove(&mut self, key: KeyId, caller: Caller) -> Option<(EventId, Caller)> {
         self.0.remove(&(key, caller.thread?))

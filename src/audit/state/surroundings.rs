@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::audit::event::{EventId, TestId, YardId};
+use crate::audit::event::{EventId, KeyId, TestId, YardId};
 use crate::audit::history::FaultRecord;
 use crate::audit::recognize::{Evidence, Pattern};
 
@@ -48,6 +48,11 @@ impl Surroundings {
 
     pub fn has_independent_nodes(&self) -> bool {
         self.independent_nodes > 1
+    }
+
+    /// Whether `other` has the name of this key of this database, in any database that has locks.
+    pub fn has_in_some_db(&self, (key, db): (KeyId, usize), other: KeyId) -> bool {
+        self.dbs.iter().any(|other_db| key.in_db(db).in_db(*other_db) == other)
     }
 
     /// How many nodes make a holder. A program may use each node as a server of its own.

@@ -53,7 +53,10 @@ fn an_update_is_lost_among_more_readers_than_are_remembered() {
         }
         steps
     };
-    assert_draw("lost-update", &[&story(&["one", "two", "c", "d", "e", "f", "g", "h"])]);
+    assert_draw(
+        "lost-update unguarded-write",
+        &[&story(&["one", "two", "c", "d", "e", "f", "g", "h"])],
+    );
     assert_draw("", &[&story(&["c", "d"]), &story(&["c", "d", "c", "d", "c", "d"])]);
 }
 
@@ -401,4 +404,45 @@ fn an_update_under_a_read_lock_is_told_to_take_the_write_lock() {
     let story = Story::told(&seeded(&[&under(1, "ENTER!"), &under(2, "READ!")]));
     let fix = story.finding("unguarded-write")["fix"].to_string();
     assert!(fix.contains("Take the write lock"), "{fix}");
+}
+
+#[test]
+fn a_crowd_does_not_hide_an_update_with_no_lock() {
+    let all = |step: &str| -> String {
+        (0..20).map(|thread| by(&format!("t{thread} app 1 1"), step)).collect()
+    };
+    let steps = seeded(&[&guarded_update(1), &all("GET stock:7"), &all("SET stock:7 98")]);
+    assert_eq!(Story::told(&steps).finding("unguarded-write")["count"], 20);
+}
+
+#[test]
+fn a_waiters_look_is_not_the_holders_check() {
+    let (take, look) = ("SET lock:1 $A NX PX 3000", "SET lock:1 $B NX PX 3000; GET lock:1");
+    let story = |check: &str| {
+        by("one app 1 8", take)
+            + check
+            + &by("two app 1 9", look)
+            + &by("one app 1 17", "DEL lock:1")
+    };
+    assert_draw("blind-release", &[&story("")]);
+    let racy = Story::told(&story(&by("one app 1 16", "GET lock:1"))).finding("racy-release");
+    assert!(racy["sites_message"].to_string().contains("checked at Shop.java:16"), "{racy}");
+}
+
+#[test]
+fn a_leader_that_is_refused_its_own_lock_steals_nothing() {
+    let ask = "SET lock:leader $A NX PX 3000";
+    let steps = app(1, ask) + &app(2, &format!("{ask}; DEL lock:leader"));
+    assert_draw("blind-release", &[&steps]);
+}
+
+#[test]
+fn a_take_may_tidy_up_after_its_own_failed_attempt() {
+    let story = |method: &str| {
+        app(1, "SET lock:1 $A NX PX 3000")
+            + &by(&format!("two app 1 1 {method}"), "SET lock:1 $B NX PX 3000; RELEASE! lock:1 $B")
+            + &app(1, "RELEASE! lock:1 $A")
+    };
+    assert_advise("", &[&story("Redlock.acquire")]);
+    assert_advise("not-held", &[&story("Redis.eval")]);
 }

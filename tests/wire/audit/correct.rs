@@ -201,3 +201,32 @@ fn redlock_may_have_databases_for_its_nodes() {
     };
     super::assert_advise("", &[&(cycle(1, 2, "$A") + &cycle(2, 1, "$B"))]);
 }
+
+#[test]
+fn a_job_may_be_taken_again_after_a_look_at_its_lock() {
+    let take = r#"a RPUSH wait 1; a EVAL "redis.call('rpoplpush','wait','active') redis.call('set',KEYS[1],ARGV[1],'PX',3000)" 1 job:1:lock $A"#;
+    let look = r#"b EVAL "return redis.call('exists',KEYS[1])" 1 job:1:lock"#;
+    assert_advise("", &[&format!("{look}; {take}; {take}; a RELEASE! job:1:lock $A")]);
+}
+
+#[test]
+fn a_fair_lock_may_refuse_a_waiter_while_it_is_free() {
+    let ask = r#"EVAL "if redis.call('exists',KEYS[1])==0 and redis.call('exists','turn')==0 or redis.call('hexists',KEYS[1],ARGV[1])==1 then redis.call('hset',KEYS[1],ARGV[1],1) redis.call('pexpire',KEYS[1],ARGV[2]) return end return 1" 1 lock:1"#;
+    let steps = format!(
+        "a {ask} $A 3000; a SET turn c; b {ask} $B 3000; a LEAVE! lock:1 $A; b {ask} $B 3000"
+    );
+    assert_advise("", &[&steps]);
+}
+
+#[test]
+fn locks_that_one_script_takes_in_each_database_are_in_no_order() {
+    let take = r#"EVAL "for _,key in ipairs(KEYS) do redis.call('set',key,ARGV[1],'NX','PX',3000) end" 2 lock:1 lock:2"#;
+    let round = |[first, second]: [&str; 2], token: &str| {
+        let release = |on| format!("{on} RELEASE! lock:1 {token}; {on} RELEASE! lock:2 {token};");
+        format!("{first} {take} {token}; {second} {take} {token};")
+            + &release(first)
+            + &release(second)
+    };
+    let rounds = round(["a", "b"], "$A") + &round(["b", "a"], "$B");
+    assert_advise("", &[&format!("a SELECT 1; b SELECT 2; {rounds}")]);
+}

@@ -57,21 +57,24 @@ fn a_test_may_call_acquire_and_let_the_lease_end() {
     let left_by = |methods: &str| {
         app(1, "SET lock:1 $A NX PX 3000; RELEASE! lock:1 $A")
             + &by(&format!("main app 2 1 {methods}"), "SET lock:1 $B NX PX 3000")
-            + "wait 4000"
+            + "wait 4000;"
     };
-    let overrun_by = |methods: &str| {
+    let overrun_by = |methods: &str, releasing_call: u8| {
         left_by(methods)
-            + ";"
-            + &app(3, "SET lock:1 $C NX PX 3000; RELEASE! lock:1 $C")
-            + &app(4, "RELEASE! lock:1 $B")
+            + &by("rival app 1 1", "SET lock:1 $C NX PX 3000; RELEASE! lock:1 $C")
+            + &app(releasing_call, "RELEASE! lock:1 $B")
     };
+    for steps in [overrun_by("Redis.set Seats.hold", 3), overrun_by("Redis.set withLock", 2)] {
+        assert_advise("double-hold lease-overrun", &[&steps]);
+    }
+    assert_draw("leaked-lock", &[&left_by("Redis.set withLock")]);
     for methods in ["Redis.set Mutex.acquire", "Redis.set Store.add Mutex.attempt Mutex.acquire"] {
         assert_advise("leaked-lock", &[&left_by(methods)]);
-        assert_advise("double-hold lease-overrun", &[&overrun_by(methods)]);
+        assert_advise("double-hold lease-overrun", &[&overrun_by(methods, 2)]);
     }
     for methods in ["Redis.set Mutex.acquire Shop.sell", "Lock.acquire sell"] {
         assert_draw("leaked-lock", &[&left_by(methods)]);
-        assert_draw("double-hold lease-overrun", &[&overrun_by(methods)]);
+        assert_draw("double-hold lease-overrun", &[&overrun_by(methods, 2)]);
     }
 }
 
@@ -87,4 +90,23 @@ fn a_refusal_by_a_rival_that_the_test_planted_counts() {
             + &app(2, &format!("SET lock:stock:7 $B NX PX 3000; {}", update(8)));
         assert_eq!(Story::told(&steps).finding("ignored-refusal")["shown_by"], "thread");
     }
+}
+
+#[test]
+fn a_lock_that_is_released_only_when_the_test_calls_for_it_may_be_kept() {
+    let hold = |call: u8, seat: u8| app(call, &format!("SET lock:{seat} $A NX PX 3000"));
+    let booked = hold(1, 1) + &app(2, "RELEASE! lock:1 $A") + &hold(3, 2) + "wait 4000";
+    assert_advise("leaked-lock", &[&booked]);
+}
+
+#[test]
+fn a_test_may_check_that_a_stranger_cannot_release() {
+    let story = |releasing_call: u8| {
+        app(1, "SET lock:1 $A NX PX 3000")
+            + &app(releasing_call, "RELEASE! lock:1 $B")
+            + &app(3, "SET lock:1 $C NX PX 3000")
+            + "wait 4000"
+    };
+    assert_advise("failed-release", &[&story(2)]);
+    assert_draw("failed-release", &[&story(1)]);
 }

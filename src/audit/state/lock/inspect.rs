@@ -45,7 +45,7 @@ impl Transition<'_, '_> {
 
     fn observation(&self, watched: bool) -> Observation {
         let (event, at_ms) = (self.record.id, self.record.at_ms);
-        Observation { event, at_ms, connection: self.connection, watched }
+        Observation { event, at_ms, connection: self.connection, watched, is_waiters: false }
     }
 
     /// The release of a re-entrant lock asks what its take does, and may be given a lease too. It
@@ -72,13 +72,13 @@ impl Transition<'_, '_> {
             return true;
         }
         if let Some(index) = occupant {
-            let read = Some(self.observation(self.is_watching));
+            let is_waiters = self.is_by_a_waiter_for(index);
+            let read = Observation { is_waiters, ..self.observation(self.is_watching) };
             let hold = &mut self.lock.holds[index];
             // The taker's own check is not displaced by another's look.
-            if hold.came_by(connection)
-                || !hold.read.is_some_and(|read| hold.came_by(read.connection))
-            {
-                hold.read = read;
+            let rank = |read: Observation| (!read.is_waiters, hold.came_by(read.connection));
+            if hold.read.is_none_or(|earlier| rank(read) >= rank(earlier)) {
+                hold.read = Some(read);
             }
             hold.reads = hold.reads.saturating_add(1);
             hold.twin = None;

@@ -78,9 +78,10 @@ fn after_own_check(key: &KeyStep<'_>) -> TakeMethod {
 fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
     let KeyStep { step, access, .. } = *key;
     let (value, is_leased) = (step.offered(access), matches!(access.expiry, Some(Expiry::At(_))));
-    let is_given = |argument: &&[u8]| argument.contains_str(value);
     match earlier {
         _ if access.form == Form::Members => None,
+        // Taking the job is what keeps others out, whatever an earlier step read.
+        _ if is_leased && is_assigned(key) => Some(TakeMethod::Assigned),
         EarlierReads { miss: Some(_), may_be_lock, .. } if key.watched_since.is_some() => {
             (may_be_lock || is_leased).then_some(TakeMethod::Exclusive)
         }
@@ -92,11 +93,18 @@ fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
         {
             Some(TakeMethod::Takeover(read))
         }
-        _ if step.script.is_some() && access.form == Form::String && is_leased && !access.read => {
-            let is_token = token_kind(value) == TokenKind::Random;
-            (is_token && step.changes_others(access) && step.arguments().iter().any(is_given))
-                .then_some(TakeMethod::Assigned)
-        }
         _ => None,
     }
+}
+
+/// A script took a job, and set a token that it was given beside it.
+fn is_assigned(key: &KeyStep<'_>) -> bool {
+    let KeyStep { step, access, .. } = *key;
+    let value = step.offered(access);
+    step.script.is_some()
+        && access.form == Form::String
+        && !access.read
+        && token_kind(value) == TokenKind::Random
+        && step.changes_others(access)
+        && step.arguments().iter().any(|argument| argument.contains_str(value))
 }

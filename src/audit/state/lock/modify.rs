@@ -130,7 +130,7 @@ impl Transition<'_, '_> {
         self.come_back(lost, shown_by, shown_by != ShownBy::Token);
         self.record.victim = victim;
         if self.releases() {
-            self.saw(Evidence::RELEASED);
+            self.saw(self.evidence_of_release(lost));
             self.give_up(lost);
             self.record.ends = self.take_from(target, LossCause::Stolen);
         } else if self.access.offered_id().is_some_and(|offered| offered != token) {
@@ -174,7 +174,7 @@ impl Transition<'_, '_> {
         }
         if self.releases() {
             if is_recorded {
-                self.saw(Evidence::RELEASED);
+                self.saw(self.evidence_of_release(lost));
             }
             self.give_up(lost);
         }

@@ -38,10 +38,10 @@ impl Transition<'_, '_> {
         }
         self.note_refused_connection(token);
         self.remember_attempt(token);
-        if self.caller().is_known() {
+        let occupant = self.occupant();
+        if self.caller().is_known() && !occupant.is_some_and(|index| self.is_holders_own(index)) {
             self.note_caller_of_attempt(false);
         }
-        let occupant = self.occupant();
         let bears_holders_token = occupant.is_some_and(|index| self.count_refusal(index));
         let outer = self.outer_holds((self.connection, self.caller()), token);
         let refusal = Refusal {
@@ -54,6 +54,14 @@ impl Transition<'_, '_> {
         };
         emit!(self, What::Refused(refusal));
         true
+    }
+
+    /// A leader asks for its lock again and again, and its own token tells it that it has it.
+    fn is_holders_own(&self, index: usize) -> bool {
+        let hold = &self.lock.holds[index];
+        self.caller().is_same_thread(hold.caller)
+            && !hold.is_anonymous()
+            && self.presents(hold.token)
     }
 
     /// Says whether the attempt bore the holder's own token, and was no re-entry.
@@ -70,7 +78,8 @@ impl Transition<'_, '_> {
         // After a fault, the retry may come by the same connection.
         if is_twin && (!hold.came_by(connection) || hold.induced_by.is_some()) {
             let (event, at_ms) = (self.record.id, self.record.at_ms);
-            hold.twin = Some(Observation { event, at_ms, connection, watched: false });
+            let (watched, is_waiters) = (false, false);
+            hold.twin = Some(Observation { event, at_ms, connection, watched, is_waiters });
         }
         if !is_presented && hold.came_by(connection) {
             self.saw(Evidence::MULTIPLEXED);
@@ -117,16 +126,25 @@ impl Transition<'_, '_> {
             return emit!(self, What::Collided { hold: Some(hold), overwrite: hold.overwrite });
         }
         if let Some(former) = self.former.find(self.lock.id, |token| self.presents(token)) {
+            // A fair lock refuses a waiter even when it is free, if another is first in the queue.
+            let asks_again = matches!(former.history, TokenHistory::Refused { .. })
+                && intent == Intent::Renew
+                && self.step.script.is_some_and(|script| script.may_take());
+            if asks_again {
+                self.refuse();
+                return;
+            }
             let not_owner = NotOwner { token: former.token, history: former.history, intent };
             return emit!(self, What::NotOwner(not_owner));
         }
         let bears_token =
             (self.access.named.is_some() || !self.step.arguments().is_empty()) && !self.is_staged();
         if let Some(index) = self.occupant().filter(|_| intent == Intent::Release && bears_token) {
-            let (is_own, hold) =
-                (self.presents(self.lock.holds[index].token), &mut self.lock.holds[index]);
+            let (is_own, caller) = (self.presents(self.lock.holds[index].token), self.caller());
+            let hold = &mut self.lock.holds[index];
             if !hold.shared && !is_own {
                 (hold.failed_release, hold.probed) = (Some(self.record.id), false);
+                hold.is_failed_release_directed = hold.caller.is_directed_by_test(caller);
             }
         }
     }

@@ -77,7 +77,9 @@ impl Transition<'_, '_> {
 
     /// The read of this hold's token, in a step of its own, on which this write relies.
     pub(super) fn check_before(&self, index: usize) -> Option<EventId> {
-        let read = self.lock.holds[index].read?;
+        let hold = &self.lock.holds[index];
+        let is_takers = || self.caller().is_same_thread(hold.caller);
+        let read = hold.read.filter(|read| !(read.is_waiters && is_takers()))?;
         // Through a pool, the check may be on any connection.
         (read.connection == self.connection || !read.watched).then_some(read.event)
     }
@@ -91,10 +93,18 @@ impl Transition<'_, '_> {
         emit!(self, What::Released { hold: &self.lock.holds[index], check });
     }
 
+    #[inline]
+    pub(super) fn evidence_of_release(&self, index: usize) -> Evidence {
+        match self.lock.holds[index].caller.is_directed_by_test(self.caller()) {
+            true => Evidence::RELEASED,
+            false => Evidence::RELEASED | Evidence::RELEASED_UNPROMPTED,
+        }
+    }
+
     fn count_release(&mut self, index: usize) {
         self.note_release_order(index);
         let hold = &self.lock.holds[index];
-        let mut shows = Evidence::RELEASED;
+        let mut shows = self.evidence_of_release(index);
         shows.set(Evidence::UNREAD_RELEASE, hold.read.is_none());
         shows.set(Evidence::UNPROBED_RELEASE, !hold.probed);
         self.saw(shows);

@@ -47,7 +47,9 @@ impl Transition<'_, '_> {
                 }
                 TakeMethod::Takeover(_) => _ = self.take_from(occupant, LossCause::Expired),
                 // It went in a way that we do not follow.
-                TakeMethod::Exclusive | TakeMethod::Count => _ = self.lock.holds.remove(occupant),
+                TakeMethod::Exclusive | TakeMethod::Count | TakeMethod::Assigned => {
+                    _ = self.lock.holds.remove(occupant);
+                }
                 TakeMethod::AfterRead(_) if holder.token != token => displaced = Some(occupant),
                 _ => return self.modify(),
             }
@@ -164,6 +166,7 @@ impl Transition<'_, '_> {
             probed: false,
             twin: None,
             failed_release: None,
+            is_failed_release_directed: false,
             overwrite: None,
             refusals: Refusals::default(),
             induced_by: None,
@@ -246,7 +249,8 @@ impl Transition<'_, '_> {
         // Locks that one step takes together are in no order.
         let takes = |other: &&KeyAccess| matches!(other.write, Write::Set(_) | Write::Join { .. });
         outer.retain(|outer| {
-            !self.step.accesses().iter().filter(takes).any(|other| other.key == outer.hold.key)
+            let mut taken = self.step.accesses().iter().filter(takes);
+            !taken.any(|other| self.yard.has_in_some_db((other.key, other.db), outer.hold.key))
         });
         self.open.add(self.lock, open, caller, self.run.patterns);
         outer

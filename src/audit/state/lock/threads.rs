@@ -36,6 +36,12 @@ impl Transition<'_, '_> {
         })
     }
 
+    /// Whether this step's thread is not the holder's, and was last refused the lock.
+    pub(super) fn is_by_a_waiter_for(&self, index: usize) -> bool {
+        self.caller().is_other_thread(self.lock.holds[index].caller)
+            && self.former.refused_threads.has(self.lock.id, self.caller())
+    }
+
     /// `None` where threads do not tell.
     #[cold]
     pub(super) fn releaser_by_thread(&mut self, target: usize) -> Option<Releaser> {

@@ -101,9 +101,8 @@ impl<'a, 'c> Transition<'a, 'c> {
     ) -> OuterHolds {
         let mut outer = self.open.outer(self.lock, client, token, self.run.patterns);
         if !outer.is_empty() {
-            let in_first = self.lock.id.in_db(self.lock.db);
             outer.retain(|outer| {
-                self.yard.dbs.iter().all(|db| in_first.in_db(*db) != outer.hold.key)
+                !self.yard.has_in_some_db((self.lock.id, self.lock.db), outer.hold.key)
             });
         }
         outer
