@@ -15,6 +15,8 @@ export interface Flow {
   activeIn?: number;
   /** Differs for each call that the test was seen to make, also from one line in a loop. */
   call?: number;
+  /** Where its latest command showed that call to have been made. */
+  place?: string;
 }
 
 class Wait {

@@ -55,7 +55,7 @@ export function describeSender(command: string, args: readonly unknown[], hook: 
   return from;
 }
 
-function describe({ frames, entry, inTimer, hidesCallers }: Stack, frame: Frame): string {
+function describe({ frames, entry, inTimer, hidesCallers, libraryHidesCallers }: Stack, frame: Frame): string {
   // If all the frames are in files of tests, those may hold the code under test too. It has names.
   const isAllTestCode = frames.every(isTestCode);
   const isSetUp = isAllTestCode && runner.inSetUp();
@@ -66,8 +66,10 @@ function describe({ frames, entry, inTimer, hidesCallers }: Stack, frame: Frame)
   const flow = flowOf({ calledByTest, calledByTimer: inTimer, throughApplication });
 
   const origin = throughApplication ? "app" : isSetUp ? "setup" : "test";
-  const place = placeOfCall(frames[lastOfApplication + 1] ?? outermost, hidesCallers);
-  const call = throughApplication && flow.id ? `${currentTest()}:${flow.call ?? 0}:${place}` : "";
+  if (!libraryHidesCallers || flow.place === undefined) {
+    flow.place = placeOfCall(frames[lastOfApplication + 1] ?? outermost, hidesCallers);
+  }
+  const call = throughApplication && flow.id ? `${currentTest()}:${flow.call ?? 0}:${flow.place}` : "";
   const methods = [entry, frame.name, frames[1]?.name].filter(Boolean).join(" ");
   const outer = frames[1] && !isTests(frames[1]) ? ` ${frames[1].line} ${frames[1].file}` : "";
   const called = isTests(outermost) ? (frames.findLast((each) => !isTests(each))?.name ?? "") : "";

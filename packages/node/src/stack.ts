@@ -36,6 +36,8 @@ export interface Stack {
   inTimer: boolean;
   /** The outermost frame is an `async` function that was compiled to a generator, so what awaits it does not show. */
   hidesCallers: boolean;
+  /** It is a library's function that was compiled so, and the outermost frame is a callback that it was given. */
+  libraryHidesCallers: boolean;
 }
 
 type ScriptKind = "lock library" | "library" | "runner" | "timers" | "runtime" | Map<number, Frame | null>;
@@ -50,7 +52,14 @@ export function forgetScripts(): void {
 
 /** The stack below `hook`. */
 export function readStack(hook: (...args: never[]) => unknown): Stack {
-  const stack: Stack = { frames: [], entry: "", inLockLibrary: false, inTimer: false, hidesCallers: false };
+  const stack: Stack = {
+    frames: [],
+    entry: "",
+    inLockLibrary: false,
+    inTimer: false,
+    hidesCallers: false,
+    libraryHidesCallers: false,
+  };
   let entry: NodeJS.CallSite | undefined;
   const sites = callSites(hook);
   for (const [index, site] of sites.entries()) {
@@ -58,12 +67,13 @@ export function readStack(hook: (...args: never[]) => unknown): Stack {
     if (kind === "runner") break;
     if (stack.frames.length > 0 && resumesGenerator(sites, index)) {
       stack.hidesCallers = true;
+      stack.libraryHidesCallers = kindOf(sites[index - 1]?.getFileName() ?? "") === "library";
     } else if (typeof kind !== "string") {
       if (stack.hidesCallers && drivesGenerator(sites, index)) continue;
       const frame = frameAt(site, kind);
       const generator = stack.hidesCallers && startsGenerator(sites, index) && stack.frames.pop();
       if (frame) stack.frames.push(generator ? { ...generator, name: frame.name } : frame);
-      stack.hidesCallers = false;
+      stack.hidesCallers = stack.libraryHidesCallers = false;
     } else if (kind === "timers") {
       stack.inTimer = true;
     } else if (kind !== "runtime" && stack.frames.length === 0) {

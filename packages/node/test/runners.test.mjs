@@ -106,6 +106,11 @@ describe("a green suite with a lock bug", { concurrency: 2 }, () => {
     });
   }
 
+  test("a bug is found through a library that was compiled for es2016", async () => {
+    await endsWith(0, "tsc --noCheck --target es2016 --module node16 --outDir node_modules/old styles/old-library.cts");
+    assert.match(await endsWith(1, `${NODE_TEST} styles/old-library.test.cjs`), /hazard unguarded-write on stock:3/);
+  });
+
   test("each client has its lines and flows, and the yard its methods", () =>
     endsWith(0, `${NODE_TEST} node/clients.test.mjs node/yard.test.mjs`));
 });

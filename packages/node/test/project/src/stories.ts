@@ -24,3 +24,8 @@ export async function outliveLease(): Promise<void> {
   await yard.advance(60_001);
   await shop.unlock(8, token);
 }
+
+export async function sellThrough(withLock: <T>(locks: Shop, item: number, work: () => Promise<T>) => Promise<T>): Promise<void> {
+  const stock = await withLock(shop, 3, async () => Number(await redis.get("stock:3")));
+  await redis.set("stock:3", stock - 1);
+}
