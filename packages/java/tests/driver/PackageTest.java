@@ -95,6 +95,12 @@ class PackageTest {
     }
 
     @Test
+    void eachWebRequestIsOneCall() {
+        byLauncher.assertFailed("styles.WebTest.aRequestOnTheServersThreadIsACall", "hazard unguarded-write");
+        byLauncher.assertPassed("styles.WebTest.theRoundsOfALoopAreNotOneCall", 1);
+    }
+
+    @Test
     void anAspectsLineComesWithTheMethodThatItWraps() throws Exception {
         byLauncher.assertFailed("faulty.AspectTest.reports", "unlocked at " + project.place("app/LockAdvice", ".del(")
                 + " (from " + project.place("app/Reports", "all is well") + ")");

@@ -160,12 +160,12 @@ final class Caller {
         return type.startsWith("io.netty.") || type.startsWith("reactor.");
     }
 
-    /** Empty outside a test's frames: two requests on a server's or a worker's thread cannot be told apart. */
+    /** Empty outside a test's frames and a web request: two jobs on a worker's thread cannot be told apart. */
     private String call() {
         if (testFrame == null) {
-            return "";
+            return WebRequests.current();
         }
-        String call = TestCode.testNumber() + ":" + position(testFrame);
+        String call = WebRequests.current() + ":" + TestCode.testNumber() + ":" + position(testFrame);
         if (calling == null) {
             return call;
         }
