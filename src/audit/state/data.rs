@@ -332,6 +332,8 @@ impl DataStep<'_> {
                 DataUse::CheckedWrite
             }
             _ if access.stored_id().is_some() => DataUse::Overwrite,
+            // As a lock's or a queue's script keeps its books. No client worked the value out.
+            _ if step.script.is_some() => DataUse::CheckedWrite,
             _ => DataUse::Update,
         })
     }

@@ -230,3 +230,11 @@ fn locks_that_one_script_takes_in_each_database_are_in_no_order() {
     let rounds = round(["a", "b"], "$A") + &round(["b", "a"], "$B");
     assert_advise("", &[&format!("a SELECT 1; b SELECT 2; {rounds}")]);
 }
+
+#[test]
+fn a_scripts_bookkeeping_rests_on_no_earlier_read() {
+    let queue = r#"EVAL "return redis.call('rpush',KEYS[1],ARGV[1])" 1 waiters:7 b"#;
+    let held = "a SET lock:7 $A NX PX 3000; a LRANGE waiters:7 0 -1; a RELEASE! lock:7 $A";
+    assert_advise("", &[&format!("a {queue}; {held}; a {queue}")]);
+    assert_advise("unguarded-write", &[&format!("a {queue}; {held}; a RPUSH waiters:7 b")]);
+}
