@@ -9,21 +9,25 @@ import { followPorts, leadsToYard } from "./ports.js";
 import { carrySender, describeSender } from "./sender.js";
 import { type Method, wrap } from "./wrap.js";
 
-type Exports = { default?: unknown; RedisClientPool?: unknown };
+type Exports = { default?: unknown; RedisClient?: unknown; RedisClientPool?: unknown };
 
 const HOOKS: [RegExp, (exports: Exports) => void][] = [
-  [/[\\/]ioredis[\\/]built[\\/]command(\.js)?$/i, hookIoredis],
-  [/[\\/]ioredis[\\/]built[\\/]pipeline(\.js)?$/i, hookIoredisPipeline],
+  [/[\\/]io(redis|valkey)[\\/]built[\\/]command(\.js)?$/i, hookIoredis],
+  [/[\\/]io(redis|valkey)[\\/]built[\\/]pipeline(\.js)?$/i, hookIoredisPipeline],
+  [/[\\/]ioredis[\\/]built[\\/]redis([\\/]index\.js)?$/, hookIoredis4Connection],
+  [/[\\/]node_modules[\\/](.*[\\/])?redis([\\/]index\.js)?$/, hookNodeRedis3],
   [/[\\/]@redis[\\/]client[\\/]dist[\\/].*[\\/]pool(\.js)?$/, hookNodeRedisPool],
   [/[\\/]@redis[\\/]client[\\/]dist[\\/].*[\\/]commands-queue(\.js)?$/, hookNodeRedisQueue],
   [/[\\/]@redis[\\/]client[\\/]dist[\\/].*[\\/]encoder(\.js)?$/, hookNodeRedisEncoder],
 ];
 
 const hooked = new WeakSet<object>();
-/** The `YARD.FROM` of each ioredis command, and of each array of node-redis's arguments. */
+/** The `YARD.FROM` of each command. From node-redis 4 on, that is an array of arguments. */
 const senders = new WeakMap<object, string>();
 /** node-redis encodes a command with no socket at hand, and writes it straight after. */
 let encoded: { firstChunk: unknown; from: string | undefined } | undefined;
+/** Nor does ioredis 4 give the socket to the command that it is writing. */
+let writingTo: Socket | undefined;
 let installed = false;
 
 /** Hooks the clients that Node's own loader has loaded, or will. */
@@ -48,6 +52,8 @@ export function hookClients(): void {
 export function hookModule(path: string, exports: unknown): void {
   const hook = HOOKS.find(([pattern]) => pattern.test(path))?.[1];
   if (!hook || typeof exports !== "object" || exports === null || hooked.has(exports)) return;
+  // Jest also shows a module that is still loading, where two require each other.
+  if (!["default", "RedisClient", "RedisClientPool"].some((name) => Reflect.get(exports, name))) return;
   hooked.add(exports);
   followFlows();
   hook(exports);
@@ -67,8 +73,21 @@ function hookIoredis(exports: Exports): void {
     return function (socket) {
       const request = toWritable.call(this, socket);
       const from = senders.get(this);
-      if (!from || !leadsToYard(socket)) return request;
+      if (!from || !leadsToYard(socket ?? writingTo)) return request;
       return typeof request === "string" ? from + request : Buffer.concat([Buffer.from(from), request]);
+    };
+  });
+}
+
+function hookIoredis4Connection(exports: Exports): void {
+  wrap<(this: { stream?: Socket }, ...args: unknown[]) => unknown>(prototypeOf(exports.default), "sendCommand", (sendCommand) => {
+    return function (...args) {
+      writingTo = this.stream;
+      try {
+        return sendCommand.apply(this, args);
+      } finally {
+        writingTo = undefined;
+      }
     };
   });
 }
@@ -78,6 +97,20 @@ function hookIoredisPipeline(exports: Exports): void {
   wrap<(this: unknown, ...args: unknown[]) => unknown>(prototypeOf(exports.default), "sendCommand", (sendCommand) => {
     return function (...args) {
       return carryFlow()(() => sendCommand.apply(this, args));
+    };
+  });
+}
+
+/** One method takes a command and writes it. It is called again for a command that had to wait for a connection. */
+function hookNodeRedis3(exports: Exports): void {
+  type Client = { ready: boolean; stream: Socket; write(text: string): void };
+  type Command = { command: string; args: unknown[] };
+  wrap<(this: Client, command: Command) => unknown>(prototypeOf(exports.RedisClient), "internal_send_command", (send) => {
+    return function hook(command) {
+      const from = senders.get(command) ?? describeSender(command.command, command.args, hook);
+      senders.set(command, from);
+      if (from && this.ready && this.stream.writable && leadsToYard(this.stream)) this.write(from);
+      return send.call(this, command);
     };
   });
 }

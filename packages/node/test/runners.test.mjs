@@ -69,7 +69,7 @@ describe("a green suite with a lock bug", { concurrency: 2 }, () => {
   }
 
   for (const flags of ["", "--parallel --jobs 2"]) {
-    test(`Mocha ${flags} fails the test that drew it, and runs the rest`, async () => {
+    test(`Mocha fails the test that drew it, and runs the rest ${flags}`, async () => {
       const output = await endsWith(1, `${MOCHA} ${flags}`);
       assert.match(output, /5 passing.*\n +1 failing/);
       assert.match(output, /hazard unguarded-write on stock:7, in mocha\/shop\.test\.cjs > the shop > sells one/);
@@ -91,6 +91,11 @@ describe("a green suite with a lock bug", { concurrency: 2 }, () => {
 
   test("tear-down may come last of all, and helpers in other files are the tests' own", () =>
     endsWith(0, `${VITEST} --config styles/vitest.config.mjs --root .`));
+
+  test("under Jest, old clients have their lines", async () => {
+    const output = await endsWith(1, "jest --cacheDirectory .cache --roots styles --testMatch '**/old-clients.cjs'");
+    assert.match(output, /locked at styles\/old-clients.cjs:8,[^]*locked at styles\/old-clients.cjs:14 /);
+  });
 
   test("a pool of Vitest's that would hide the client is refused", async () => {
     assert.match(await endsWith(1, `${VITEST} --pool vmForks whole-run`), /lockyard: Vitest's pool vmForks hides/);

@@ -4,17 +4,20 @@ import { readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import Redis4 from "@old/ioredis";
+import redis3 from "@old/redis";
 import { Redis } from "ioredis";
+import Valkey from "iovalkey";
 import { yard } from "lockyard";
 import { createClient, createClientPool } from "redis";
 import Redlock from "redlock";
-import { withIoredis, withMutex, withNodeRedis, withPipeline, withRedlock } from "../src/clients.mjs";
+import { withIoredis, withMutex, withNodeRedis, withNodeRedis3, withPipeline, withRedlock } from "../src/clients.mjs";
 
 const source = readFileSync("src/clients.mjs", "utf8").split("\n");
 const twenty = Array.from({ length: 20 }, (_, index) => index);
 
-function ioredis(context, options = {}, url = yard.url) {
-  const redis = new Redis(url, options);
+function ioredis(context, options = {}, url = yard.url, Client = Redis) {
+  const redis = new Client(url, options);
   context.after(() => redis.disconnect());
   return redis;
 }
@@ -26,12 +29,22 @@ async function nodeRedis(context, create = createClient, url = yard.url) {
   return redis;
 }
 
+function nodeRedis3(context, url = yard.url) {
+  const redis = redis3.createClient(url);
+  context.after(() => redis.end(true));
+  return redis;
+}
+
 const smallPool = (options) => createClientPool(options, { maximum: 3, acquireTimeout: 0 });
 
 const CLIENTS = {
   ioredis: async (context) => ["ioredis", withIoredis, ioredis(context)],
   "ioredis, auto-pipelining": async (context) => ["ioredis", withIoredis, ioredis(context, { enableAutoPipelining: true })],
   "ioredis, pipelines": async (context) => ["pipeline", withPipeline, ioredis(context)],
+  "ioredis 4": async (context) => ["ioredis", withIoredis, ioredis(context, {}, yard.url, Redis4)],
+  "ioredis 4, pipelines": async (context) => ["pipeline", withPipeline, ioredis(context, {}, yard.url, Redis4)],
+  iovalkey: async (context) => ["ioredis", withIoredis, ioredis(context, {}, yard.url, Valkey)],
+  "node-redis 3": async (context) => ["node-redis-3", withNodeRedis3, nodeRedis3(context)],
   "node-redis": async (context) => ["node-redis", withNodeRedis, await nodeRedis(context)],
   "node-redis, a pool": async (context) => ["node-redis", withNodeRedis, await nodeRedis(context, smallPool)],
   redlock: async (context) => ["redlock", withRedlock, new Redlock([ioredis(context)], { retryCount: -1, retryDelay: 10, retryJitter: 5 })],
@@ -129,6 +142,8 @@ test("nothing of ours is sent to another server", async (context) => {
   const url = `redis://127.0.0.1:${other.address().port}`;
   await ioredis(context, {}, url).get("through-ioredis");
   await (await nodeRedis(context, createClient, url)).get("through-node-redis");
-  assert.match(sent, /through-ioredis.*through-node-redis/s);
+  await ioredis(context, {}, url, Redis4).get("through-ioredis-4");
+  await new Promise((resolve) => nodeRedis3(context, url).get("through-node-redis-3", resolve));
+  assert.match(sent, /through-ioredis.*through-node-redis.*through-ioredis-4.*through-node-redis-3/s);
   assert.doesNotMatch(sent, /YARD/);
 });

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { Mutex } from "redis-semaphore";
 
 export async function withIoredis(redis, key, work) {
@@ -21,6 +22,13 @@ export async function withNodeRedis(redis, key, work) {
   while (!(await redis.set(key, randomUUID(), { PX: 60_000, NX: true }))) await sleep(10); // node-redis take
   await work();
   await redis.multi().del(key).exec(); // node-redis release
+}
+
+export async function withNodeRedis3(redis, key, work) {
+  const [set, del] = [redis.set, redis.del].map((method) => promisify(method).bind(redis));
+  while (!(await set(key, Buffer.from(randomUUID()), "PX", 60_000, "NX"))) await sleep(10); // node-redis-3 take
+  await work();
+  await del(key); // node-redis-3 release
 }
 
 export async function withRedlock(redlock, key, work) {
