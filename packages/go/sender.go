@@ -17,7 +17,7 @@ var (
 
 // describeSender gives the YARD.FROM that says who is writing a command now.
 func describeSender(yard *Yard) []byte {
-	frames := currentFrames()
+	frames := withoutHooks(currentFrames())
 	isTestGoroutine := yard != nil && yard.testGoroutineID != "" && isRunAs(frames, yard.t.Name())
 	if site := describeSite(frames); site != nil {
 		if isTestGoroutine {
@@ -26,9 +26,20 @@ func describeSender(yard *Yard) []byte {
 		return from(currentGoroutineID(), site)
 	}
 	if g := parseGoroutine(dump(false)); isRedsyncWorker(g) {
-		return from(g.parent, describeSite(redsyncCaller(g).frames))
+		return from(g.parent, describeSite(redsyncCaller(g)))
 	}
-	return appendRequest(nil, "YARD.FROM", "", "", "library", "", "", "0", "", "")
+	return appendRequest(nil, "YARD.FROM", "", "", "library", "", "", "0", "", "", libraryLine(frames))
+}
+
+// withoutHooks drops what a client or a lock library has called on the way to the socket. The user's code there, a
+// go-redis hook or a wrapper of the client, passes every command on, and so did not ask for this one.
+func withoutHooks(frames []*frame) []*frame {
+	for at := len(frames) - 1; at > 0; at-- {
+		if frames[at].callsHooks {
+			return frames[at:]
+		}
+	}
+	return frames
 }
 
 // testBody gives the function that this goroutine runs as a test or a subtest, or nil.
@@ -57,14 +68,20 @@ func describeSite(frames []*frame) []string {
 	if innermost < 1 {
 		return nil
 	}
-	entry := frames[innermost-1]
+	entry, library := frames[innermost-1], libraryLine(frames[:innermost])
 	inCleanup := slices.ContainsFunc(frames, func(f *frame) bool { return f.function == "testing.(*common).runCleanup" })
 	inServer := slices.ContainsFunc(frames, func(f *frame) bool { return f.function == "net/http.serverHandler.ServeHTTP" })
 	body := testBody(frames)
 	users := slices.DeleteFunc(frames, func(f *frame) bool { return !f.isUsers })
 
-	// The test's own frames are the outermost, from this one on.
+	// The test's own frames are the outermost, from this one on. A helper may have started a closure of the test.
 	test := len(users)
+	for test > 0 && users[test-1].inTestFile && !users[test-1].isTests && users[test-1] != body {
+		test--
+	}
+	if test == 0 || !users[test-1].isTests {
+		test = len(users)
+	}
 	for test > 0 && (users[test-1].isTests || users[test-1] == body) {
 		test--
 	}
@@ -93,13 +110,21 @@ func describeSite(frames []*frame) []string {
 	if test > 1 {
 		further += " " + strconv.Itoa(users[1].line) + " " + project().relative(users[1].file)
 	}
-	return append(words, further)
+	return append(words, further+library)
 }
 
-// isHelpersCleanup tells whether a closure that a package of helpers gave to t.Cleanup is working within its own file.
+// libraryLine gives the innermost line of a library other than the client, as the end of `further`.
+func libraryLine(frames []*frame) string {
+	if at := slices.IndexFunc(frames, func(f *frame) bool { return f.library != "" }); at >= 0 {
+		return "\n" + frames[at].library
+	}
+	return ""
+}
+
+// isHelpersCleanup tells whether a closure that a helper gave to t.Cleanup is working within its own file.
 func isHelpersCleanup(users []*frame) bool {
 	cleanup := users[len(users)-1]
-	return !cleanup.inTestFile && strings.Contains(cleanup.name, ".func") &&
+	return strings.Contains(cleanup.name, ".func") &&
 		!slices.ContainsFunc(users, func(f *frame) bool { return f.file != cleanup.file })
 }
 

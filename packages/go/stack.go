@@ -10,7 +10,7 @@ import (
 
 // goroutine is one goroutine of a stack dump. Only the dump's text gives a goroutine's id, or another's stack.
 type goroutine struct {
-	parent string
+	id, parent string
 	// creator is the function that started it.
 	creator string
 	// frames has the innermost first.
@@ -20,22 +20,31 @@ type goroutine struct {
 type frame struct {
 	// function is its full name: github.com/bsm/redislock.(*Client).Obtain.
 	function string
-	// receiver is the first argument as the dump shows it, with a "?" if it may be stale.
-	receiver string
-	file     string
-	line     int
+	// arguments are as a dump shows them, with a "?" after one that may be stale.
+	arguments []string
+	file      string
+	line      int
 	// name is the function's name without its package: Client.Obtain, or TestSells.func1.
 	name string
 	// isTests is for the test's own function and its closures. Each of the three implies the one before.
 	isUsers, inTestFile, isTests bool
+	// callsHooks is for a library's function that sends a command through code that the user may supply.
+	callsHooks bool
+	// library is its place, such as asynq@v0.25.1/internal/rdb/rdb.go:92, if it is in a library other than the client.
+	library string
 }
 
-func newFrame(function, receiver, file string, line int) *frame {
+func newFrame(function string, arguments []string, file string, line int) *frame {
 	_, name, _ := strings.Cut(function[strings.LastIndexByte(function, '/')+1:], ".")
 	name = nameNoise.Replace(name)
 	isUsers := project().owns(file)
 	inTestFile := isUsers && strings.HasSuffix(file, "_test.go")
-	return &frame{function, receiver, file, line, name, isUsers, inTestFile, inTestFile && testFunction.MatchString(name)}
+	isTests, callsHooks := inTestFile && testFunction.MatchString(name), !isUsers && hookCaller.MatchString(function)
+	library := ""
+	if match := libraryFile.FindStringSubmatch(file); match != nil && !isUsers && !client.MatchString(function) {
+		library = match[1] + match[2] + ":" + strconv.Itoa(line)
+	}
+	return &frame{function, arguments, file, line, name, isUsers, inTestFile, isTests, callsHooks, library}
 }
 
 var (
@@ -43,6 +52,9 @@ var (
 	// A test's function, a method of a suite, or a closure in one of them. A function that was inlined into a test
 	// gives its closures such names as TestSells.newShop.func1, which are not the test's.
 	testFunction = regexp.MustCompile(`^([^.]+\.)?(Test|Benchmark|Fuzz|Example|Setup|TearDown)[^.-]*(\.(func|gowrap|deferwrap)?\d+|-range\d+)*$`)
+	hookCaller   = regexp.MustCompile(`/go-redis/.*\(\*hooksMixin\)\.process|/bsm/redislock\.|/redsync/.*\(\*Mutex\)\.`)
+	client       = regexp.MustCompile(`^(github\.com/(redis/go-redis|go-redis/redis|gomodule/redigo)|lockyard\.dev)\b`)
+	libraryFile  = regexp.MustCompile(`([^/]+(?:/v\d+)?@v.*)|/vendor/(.*)`)
 	// framesByAddress spares each command the search of the program's tables.
 	framesByAddress sync.Map
 )
@@ -58,7 +70,7 @@ func currentFrames() []*frame {
 		known, ok := framesByAddress.Load(addresses[i])
 		if !ok {
 			f, _ := runtime.CallersFrames([]uintptr{addresses[i]}).Next()
-			known, _ = framesByAddress.LoadOrStore(addresses[i], newFrame(f.Function, "", f.File, f.Line))
+			known, _ = framesByAddress.LoadOrStore(addresses[i], newFrame(f.Function, nil, f.File, f.Line))
 		}
 		frames[i] = known.(*frame)
 	}
@@ -67,20 +79,36 @@ func currentFrames() []*frame {
 
 func currentGoroutineID() string {
 	var opening [32]byte
-	text := string(opening[:runtime.Stack(opening[:], false)])
-	id, _, _ := strings.Cut(strings.TrimPrefix(text, "goroutine "), " ")
+	return idIn(string(opening[:runtime.Stack(opening[:], false)]))
+}
+
+func idIn(dump string) string {
+	id, _, _ := strings.Cut(strings.TrimPrefix(dump, "goroutine "), " ")
 	return id
 }
 
-// findGoroutine stops the world for a moment. It gives no frames if the goroutine has ended.
-func findGoroutine(id string) goroutine {
-	const opening = "\n\ngoroutine "
-	_, rest, found := strings.Cut(dump(true), opening+id+" ")
+const goroutineOpening = "\n\ngoroutine "
+
+// latestDump is of all goroutines. Making one stops the world, so those that wait meanwhile share the next.
+var latestDump struct {
+	sync.Mutex
+	text string
+}
+
+// parentOf gives the goroutine that started this one, as it was at some time since. It has no frames if it had ended.
+func parentOf(child goroutine) goroutine {
+	latestDump.Lock()
+	if !strings.Contains(latestDump.text, goroutineOpening+child.id+" ") {
+		latestDump.text = "\n\n" + dump(true)
+	}
+	all := latestDump.text
+	latestDump.Unlock()
+	_, rest, found := strings.Cut(all, goroutineOpening+child.parent+" ")
 	if !found {
 		return goroutine{}
 	}
-	text, _, _ := strings.Cut(rest, opening)
-	return parseGoroutine("goroutine " + id + " " + text)
+	text, _, _ := strings.Cut(rest, goroutineOpening)
+	return parseGoroutine("goroutine " + child.parent + " " + text)
 }
 
 func dump(all bool) string {
@@ -97,6 +125,7 @@ func dump(all bool) string {
 }
 
 func parseGoroutine(text string) (g goroutine) {
+	g.id = idIn(text)
 	lines := strings.Split(text, "\n")
 	for i := 1; i+1 < len(lines); i++ {
 		call, place := lines[i], lines[i+1]
@@ -108,10 +137,10 @@ func parseGoroutine(text string) (g goroutine) {
 		if open < 0 || colon < 0 || place[0] != '\t' {
 			continue
 		}
-		receiver, _, _ := strings.Cut(strings.TrimSuffix(call[open+1:], ")"), ",")
+		arguments := strings.Split(strings.TrimSuffix(call[open+1:], ")"), ", ")
 		number, _, _ := strings.Cut(place[colon+1:], " ")
 		line, _ := strconv.Atoi(number)
-		g.frames = append(g.frames, newFrame(call[:open], receiver, place[1:colon], line))
+		g.frames = append(g.frames, newFrame(call[:open], arguments, place[1:colon], line))
 	}
 	return g
 }

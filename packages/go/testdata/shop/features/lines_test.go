@@ -56,8 +56,8 @@ type report struct {
 		Events []struct {
 			Action, Intent string
 			Sites          []struct {
-				File, Thread string
-				Line         int
+				File, Thread, Library string
+				Line                  int
 			}
 		}
 	}
@@ -89,6 +89,7 @@ func TestEachHoldAmongTwentyHasItsOwnLinesAndGoroutine(t *testing.T) {
 					}
 					site := event.Sites[0]
 					want(t, site.File, "features/locks.go")
+					want(t, strings.HasPrefix(site.Library, name), strings.HasPrefix(name, "red"))
 					_, comment, _ := strings.Cut(source[site.Line-1], "// ")
 					want(t, comment, name+" "+event.Intent)
 					threads[site.Thread] = append(threads[site.Thread], event.Intent)

@@ -1,8 +1,11 @@
 package styles
 
 import (
+	"context"
+	"crypto/rand"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
 
@@ -69,4 +72,51 @@ func TestACleanupInAnotherPackageMayDeleteALock(t *testing.T) {
 func TestASkippedTestIsNotFailedForWhatItStaged(t *testing.T) {
 	openShop(t)
 	t.Skip()
+}
+
+func TestAHookIsNotTheSenderOfWhatItPassesOn(t *testing.T) {
+	yard, client := start(t)
+	client.AddHook(passOn{})
+	yard.Expect("lock-order")
+	move(client, 2, "1", "2")
+	move(client, 2, "2", "1")
+	holdCount(t.Context(), client)
+	client.Del(t.Context(), "lock:count:7")
+}
+
+func TestAMutexThatTriesOnceCannotDeadlock(t *testing.T) {
+	_, client := start(t)
+	move(client, 1, "3", "4")
+	move(client, 1, "4", "3")
+}
+
+func inAGoroutine(work func()) {
+	var group sync.WaitGroup
+	group.Go(func() { work() })
+	group.Wait()
+}
+
+func TestAClosureThatAHelperStartsMakesACall(t *testing.T) {
+	shop := openShop(t)
+	inAGoroutine(func() { shop.Sell(t.Context(), "7") })
+}
+
+func tidied(t *testing.T) *redis.Client {
+	_, client := start(t)
+	t.Cleanup(func() { client.Del(context.Background(), "lock:own") })
+	return client
+}
+
+func holdOwn(t *testing.T, client *redis.Client) {
+	client.SetNX(t.Context(), "lock:own", rand.Text(), time.Minute)
+}
+
+func TestAHelpersCleanupMayDeleteALockOfItsOwnFile(t *testing.T) { holdOwn(t, tidied(t)) }
+
+func TestAWorkerMayReleaseAsItsTestEnds(t *testing.T) {
+	client := redis.NewClient(&redis.Options{Addr: lockyard.Start(t).Addr(), Dialer: lockyard.Dial})
+	setCount(t.Context(), client, 5)
+	elected := make(chan struct{})
+	go lead(t.Context(), client, elected)
+	<-elected
 }
