@@ -175,7 +175,12 @@ impl YardAudit {
         failures.explain()
     }
 
-    /// The same for a private yard that is about to close, where a lock that is held has leaked.
+    pub fn awaits_a_release(&self) -> bool {
+        self.follow(|state, cx| state.awaits_a_release(cx))
+    }
+
+    /// As [`Self::end_test_and_explain`], for a private yard that is about to close. A lock that is held
+    /// has then leaked.
     pub fn explain_at_close(&self, unfired_rules: &[String]) -> Option<String> {
         let failures = self.engine().test_failures(self.id, Ending::Run, unfired_rules);
         failures.explain()

@@ -190,6 +190,11 @@ impl Search<'_> {
             stop = stop.and_then(|()| self.prove(&bug, &seen));
             if stop.is_err() {
                 self.keep_unproved(&seen, &end, &mut report);
+                self.warn(format!(
+                    "A run under {mishap} showed {}, but there was no time to repeat it. So it is only \
+                     advice. A larger --budget would settle it.",
+                    bug.2.join(" and ")
+                ));
             }
         }
         if is_unexplained && !self.is_flaky && !std::mem::replace(&mut self.has_rechecked, true) {

@@ -1,5 +1,7 @@
 //! Who sent a request, as a test process's companion says by `YARD.FROM` just before it.
 
+use bstr::ByteSlice;
+
 use crate::resp::parse_integer;
 
 /// Of each word. A longer one is cut.
@@ -43,6 +45,8 @@ pub struct Sender {
     pub outer_line: u32,
     /// The function that the test's own body called, as `Class.method`.
     pub called: Box<[u8]>,
+    /// The place in a library, other than the client, that sent it: `kombu/transport/redis.py:113`.
+    pub library: Box<[u8]>,
 }
 
 impl Sender {
@@ -52,8 +56,8 @@ impl Sender {
     }
 
     /// `request` is `YARD.FROM thread thread-name [origin call file line function methods [further]]`,
-    /// where `further` is `called outer-line outer-file`. It is one word, since a client that has not
-    /// logged in may send only ten.
+    /// where `further` is `called outer-line outer-file`, and after a line end `library`. It is one
+    /// word, since a client that has not logged in may send only ten.
     pub fn parse(request: &[&[u8]]) -> Option<Self> {
         let text = |word: &[u8]| Box::from(&word[..word.len().min(WORD_BYTES_MAX)]);
         let number = |word| parse_integer(word).and_then(|line| line.try_into().ok()).unwrap_or(0);
@@ -63,7 +67,9 @@ impl Sender {
         let [origin, call, file, line, function, methods, further @ ..] = stack else {
             return stack.is_empty().then_some(sender);
         };
-        let mut further = further.iter().flat_map(|word| word.splitn(3, |byte| *byte == b' '));
+        let further = further.first().copied().unwrap_or_default();
+        let (further, library) = further.split_once_str("\n").unwrap_or((further, b""));
+        let mut further = further.splitn_str(3, " ");
         let [called, outer_line, outer_file] = [(); 3].map(|()| further.next().unwrap_or_default());
         Some(Self {
             code: match *origin {
@@ -81,6 +87,7 @@ impl Sender {
             outer_file: text(outer_file),
             outer_line: number(outer_line),
             called: text(called),
+            library: text(library),
             ..sender
         })
     }

@@ -1,11 +1,15 @@
 //! `YARD.AUDIT` and `YARD.TEST`.
 
 use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use super::state::Yard;
 use crate::audit::YardAudit;
 use crate::command::{Error, args};
 use crate::resp::Reply;
+
+/// A worker that the end of its test has told to stop may be about to release its lock.
+const LAST_RELEASE_WAIT: Duration = Duration::from_millis(100);
 
 impl Yard {
     /// `name` is the row's. Writes nothing where the answer is `OK`.
@@ -54,11 +58,13 @@ impl Yard {
     }
 
     /// Why the test of this private yard fails, if it does.
-    pub(super) fn explain_at_close(&self) -> Option<String> {
-        self.audit
-            .as_ref()
-            .filter(|_| self.fails_tests())?
-            .explain_at_close(&self.unfired_rules(self.pass_over_rules()))
+    pub(super) async fn explain_at_close(&self) -> Option<String> {
+        let audit = self.audit.as_ref().filter(|_| self.fails_tests())?;
+        let since = Instant::now();
+        while audit.awaits_a_release() && since.elapsed() < LAST_RELEASE_WAIT {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        audit.explain_at_close(&self.unfired_rules(self.pass_over_rules()))
     }
 
     /// The fault rules so far are not the next test's. Gives the last that was not this test's.

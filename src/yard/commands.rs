@@ -100,7 +100,7 @@ impl Yard {
                     _ => return Err(Error::arity(name)),
                 };
                 let yard = self.shared.take_private(words[1])?;
-                let failure = explains.then(|| yard.explain_at_close()).flatten();
+                let failure = if explains { yard.explain_at_close().await } else { None };
                 failure.into_iter().for_each(|text| reply.bulk(text));
                 yard.close().await;
             }

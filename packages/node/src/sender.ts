@@ -45,7 +45,7 @@ export function describeSender(command: string, args: readonly unknown[], hook: 
   const attempt = stack.inLockLibrary ? attemptKey(command, args) : undefined;
   const earlier = attempt === undefined ? undefined : attempts.get(attempt);
   if (earlier && (!frame || frame === earlier.frame)) return earlier.from;
-  if (!frame) return encode(["YARD.FROM", "", "", "library", "", "", 0, "", ""]);
+  if (!frame) return encode(["YARD.FROM", "", "", "library", "", "", 0, "", "", `\n${stack.library}`]);
 
   const from = describe(stack, frame);
   if (attempt !== undefined) {
@@ -55,7 +55,7 @@ export function describeSender(command: string, args: readonly unknown[], hook: 
   return from;
 }
 
-function describe({ frames, entry, inTimer, hidesCallers, libraryHidesCallers }: Stack, frame: Frame): string {
+function describe({ frames, entry, library, inTimer, hidesCallers, libraryHidesCallers }: Stack, frame: Frame): string {
   // If all the frames are in files of tests, those may hold the code under test too. It has names.
   const isAllTestCode = frames.every(isTestCode);
   const isSetUp = isAllTestCode && runner.inSetUp();
@@ -73,7 +73,8 @@ function describe({ frames, entry, inTimer, hidesCallers, libraryHidesCallers }:
   const methods = [entry, frame.name, frames[1]?.name].filter(Boolean).join(" ");
   const outer = frames[1] && !isTests(frames[1]) ? ` ${frames[1].line} ${frames[1].file}` : "";
   const called = isTests(outermost) ? (frames.findLast((each) => !isTests(each))?.name ?? "") : "";
-  return encode(["YARD.FROM", flow.id, flow.name, origin, call, frame.file, frame.line, frame.name, methods, called + outer]);
+  const further = `${called}${outer}\n${library}`;
+  return encode(["YARD.FROM", flow.id, flow.name, origin, call, frame.file, frame.line, frame.name, methods, further]);
 }
 
 function isTestCode(frame: Frame): boolean {

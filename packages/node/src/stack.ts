@@ -8,6 +8,7 @@ import { drivesGenerator, resumesGenerator, startsGenerator } from "./generators
 /** Enough to reach the test through a client, a lock library and an application. More costs time. */
 const FRAMES_MAX = 64;
 const LIBRARY_FOLDER = `${sep}node_modules${sep}`;
+const CLIENT = /node_modules.(@[^\\/]+.)?(ioredis|iovalkey|redis|@redis|bluebird|standard-as-callback)[\\/]/;
 const LOCK_LIBRARY = /node_modules.(@[^\\/]+.)?(redlock|redis-semaphore)[\\/]/;
 /** Mocha starts each test from a timer, which then carries on no one's work. */
 const RUNNER = /node_modules.mocha[\\/]/;
@@ -32,6 +33,8 @@ export interface Stack {
   frames: Frame[];
   /** The library's method that the innermost of them called. */
   entry: string;
+  /** The innermost line of a library other than the client, or empty. */
+  library: string;
   inLockLibrary: boolean;
   inTimer: boolean;
   /** The outermost frame is an `async` function that was compiled to a generator, so what awaits it does not show. */
@@ -40,7 +43,7 @@ export interface Stack {
   libraryHidesCallers: boolean;
 }
 
-type ScriptKind = "lock library" | "library" | "runner" | "timers" | "runtime" | Map<number, Frame | null>;
+type ScriptKind = "client" | "lock library" | "library" | "runner" | "timers" | "runtime" | Map<number, Frame | null>;
 
 /** For each script, what it is. For the user's, the frames seen so far, since mapping one is slow. */
 const scripts = new Map<string, ScriptKind>();
@@ -55,6 +58,7 @@ export function readStack(hook: (...args: never[]) => unknown): Stack {
   const stack: Stack = {
     frames: [],
     entry: "",
+    library: "",
     inLockLibrary: false,
     inTimer: false,
     hidesCallers: false,
@@ -78,6 +82,7 @@ export function readStack(hook: (...args: never[]) => unknown): Stack {
       stack.inTimer = true;
     } else if (kind !== "runtime" && stack.frames.length === 0) {
       entry = site;
+      if (kind !== "client") stack.library ||= placeInLibrary(site);
       stack.inLockLibrary ||= kind === "lock library";
     }
   }
@@ -105,11 +110,17 @@ function kindOf(script: string): ScriptKind {
     if (script === "node:internal/timers") kind = "timers";
     else if (!isAbsolute(path) || path.startsWith(__dirname + sep)) kind = "runtime";
     else if (RUNNER.test(path)) kind = "runner";
+    else if (CLIENT.test(path)) kind = "client";
     else if (LOCK_LIBRARY.test(path)) kind = "lock library";
     else kind = path.includes(LIBRARY_FOLDER) ? "library" : new Map();
     scripts.set(script, kind);
   }
   return kind;
+}
+
+/** Such as `bull/lib/job.js:337`. */
+function placeInLibrary(site: NodeJS.CallSite): string {
+  return `${site.getFileName()?.split(/node_modules[\\/]/).at(-1)}:${site.getLineNumber()}`;
 }
 
 function frameAt(site: NodeJS.CallSite, known: Map<number, Frame | null>): Frame | null {

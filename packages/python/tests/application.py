@@ -1,5 +1,7 @@
 """Stands for the user's code outside the tests."""
 
+import redis
+
 
 def read(client):
     return client.get("stock")
@@ -39,3 +41,11 @@ async def read_async(client):
 
 def add_to_cache(cache):
     cache.add("greeting", "hello", 10)
+
+
+class CountingRedis(redis.Redis):
+    sent = 0
+
+    def execute_command(self, *words, **options):
+        self.sent += 1
+        return super().execute_command(*words, **options)

@@ -12,7 +12,8 @@ collect_ignore = ["shop"]
 
 Caller = namedtuple(
     "Caller",
-    "thread thread_name origin call file line function methods called outer_line outer_file",
+    "library thread thread_name origin call file line function methods"
+    " called outer_line outer_file",
     defaults=["", "0", ""],
 )
 
@@ -33,8 +34,8 @@ def callers(client, monkeypatch):
         requests = with_caller(*arguments)
         if start := re.search(rb"\*(\d+)\r\n\$9\r\nYARD.FROM\r\n", requests):
             words = requests[start.end() :].split(b"\r\n")[1::2][: int(start[1]) - 1]
-            further = words.pop().split(b" ", 2) if len(words) > 8 else []
-            caller = Caller(*map(bytes.decode, words + further))
+            further, _, library = words.pop().partition(b"\n")
+            caller = Caller(*map(bytes.decode, [library, *words, *further.split(b" ", 2)]))
             said.append(caller._replace(line=int(caller.line)))
         return requests
 

@@ -42,6 +42,23 @@ def test_the_line_is_the_innermost_of_the_application(client, callers):
     assert read.call == write.call != ""
 
 
+def test_a_subclass_that_passes_commands_on_is_not_their_sender(callers):
+    with application.CountingRedis.from_url(os.environ["REDIS_URL"]) as client:
+        application.read(client)
+        client.delete("stock")
+    assert [(caller.origin, caller.function) for caller in callers] == [
+        ("app", "read"),
+        ("test", "test_a_subclass_that_passes_commands_on_is_not_their_sender"),
+    ]
+
+
+def test_a_librarys_line_is_told_but_not_the_clients(client, callers):
+    client.lock("lock:own", timeout=5).locked()
+    RedisCache(os.environ["REDIS_URL"], {}).get("price")
+    assert callers[0].library == ""
+    assert callers[-1].library.startswith("django/core/cache/backends/redis.py:")
+
+
 def test_calls_from_one_line_of_a_test_are_told_apart(client, callers):
     for _ in range(3):
         application.read(client)

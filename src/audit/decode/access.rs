@@ -100,6 +100,8 @@ pub struct KeyAccess {
 
     /// It was read in any way.
     pub data_read: bool,
+    /// Some read may have found something.
+    pub data_found: bool,
     /// Its contents changed, and not only its lease.
     pub data_changed: bool,
     /// What the client said that it, or its one field, is to be.
@@ -158,13 +160,15 @@ impl KeyAccess {
                 (self.read, self.data_read) = (true, true);
                 self.seen = value.map(|value| source.hasher.token(value));
                 self.missed |= informs && !found;
+                self.data_found |= found;
                 self.checked |= source.in_script && unwritten;
             }
             Operation::Probe { found } => {
                 (self.probed, self.data_read) = (true, true);
                 self.missed |= informs && !found;
+                self.data_found |= found;
             }
-            Operation::ReadData => self.data_read = true,
+            Operation::ReadData => (self.data_read, self.data_found) = (true, true),
             // After its write, a script may go through the other holders.
             Operation::Name(_) if !unwritten => {}
             Operation::Name(holder) => self.named = Some(self.id_of(holder, source)),

@@ -71,6 +71,8 @@ pub struct Hold {
     pub shared: bool,
     /// It cut its own lease short or stored something else, and so means the key to stay.
     pub means_to_leave: bool,
+    /// Its script was given the time at which it is to end, which may be when its work must.
+    pub was_given_a_deadline: bool,
     /// Its key was taken to be free, on a watched server. The attempt may have been refused.
     pub is_presumed: bool,
     /// Its connection was refused during the hold before.
@@ -107,7 +109,7 @@ pub struct Observation {
     pub connection: Connection,
     /// Under `WATCH`, and so for that connection's use alone.
     pub watched: bool,
-    /// By another thread than the taker's, which had been refused the lock.
+    /// By another thread or call than the taker's, which had been refused the lock.
     pub is_waiters: bool,
 }
 

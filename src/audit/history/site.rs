@@ -16,6 +16,9 @@ pub struct Site {
     /// The place from which `function` was called, such as `Orders.java:23`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub called_from: Option<String>,
+    /// The place in a library, other than the client, that sent the step for `function`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
 }
 
 impl Site {
@@ -35,7 +38,8 @@ fn place(file: &str, line: u32) -> Option<String> {
 
 pub fn pack(sender: &Sender, bytes: &mut Vec<u8>) {
     bytes.extend([sender.line, sender.outer_line].map(u32::to_le_bytes).as_flattened());
-    for text in [&sender.file, &sender.function, &sender.thread_name, &sender.outer_file] {
+    let Sender { file, function, thread_name, outer_file, library, .. } = sender;
+    for text in [file, function, thread_name, outer_file, library] {
         bytes.extend((text.len() as u16).to_le_bytes());
         bytes.extend_from_slice(text);
     }
@@ -50,6 +54,7 @@ pub fn unpack(mut bytes: &[u8]) -> Option<Site> {
         bytes.split_off(..usize::from(length)).map(printable)
     };
     let (file, function, thread) = (text()?, text()?, text()?);
-    let site = Site { file, line, function, thread, called_from: place(&text()?, outer_line) };
-    Some(site).filter(|site| !site.file.is_empty() || !site.thread.is_empty())
+    let (called_from, library) = (place(&text()?, outer_line), place(&text()?, 0));
+    let says_something = !file.is_empty() || !thread.is_empty() || library.is_some();
+    says_something.then_some(Site { file, line, function, thread, called_from, library })
 }

@@ -43,6 +43,8 @@ bitflags::bitflags! {
         const COLLIDED = 1 << 11;
         const RANDOM_TOKEN = 1 << 12;
         const CONSTANT_TOKEN = 1 << 13;
+        /// Its value is JSON, a serialized object or prose.
+        const PAYLOAD = 1 << 53;
         const LEASED = 1 << 14;
         /// With a lease of a few minutes at most.
         const SHORT_LEASE = 1 << 15;
@@ -321,6 +323,7 @@ impl Pattern {
             && !self.has(Evidence::LEASED | Evidence::RELEASED)
             && self.refusals == 0;
         let is_exclusive = self.has(Evidence::EXCLUSIVE)
+            && !self.is_cached_record()
             && (has_token || is_brief || !(self.evidence.contains(is_lockout) || is_only_stored));
         let is_racy = self.has(Evidence::TAKEN_AFTER_READ)
             && match self.has(Evidence::SIGN_IN | Evidence::LOOSELY_NAMED) {
@@ -329,6 +332,13 @@ impl Pattern {
             };
         (is_exclusive || is_racy || self.has(Evidence::ASSIGNED | Evidence::TAKEN_OVER))
             && !self.has(Evidence::COUNTED)
+    }
+
+    /// Such as a tenant's `lease:7`, or `team:7:leader`, which a cache adds with `NX`.
+    fn is_cached_record(&self) -> bool {
+        let is_kept = !self.has(Evidence::SHORT_LEASE) && self.refusals == 0;
+        self.evidence.contains(Evidence::LOOSELY_NAMED | Evidence::PAYLOAD)
+            && (is_kept || self.has(Evidence::INVALIDATED))
     }
 
     pub fn is_lock(&self) -> bool {

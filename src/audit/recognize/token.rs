@@ -9,6 +9,8 @@ use crate::audit::event::TokenKind;
 const JAVA: &[u8] = b"\xac\xed\x00\x05";
 /// A run of letters, digits and dashes this long, with a digit in it, is an id.
 const ID_BYTES_MIN: usize = 16;
+/// A longer value is content, such as a compressed page.
+const TOKEN_BYTES_MAX: usize = 256;
 /// From 2001 to 2096.
 const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4e9;
 
@@ -18,6 +20,8 @@ const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4e9;
 pub fn unwrapped(value: &[u8]) -> &[u8] {
     match value {
         [b'"', text @ .., b'"'] => text,
+        // cachelib, under Flask's caches, marks a pickle so.
+        [b'!', 0x80, .., b'.'] => deserialized(&value[1..]).unwrap_or(&value[1..]),
         [0xac | 0x80 | 0x04, ..] | [_, b':', .., b';'] | [b'I' | b'V' | b'S', .., b'\n', b'.'] => {
             deserialized(value).unwrap_or(value)
         }
@@ -69,6 +73,7 @@ pub fn token_kind(value: &[u8]) -> TokenKind {
         }
         [0x80, 2..=5, .., b'.'] | [0xac, 0xed, 0, 5, ..] => kind_of_object(value),
         _ if value.len() >= 16 && value.find_byte(b' ').is_some() => kind_of_phrase(value),
+        _ if value.len() > TOKEN_BYTES_MAX => TokenKind::Payload,
         _ if value.len() >= 20 => TokenKind::Random,
         _ => kind_of_short(value),
     }
@@ -156,7 +161,7 @@ mod tests {
     fn values_are_read_through_their_serializers() {
         let java_integer = b"\xac\xed\x00\x05sr\x00\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x878\x02\x00\x01I\x00\x05valuexr\x00\x10java.lang.Number\x86\xac\x95\x1d\x0b\x94\xe0\x8b\x02\x00\x00xp\x00\x00\x00\x01";
         let java_true = b"\xac\xed\x00\x05sr\x00\x11java.lang.Boolean\xcd r\x80\xd5\x9c\xfa\xee\x02\x00\x01Z\x00\x05valuexp\x01";
-        let cases: [(&[u8], TokenKind); 17] = [
+        let cases: [(&[u8], TokenKind); 20] = [
             (java_integer, TokenKind::SmallNumber),
             (java_true, TokenKind::SmallNumber),
             (b"\xac\xed\x00\x05t\x00\x06locked", TokenKind::Constant),
@@ -165,6 +170,9 @@ mod tests {
             (b"\x80\x05\x88.", TokenKind::SmallNumber),
             (b"Vlocked\np0\n.", TokenKind::Constant),
             (b"\x80\x04\x95\x0a\0\0\0\0\0\0\0}\x94\x8c\x01a\x94K\x01s.", TokenKind::Payload),
+            (b"!\x80\x05\x95\x0a\0\0\0\0\0\0\0\x8c\x06locked\x94.", TokenKind::Constant),
+            (b"!\x80\x04\x95\x0a\0\0\0\0\0\0\0}\x94\x8c\x01a\x94K\x01s.", TokenKind::Payload),
+            (&[0x9c; 300], TokenKind::Payload),
             (b"s:6:\"locked\";", TokenKind::Constant),
             (b"b:1;", TokenKind::SmallNumber),
             (b"\x04\x08I\"\x0blocked\x06:\x06ET", TokenKind::Constant),

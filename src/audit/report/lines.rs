@@ -32,9 +32,13 @@ impl<'a> Lines<'a> {
     /// Such as `unlocked at OrderService.java:66, and written at OrderService.java:64`.
     pub fn sentence(&self) -> Option<String> {
         let has_several_threads = self.0.iter().any(|(_, site)| site.thread != self.0[0].1.thread);
+        // If one line of the user's did it all, the mistake may be in what that line calls.
+        let is_one_line = self.0.iter().all(|(_, site)| site.place() == self.0[0].1.place());
         let part = |(deed, site): &(&str, &Site)| {
             let mut place = site.place().unwrap_or_default();
             place.extend(site.called_from.as_ref().map(|outer| format!(" (from {outer})")));
+            let library = site.library.as_ref().filter(|_| is_one_line);
+            place.extend(library.map(|library| format!(" through {library}")));
             match has_several_threads && !site.thread.is_empty() {
                 true => format!("{deed} at {place} by {}", site.thread),
                 false => format!("{deed} at {place}"),

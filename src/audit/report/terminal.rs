@@ -179,7 +179,9 @@ impl ReportedEvent {
     fn sender(&self) -> String {
         let Some(site) = self.sites.first() else { return self.client.clone() };
         let who = if site.thread.is_empty() { &self.client } else { &site.thread };
-        site.place().map_or(who.clone(), |place| format!("{who} at {place}"))
+        site.place()
+            .or(site.library.clone())
+            .map_or(who.clone(), |place| format!("{who} at {place}"))
     }
 
     fn verb(&self) -> &'static str {

@@ -127,6 +127,8 @@ impl Check for IgnoredRefusal {
                 self.note_refusal(event, refusal);
             }
             What::Written(data) if !self.refused.is_empty() => self.note_write(event, data, cx),
+            // The take itself tidies up after its failed attempt.
+            What::NotOwner(_) if event.caller.takes_a_lock() => {}
             What::NotOwner(not_owner) if not_owner.intent != Intent::Renew => {
                 self.report_unlock(event, not_owner, cx);
                 self.forget(event, Some(not_owner.token));

@@ -15,7 +15,8 @@ register!(Rule {
                It is reported only if other keys of its pattern are released, since some locks are \
                meant to expire. A holder that shortens its lease instead of releasing has leaked \
                nothing. It is only advice for a lock that was still held when its test ended, a \
-               semaphore's permit, or a key that keeps a job or a request unique. With a package, it \
+               semaphore's permit, a key that keeps a job or a request unique, or a lock that ended at \
+               a deadline which its script was given, as rueidislock's does. With a package, it \
                is also advice if [the test directs the hold](audit.md#tests-of-the-lock-itself).",
         wrong: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A\na> SET lock:8 $B NX PX 3000\nwait 3000",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A\na> SET lock:8 $B NX PX 3000\n\
@@ -73,6 +74,7 @@ impl Check for LeakedLock {
             .advice_if(Evidence::UNIQUENESS)
             .advice_unless(Evidence::RELEASED_UNPROMPTED)
             .proved(!hold.caller.is_tests_own_take)
+            .proved(!(hold.was_given_a_deadline && abandoned.expiry.is_some()))
             .proved(abandoned.is_proved() && hold.form != Form::Members);
         cx.report_on(hold, detection);
     }

@@ -22,7 +22,8 @@ register!(Rule {
                compared by pattern, or by key if both have the same pattern.\n\n\
                It is not reported if one command takes both locks, if an outer lock covers both \
                paths, or if a client that is refused the second lock gives up the first without \
-               asking again. Nor does a take by a method such as `tryLock` count.\n\n\
+               asking again. Nor does a take by a method such as `tryLock` count. A cycle fails \
+               the test that completes it, and each later test that shows all of it.\n\n\
                A finding needs proof that one client held both: a re-entrant lock's thread id, a \
                token that serves only one task, or (with a package) one call that took both by a \
                method that waits. A connection may be shared, and a reused token may be a whole \
@@ -70,8 +71,10 @@ enum Class {
 #[derive(Clone)]
 struct Edge {
     to: Class,
-    /// The takes of the outer lock and of the inner, where it was first seen.
+    /// The takes of the outer lock and of the inner, where it was first seen in `test`.
     events: [EventId; 2],
+    /// The latest that showed it.
+    test: TestId,
     outer_pattern: PatternId,
     actor: Actor,
     /// The patterns of the other locks that were held each time.
@@ -166,6 +169,7 @@ impl LockOrder {
         let mut edge = Edge {
             to,
             events: [held.id, take.hold.id],
+            test: event.test,
             outer_pattern: held.pattern,
             actor: outer.actor,
             gates: earlier.map(|other| other.hold.pattern).collect(),
@@ -178,11 +182,16 @@ impl LockOrder {
             }
         }
         let edges = self.edges.entry(from).or_default();
+        // A cycle that is known already fails another test only if that test shows all of it.
+        let mut only_test = None;
         match edges.iter_mut().find(|known| known.to == to) {
             Some(known) => {
                 edge.gates.retain(|gate| known.gates.contains(gate));
                 if edge.gates.len() == known.gates.len() && edge.actor <= known.actor {
-                    return;
+                    if edge.test == known.test || edge.actor < known.actor {
+                        return;
+                    }
+                    only_test = Some(edge.test);
                 }
                 *known = edge.clone();
             }
@@ -192,7 +201,7 @@ impl LockOrder {
             }
         }
         let mut cycle = vec![&edge];
-        if self.close_cycle(from, &mut cycle, &mut HashSet::default()) {
+        if self.close_cycle(from, only_test, &mut cycle, &mut HashSet::default()) {
             cx.report(detection(event, &cycle));
         }
     }
@@ -201,6 +210,7 @@ impl LockOrder {
     fn close_cycle<'a>(
         &'a self,
         start: Class,
+        only_test: Option<TestId>,
         path: &mut Vec<&'a Edge>,
         seen: &mut HashSet<Class>,
     ) -> bool {
@@ -213,11 +223,12 @@ impl LockOrder {
             return false;
         }
         let next = self.edges.get(&end).map_or(&[][..], Vec::as_slice);
+        let next = next.iter().filter(|edge| only_test.is_none_or(|test| edge.test == test));
         // The shortest cycle is the clearest.
-        let closing = next.iter().filter(|edge| edge.to == start);
-        closing.chain(next.iter().filter(|edge| edge.to != start)).any(|edge| {
+        let closing = next.clone().filter(|edge| edge.to == start);
+        closing.chain(next.filter(|edge| edge.to != start)).any(|edge| {
             path.push(edge);
-            self.close_cycle(start, path, seen) || path.pop().is_none()
+            self.close_cycle(start, only_test, path, seen) || path.pop().is_none()
         })
     }
 }

@@ -315,7 +315,8 @@ impl DataStep<'_> {
     fn data_use(&self, run: &RunState<'_>) -> Option<DataUse> {
         let (step, access) = (self.step, self.access);
         if !access.data_changed {
-            return access.data_read.then_some(DataUse::Read { found: !access.missed });
+            let found = access.data_found && !access.missed;
+            return access.data_read.then_some(DataUse::Read { found });
         }
         let arguments = step.arguments();
         let was_given_the_old =

@@ -18,8 +18,9 @@ impl RefusedThreads {
         self.0.extend(caller.thread.map(|thread| ((key, thread), (event, caller))));
     }
 
-    pub fn has(&self, key: KeyId, caller: Caller) -> bool {
-        caller.thread.is_some_and(|thread| self.0.contains_key(&(key, thread)))
+    /// Gives who made the attempt.
+    pub fn get(&self, key: KeyId, caller: Caller) -> Option<Caller> {
+        Some(self.0.get(&(key, caller.thread?))?.1)
     }
 
     /// Gives the attempt and who made it.

@@ -63,6 +63,16 @@ impl YardState {
         self.surroundings.now_ms
     }
 
+    /// Whether the application holds a lock in a worker, or one of a kind that is released.
+    pub fn awaits_a_release(&self, run: &RunState<'_>) -> bool {
+        self.open.all().iter().any(|hold| {
+            let taker = self.open.caller_of(hold.id);
+            taker.is_application()
+                && !taker.is_tests_own_take
+                && (taker.call.is_none() || run.patterns[hold.pattern].has(Evidence::RELEASED))
+        })
+    }
+
     pub fn followed_keys(&self) -> usize {
         self.locks.len()
     }

@@ -446,3 +446,62 @@ fn a_take_may_tidy_up_after_its_own_failed_attempt() {
     assert_advise("", &[&story("Redlock.acquire")]);
     assert_advise("not-held", &[&story("Redis.eval")]);
 }
+
+#[test]
+fn each_test_that_shows_a_whole_cycle_draws_it() {
+    let mut story = Story::told(POOL);
+    let mut verdict = |steps: &str| {
+        story.tell(&format!("t YARD.TEST BEGIN moves; {steps} t YARD.TEST END EXPLAIN"))
+    };
+    let there = nested(1, "Lock.acquire", "lock:a:1", "lock:b:2");
+    let back = nested(2, "Lock.acquire", "lock:b:2", "lock:a:1");
+    let expected = format!("t YARD.AUDIT EXPECT lock-order; {there}{back}");
+    assert_eq!([verdict(&expected), verdict(&expected), verdict(&there), verdict(&back)], [OK; 4]);
+    assert!(verdict(&(there + &back)).contains("hazard lock-order"));
+}
+
+#[test]
+fn a_refusal_is_ignored_though_the_take_tidied_up_after_it() {
+    let attempt = "SET lock:stock:7 $B NX PX 3000; RELEASE! lock:stock:7 $B";
+    let steps = seeded(&[
+        &guarded_update(1),
+        &by("rival app 1 1", LOCK),
+        &by("main app 2 1 Mutex.Lock", attempt),
+        &app(2, "GET stock:7; SET stock:7 9"),
+        &by("rival app 1 1", UNLOCK),
+    ]);
+    assert_draw("ignored-refusal", &[&steps]);
+}
+
+#[test]
+fn a_renewal_that_sets_the_lock_again_is_an_overrun_and_no_leak() {
+    let story = |call, method: &str| {
+        let again = by(&format!("main app {call} 1 {method}"), LOCK);
+        format!("{} wait 4000; {again}{}", app(1, LOCK), app(call, UNLOCK))
+    };
+    assert_draw("lease-overrun", &[&story(1, "Mutex.Extend")]);
+    assert_draw("leaked-lock", &[&story(1, "Mutex.Lock"), &story(2, "Mutex.Extend")]);
+}
+
+#[test]
+fn a_refused_calls_read_is_not_the_check_of_anothers_release() {
+    let refused = app(2, "SET lock:1 $B NX PX 3000; GET lock:1");
+    let steps = app(1, "SET lock:1 $A NX PX 3000") + &refused + &by("worker app 1 1", "DEL lock:1");
+    assert_draw("blind-release", &[&steps]);
+}
+
+#[test]
+fn a_write_after_a_miss_in_a_transaction_is_no_update() {
+    let first_write = app(2, "MULTI; GET stock:8; EXEC; SET stock:8 5");
+    assert_advise("", &[&seeded(&[&guarded_update(1), &first_write])]);
+}
+
+#[test]
+fn a_cached_record_is_no_lock_though_it_is_called_a_lease() {
+    let story = |seconds: u32, clearing_call| {
+        let fill = format!("GET lease:1; SET lease:1 '{{rent:900}}' NX EX {seconds}; GET lease:1");
+        Story::told(&(app(1, &fill) + &app(clearing_call, "DEL lease:1"))).rules()
+    };
+    assert_eq!([story(60, 2), story(300, 1)], ["", ""]);
+    assert_eq!(story(60, 1), "racy-release");
+}

@@ -1,6 +1,6 @@
 //! Correct, though it looks wrong.
 
-use super::{assert_advise, assert_draw, assert_draw_on, five_nodes};
+use super::{Story, assert_advise, assert_draw, assert_draw_on, five_nodes};
 use crate::rig::frozen;
 
 #[test]
@@ -237,4 +237,15 @@ fn a_scripts_bookkeeping_rests_on_no_earlier_read() {
     let held = "a SET lock:7 $A NX PX 3000; a LRANGE waiters:7 0 -1; a RELEASE! lock:7 $A";
     assert_advise("", &[&format!("a {queue}; {held}; a {queue}")]);
     assert_advise("unguarded-write", &[&format!("a {queue}; {held}; a RPUSH waiters:7 b")]);
+}
+
+#[test]
+fn a_lock_that_ends_at_its_holders_deadline_is_not_surely_leaked() {
+    let take = r#"EVAL "return redis.call('set',KEYS[1],ARGV[1],'NX','PXAT',ARGV[2])" 1"#;
+    let mut story = Story::told("a SET lock:1 $A NX PX 3000; a RELEASE! lock:1 $A");
+    let now = story.tell(r#"a EVAL "return redis.call('time')[1] * 1000" 0"#);
+    let deadline = now[1..].trim_end().parse::<i64>().unwrap() + 3000;
+    story.tell(&format!("a {take} lock:2 $B {deadline}; wait 4000"));
+    assert_eq!(story.rules(), "");
+    assert_eq!(story.report()["advice"][0]["rule"], "leaked-lock");
 }

@@ -169,3 +169,24 @@ fn what_a_companion_says_stays_text_and_is_cut_to_size() {
     assert_eq!((&site["thread"], &site["line"]), (&json!("a\\x1b[2J\\nb"), &json!(0)));
     assert_eq!(site["file"], format!("{}…", &long[..512]));
 }
+
+#[test]
+fn a_librarys_line_is_named_where_the_users_line_does_not_tell_the_steps_apart() {
+    let explanation = |release_line: u32| {
+        let (_yard, mut wire) = start_with(frozen().option("audit", ["yes"]));
+        wire.expect("YARD.TEST BEGIN drains", OK);
+        for (line, inner, command) in [
+            (12, 137, "SET lock:1 5f0c1b9e-41d7-4c1a NX PX 3000"),
+            (release_line, 150, "DEL lock:1"),
+        ] {
+            wire.send(&format!(
+                r#"YARD.FROM 1 main app 1 app.py {line} f '' "f\nqueue/mutex.py:{inner}""#
+            ));
+            wire.ask(command);
+        }
+        wire.ask("YARD.TEST END EXPLAIN")
+    };
+    let both = "locked at app.py:12 through queue/mutex.py:137, and unlocked at app.py:12 through queue/mutex.py:150\n";
+    assert!(explanation(12).contains(both), "{}", explanation(12));
+    assert!(explanation(14).contains("locked at app.py:12, and unlocked at app.py:14\n"));
+}

@@ -107,6 +107,11 @@ class PackageTest {
     }
 
     @Test
+    void aLibraryThatTakesTheLockIsNamed() {
+        byLauncher.assertFailed("faulty.LibraryTest.locks", " through org.springframework.util.ReflectionUtils:");
+    }
+
+    @Test
     void optionsApplyOrTheTestSaysWhyNot() {
         byLauncher.assertPassed("styles.OptionsTest", 1);
         byLauncher.assertPassed("styles.Contract", 1);

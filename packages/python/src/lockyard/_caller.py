@@ -36,7 +36,10 @@ def describe_caller(project: Project, frame: FrameType | None, about_to_call: st
     while frame:
         code = frame.f_code
         file = project[code.co_filename]
-        if file:
+        if file and code.co_name == "execute_command":
+            # The user's subclass of the client passes every command on, and did not ask for this.
+            users.clear()
+        elif file:
             role = roles.get(id(code)) or roles.get(code.co_name)
             users.append((frame, file, role))
             if role is TEST or role is FIXTURE:
@@ -50,11 +53,12 @@ def describe_caller(project: Project, frame: FrameType | None, about_to_call: st
         # Below a task is whoever runs the event loop, which did not ask for this command.
         frame = None if frame is task_entry else frame.f_back
 
+    through = _library_line(project, library)
     if not users:
         # As when a fixture deletes keys by asyncio.gather.
         in_setup |= bool(task_entry) and _is_tearing_down()
         thread, origin = (thread, "setup") if in_setup else ("", "library")
-        return encode(("YARD.FROM", thread, thread_name, origin, *_NO_SITE))
+        return encode(("YARD.FROM", thread, thread_name, origin, *_NO_SITE, through))
     site, file, role = users[0]
     if role is TEST or role is TEST_EXPRESSION:
         origin, call = "test", ""
@@ -72,6 +76,7 @@ def describe_caller(project: Project, frame: FrameType | None, about_to_call: st
             further = function
         else:
             further = f"{_called_by_the_test(users)} {outer.f_lineno or 0} {outer_file.shown}"
+    further += through
     place = file.shown, f"{site.f_lineno or 0}", function
     return encode(("YARD.FROM", thread, thread_name, origin, call, *place, methods, further))
 
@@ -142,6 +147,14 @@ def _call_number(users: list[_UserFrame]) -> str:
     if not isinstance(mark, _CallMark):
         mark = frame.f_trace = _CallMark(mark)
     return mark.number
+
+
+def _library_line(project: Project, library: list[FrameType]) -> str:
+    """The innermost line of a library other than the client, as the end of `further`."""
+    for frame in library:
+        if file := project.libraries[frame.f_code.co_filename]:
+            return f"\n{file}:{frame.f_lineno or 0}"
+    return ""
 
 
 def _library_entry(library: list[FrameType]) -> str:

@@ -7,6 +7,7 @@ import inspect
 import os
 import sys
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -75,6 +76,7 @@ class Project(dict[str, "UserFile | None"]):
         # Judging a folder takes a millisecond, so it is done once for all its files.
         self._install_folder_of = functools.cache(_install_folder_of)
         self._is_of_a_tool = functools.cache(_is_of_a_tool)
+        self.libraries = _Libraries(self._install_folder_of)
 
     def __missing__(self, filename: str) -> UserFile | None:
         path = self._own_path(filename)
@@ -96,6 +98,20 @@ class Project(dict[str, "UserFile | None"]):
 
     def _has_source_of(self, installed: Path) -> bool:
         return (self._root / installed).is_file() or (self._root / "src" / installed).is_file()
+
+
+class _Libraries(dict[str, str]):
+    """Maps a library's file to a name such as `kombu/transport/redis.py`. Any other has none."""
+
+    def __init__(self, install_folder_of: Callable[[str], Path | None]) -> None:
+        self._install_folder_of = install_folder_of
+
+    def __missing__(self, filename: str) -> str:
+        whole = os.path.abspath(filename)
+        is_client = filename.startswith("<") or whole.startswith(_client_folders())
+        folder = None if is_client else self._install_folder_of(os.path.dirname(whole))
+        self[filename] = os.path.relpath(whole, folder) if folder else ""
+        return self[filename]
 
 
 def _client_folders() -> tuple[str, ...]:

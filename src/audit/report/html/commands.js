@@ -31,12 +31,13 @@ function eventRow(event, figure, startMs, hasNodes) {
 }
 
 /** The line that sent a step, and its thread unless that is the client's `name` already. */
-function siteLine({ file, line, function: caller, thread }, name) {
+function siteLine({ file, line, function: caller, thread, library }, name) {
   return element(
     "div.site",
     { title: caller },
     thread !== name && thread && [element("bdi", thread), " "],
     file && code(line > 0 ? `${file}:${line}` : file),
+    library && [" through ", code(library)],
   );
 }
 

@@ -1,9 +1,11 @@
 //! A holder that has lost the lock, and comes back.
 
 use super::transition::{Transition, emit};
-use crate::audit::event::{Form, Hold, Intent, LateReturn, Loss, LossCause, ShownBy, What};
+use crate::audit::event::{
+    Form, Hold, Intent, LateReturn, Loss, LossCause, ShownBy, TokenKind, What,
+};
 use crate::audit::history::RecordKind;
-use crate::audit::recognize::Naming;
+use crate::audit::recognize::{Evidence, Naming};
 
 /// What is shown by a holder that still acts as one at `now_ms`.
 pub fn late_return<'a>(
@@ -50,6 +52,29 @@ impl Transition<'_, '_> {
         self.find(|hold| hold.came_by(self.connection) && is_fresh(hold) && is_presented(hold))
             .or_else(|| self.find(|hold| is_fresh(hold) && is_presented(hold)))
             .or_else(|| self.find(is_presented))
+    }
+
+    /// A renewal may set a lock again whose lease has ended, as redsync's can. The new hold is then
+    /// the old one's return, and the old one is no leak.
+    #[cold]
+    pub(super) fn note_retake(&mut self, new: usize) {
+        let (caller, token) = (self.caller(), self.lock.holds[new].token);
+        if caller.takes_a_lock() || self.pattern().has(Evidence::TOKEN_REUSED) {
+            return;
+        }
+        let is_renewed = |hold: &Hold| {
+            (hold.token, hold.token_kind, hold.form) == (token, TokenKind::Random, Form::String)
+                && hold.caller.is_same_call(caller)
+                && hold.twin.is_none()
+                && hold.loss().is_some_and(Loss::is_open_expiry)
+        };
+        let Some(old) = self.find(is_renewed) else { return };
+        let hold = &self.lock.holds[old];
+        let Some(loss) = hold.loss() else { return };
+        let late = late_return(hold, loss, self.quorum(), self.record.at_ms);
+        let late = LateReturn { intent: Intent::Renew, shown_by: ShownBy::Token, ..late };
+        emit!(self, What::Returned(late));
+        self.lock.holds[old].loss_mut().into_iter().for_each(|loss| loss.returned = true);
     }
 
     /// A holder that lost the lock acts as if it had it. Says whether that is worth recording.

@@ -78,8 +78,8 @@ impl Transition<'_, '_> {
     /// The read of this hold's token, in a step of its own, on which this write relies.
     pub(super) fn check_before(&self, index: usize) -> Option<EventId> {
         let hold = &self.lock.holds[index];
-        let is_takers = || self.caller().is_same_thread(hold.caller);
-        let read = hold.read.filter(|read| !(read.is_waiters && is_takers()))?;
+        let is_no_waiter = || self.caller().is_known() && !self.is_by_a_waiter_for(index);
+        let read = hold.read.filter(|read| !(read.is_waiters && is_no_waiter()))?;
         // Through a pool, the check may be on any connection.
         (read.connection == self.connection || !read.watched).then_some(read.event)
     }

@@ -95,6 +95,7 @@ impl Transition<'_, '_> {
         };
         emit!(self, What::Taken(take));
         if self.lock.holds.len() > 1 && self.lock.holds[index].peak >= self.quorum() {
+            self.note_retake(index);
             self.succeed(index);
         }
         true
@@ -142,6 +143,9 @@ impl Transition<'_, '_> {
             (self.lock.test, self.record.test) = (self.yard.test, self.yard.test);
         }
         self.lock.form = form;
+        let is_deadline = |argument: &&[u8]| parse_integer(argument) == Some(grant.deadline_ms);
+        let was_given_a_deadline =
+            form == Form::String && self.step.arguments().iter().any(is_deadline);
         self.lock.holds.push(Hold {
             id: grant.granted,
             test: self.yard.test,
@@ -156,6 +160,7 @@ impl Transition<'_, '_> {
             has_won: false,
             shared,
             means_to_leave: false,
+            was_given_a_deadline,
             is_presumed: false,
             won_by_retry: false,
             leased: (grant.granted, self.record.at_ms),
@@ -188,7 +193,8 @@ impl Transition<'_, '_> {
         let mut shows = match hold.token_kind {
             TokenKind::Random => Evidence::RANDOM_TOKEN,
             TokenKind::Constant | TokenKind::SmallNumber => Evidence::CONSTANT_TOKEN,
-            _ => Evidence::empty(),
+            TokenKind::Payload => Evidence::PAYLOAD,
+            TokenKind::Label | TokenKind::Timestamp => Evidence::empty(),
         };
         shows |= match method {
             _ if hold.form == Form::Native => Evidence::NATIVE,

@@ -36,10 +36,10 @@ impl Transition<'_, '_> {
         })
     }
 
-    /// Whether this step's thread is not the holder's, and was last refused the lock.
+    /// Whether this step's sender is not the holder, and was last refused the lock.
     pub(super) fn is_by_a_waiter_for(&self, index: usize) -> bool {
-        self.caller().is_other_thread(self.lock.holds[index].caller)
-            && self.former.refused_threads.has(self.lock.id, self.caller())
+        let refused = self.former.refused_threads.get(self.lock.id, self.caller());
+        refused.is_some_and(|refused| self.is_apart_from(&self.lock.holds[index], refused))
     }
 
     /// `None` where threads do not tell.
@@ -80,8 +80,7 @@ impl Transition<'_, '_> {
     /// The step deleted the key.
     #[cold]
     pub(super) fn note_releasing_call(&mut self, index: usize) {
-        let calls = self.caller().call.zip(self.lock.holds[index].caller.call);
-        if calls.is_some_and(|(release, take)| release != take) {
+        if self.caller().is_other_call(self.lock.holds[index].caller) {
             self.saw(Evidence::INVALIDATED);
         }
     }

@@ -75,6 +75,7 @@ for (const [index, [name, open]] of Object.entries(CLIENTS).entries()) {
     assert.equal(events.length, 40);
     for (const { intent, sites } of events) {
       assert.equal(sites[0].file, "src/clients.mjs");
+      assert.equal(sites[0].library?.split("/")[0], releasesBlindly ? undefined : name);
       assert.ok(source[sites[0].line - 1].endsWith(`// ${mark} ${intent}`), `${intent} at line ${sites[0].line}`);
     }
     const flows = (intent) => events.filter((event) => event.intent === intent).map((event) => event.sites[0].thread);

@@ -20,6 +20,8 @@ final class Caller {
 
     /** The library's method that the user's code called. */
     private StackFrame entry;
+    /** The innermost frame with a line in a library other than the client. */
+    private StackFrame library;
     /** The innermost of the user's frames that has a line, and the next such one. */
     private StackFrame site;
     private StackFrame outerSite;
@@ -61,8 +63,11 @@ final class Caller {
                 isCalledByALibrary |= kind != CodeKind.GLUE;
             } else if (kind == CodeKind.DEFERRED || completesAFuture(frame)) {
                 return null;
-            } else if (kind == CodeKind.LIBRARY) {
+            } else if (kind != CodeKind.GLUE) {
                 entry = frame;
+                if (library == null && kind == CodeKind.LIBRARY && frame.getLineNumber() > 0) {
+                    library = frame;
+                }
             }
         }
         return new Sender(request(), TestCode.server());
@@ -139,7 +144,8 @@ final class Caller {
                 Integer.toString(places.get(0).line),
                 site == null ? "" : className(site) + "." + TestCode.enclosingMethod(site.getMethodName()),
                 outermost != null ? methods() : "",
-                (calledByTest == null ? "" : name(calledByTest)) + " " + places.get(1).line + " " + places.get(1).file);
+                (calledByTest == null ? "" : name(calledByTest)) + " " + places.get(1).line + " " + places.get(1).file
+                        + (library == null ? "" : "\n" + library.getClassName() + ":" + library.getLineNumber()));
     }
 
     /** The innermost line, and then the one that called it, unless that is the test's. */

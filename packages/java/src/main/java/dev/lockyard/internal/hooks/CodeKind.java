@@ -10,6 +10,8 @@ enum CodeKind {
     APPLICATION,
     /** Built with the project's tests. */
     TESTS,
+    /** A Redis client, and what wraps or pools one. */
+    CLIENT,
     LIBRARY,
     /** The JDK, assertions and this package, which only pass a call on. */
     GLUE,
@@ -28,6 +30,9 @@ enum CodeKind {
     /** Reactive libraries, and Spring's commit, whose {@code EXEC} then keeps the line of the write that it queued. */
     private static final List<String> DEFERRING = List.of("reactor.", "io.reactivex.", "io.smallrye.mutiny.",
             "org.springframework.data.redis.core.RedisConnectionUtils$RedisTransactionSynchronizer");
+
+    private static final List<String> CLIENTS = List.of("redis.clients.", "io.lettuce.", "org.redisson.", "io.netty.",
+            "org.springframework.data.", "org.springframework.aop.", "org.apache.commons.pool2.", "org.mockito.");
 
     private static final ClassValue<CodeKind> KINDS = new ClassValue<>() {
         @Override
@@ -56,6 +61,9 @@ enum CodeKind {
         if (TEST_OUTPUT.matcher(path).matches()) {
             return TESTS;
         }
-        return PROJECT_OUTPUT.matcher(path).matches() ? APPLICATION : LIBRARY;
+        if (PROJECT_OUTPUT.matcher(path).matches()) {
+            return APPLICATION;
+        }
+        return CLIENTS.stream().anyMatch(name::startsWith) ? CLIENT : LIBRARY;
     }
 }
