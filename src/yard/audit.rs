@@ -9,7 +9,7 @@ use crate::command::{Error, args};
 use crate::resp::Reply;
 
 /// A worker that the end of its test has told to stop may be about to release its lock.
-const LAST_RELEASE_WAIT: Duration = Duration::from_millis(100);
+const LAST_RELEASE_WAIT: Duration = Duration::from_millis(250);
 
 impl Yard {
     /// `name` is the row's. Writes nothing where the answer is `OK`.

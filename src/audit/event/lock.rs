@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::hold::{Form, Hold, Loss, Successor, TokenKind};
-use super::id::{Connection, EventId, KeyId, PatternId, TokenId};
+use super::id::{Connection, EventId, KeyId, PatternId, TestId, TokenId};
 
 /// What a client meant by a step, whatever came of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -37,6 +37,7 @@ impl ShownBy {
 #[derive(Clone, Copy, Debug)]
 pub struct OpenHold {
     pub id: EventId,
+    pub test: TestId,
     pub key: KeyId,
     pub pattern: PatternId,
     pub connection: Connection,

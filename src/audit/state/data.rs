@@ -11,8 +11,8 @@ use super::run::RunState;
 use super::surroundings::Surroundings;
 use crate::audit::decode::{Expiry, KeyAccess, SetCondition, Step, Write};
 use crate::audit::event::{
-    Caller, Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent,
-    KeyId, Link, OpenHold, PatternId, ThreadId, TokenId, What,
+    Caller, Code, Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock,
+    Intent, KeyId, Link, OpenHold, PatternId, TokenId, What,
 };
 use crate::audit::history::{Record, RecordKind};
 use crate::audit::recognize::{Evidence, Purpose, Subject, is_named_after};
@@ -43,8 +43,8 @@ pub struct Data {
     call_reads: CallReads,
 }
 
-/// The key, its field, the connection and the thread, and how often the open holds had changed.
-type CoverQuestion = (KeyId, Option<TokenId>, Connection, Option<ThreadId>, u64);
+/// The key, its field, the connection and the caller, and how often the open holds had changed.
+type CoverQuestion = (KeyId, Option<TokenId>, Connection, Caller, u64);
 
 /// One step on one key, and the yard's locks at that moment.
 pub struct DataStep<'a> {
@@ -74,6 +74,7 @@ impl Data {
         self.keys.clear();
         self.older_keys.clear();
         self.call_reads.clear();
+        self.last_cover = None;
     }
 
     /// The latest read of a key, if nothing has written it since.
@@ -160,7 +161,7 @@ impl Data {
             data.access.key,
             data.access.field_id(),
             data.step.connection,
-            data.step.caller.thread,
+            data.step.caller,
             data.open.changes,
         );
         match self.last_cover {
@@ -378,9 +379,19 @@ impl DataStep<'_> {
         let is_alone = self.open.all().len() == 1;
         let (mut cover, mut best_rank) = (Cover::default(), (0, false, false));
         let name_of = |hold: &OpenHold| locks.get(&hold.key).map_or(&[][..], |lock| &lock.name);
-        for (hold, about, is_own) in self.open.with_subjects(self.step.caller.thread, name_of) {
+        let (caller, mut first) = (self.step.caller, None);
+        for (hold, about, taker) in self.open.with_subjects(name_of) {
+            let is_own = caller.thread.zip(taker.thread).map(|(one, other)| one == other);
             let rank =
                 (about.shared(&subject), is_own == Some(true), hold.connection == connection);
+            // Such a lock would hide the bugs of all the tests that come after it.
+            let is_left_over = hold.test != self.yard.test
+                && taker.code != Code::Setup
+                && taker.is_other_call(caller);
+            if is_left_over && rank.0 == 0 && !is_named_after(name_of(hold), name) {
+                continue;
+            }
+            first.get_or_insert(*hold);
             let link = match rank {
                 (1.., ..) => Link::SameId,
                 (0, true, _) => Link::SameThread,
@@ -397,7 +408,7 @@ impl DataStep<'_> {
             }
         }
         // Any open hold may be the client's, where nothing says which is.
-        if let (None, Some(first)) = (cover.best, self.open.all().first()) {
+        if let (None, Some(first)) = (cover.best, first) {
             let (key, pattern, taker) = (first.key, first.pattern, first.connection);
             cover.oldest = Some(HeldLock {
                 hold: first.id,

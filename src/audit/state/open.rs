@@ -4,9 +4,7 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::key::LockKey;
-use crate::audit::event::{
-    Actor, Caller, Connection, EventId, Form, OpenHold, OuterHold, ThreadId, TokenId,
-};
+use crate::audit::event::{Actor, Caller, Connection, EventId, Form, OpenHold, OuterHold, TokenId};
 use crate::audit::recognize::{Evidence, Patterns, Subject};
 
 /// Each step on data looks through them all. Past it, the older half is let go.
@@ -172,17 +170,16 @@ impl OpenHolds {
         outer
     }
 
-    /// Each with what its key is about, and whether this thread took it. `name_of` is asked once for each.
+    /// Each with what its key is about, and who took it. `name_of` is asked once for each.
     #[inline]
     pub fn with_subjects<'a>(
         &'a mut self,
-        thread: Option<ThreadId>,
         name_of: impl Fn(&OpenHold) -> &'a [u8],
-    ) -> impl Iterator<Item = (&'a OpenHold, Subject, Option<bool>)> {
+    ) -> impl Iterator<Item = (&'a OpenHold, Subject, Caller)> {
         let callers = &self.callers;
         self.holds.iter().zip(&mut self.subjects).map(move |(hold, subject)| {
-            let is_own = thread.and_then(|thread| Some(callers.get(&hold.id)?.thread? == thread));
-            (hold, *subject.get_or_insert_with(|| Subject::of(name_of(hold), &[])), is_own)
+            let taker = callers.get(&hold.id).copied().unwrap_or_default();
+            (hold, *subject.get_or_insert_with(|| Subject::of(name_of(hold), &[])), taker)
         })
     }
 }

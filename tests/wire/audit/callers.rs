@@ -505,3 +505,14 @@ fn a_cached_record_is_no_lock_though_it_is_called_a_lease() {
     assert_eq!([story(60, 2), story(300, 1)], ["", ""]);
     assert_eq!(story(60, 1), "racy-release");
 }
+
+#[test]
+fn a_lock_that_an_earlier_test_left_covers_only_data_that_it_is_named_after() {
+    let rules = |left: &str| {
+        let update = seeded(&[&guarded_update(2), &app(3, "GET stock:7; SET stock:7 9")]);
+        let first = app(1, &format!("SET {left} $B NX PX 3000"));
+        Story::told(&format!("t YARD.TEST BEGIN first; {first} t YARD.TEST BEGIN second; {update}"))
+            .rules()
+    };
+    assert_eq!([rules("lock:mail"), rules("lock:stock")], ["unguarded-write", ""]);
+}

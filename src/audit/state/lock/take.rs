@@ -239,6 +239,7 @@ impl Transition<'_, '_> {
         let token = (!hold.is_anonymous() && hold.form != Form::Native).then_some(hold.token);
         let open = OpenHold {
             id: hold.id,
+            test: hold.test,
             key,
             pattern,
             connection: hold.taker(),
