@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::call_reads::CallReads;
+use super::cover::Cover;
 use super::former::FormerTokens;
 use super::key::LockKey;
 use super::open::OpenHolds;
@@ -11,11 +12,11 @@ use super::run::RunState;
 use super::surroundings::Surroundings;
 use crate::audit::decode::{Expiry, KeyAccess, SetCondition, Step, Write};
 use crate::audit::event::{
-    Caller, Code, Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock,
-    Intent, KeyId, Link, OpenHold, PatternId, TokenId, What,
+    Caller, Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent,
+    KeyId, Link, PatternId, TokenId, What,
 };
 use crate::audit::history::{Record, RecordKind};
-use crate::audit::recognize::{Evidence, Purpose, Subject, is_named_after};
+use crate::audit::recognize::{Evidence, Purpose, is_named_after};
 use crate::resp::parse_integer;
 
 /// Twice this many keys are remembered: those of this generation, and those of the last.
@@ -55,18 +56,6 @@ pub struct DataStep<'a> {
     pub locks: &'a HashMap<KeyId, Box<LockKey>>,
     pub open: &'a mut OpenHolds,
     pub former: &'a FormerTokens,
-}
-
-/// The holds that may be those of the client that touches some data.
-#[derive(Clone, Copy, Default)]
-struct Cover {
-    /// The one most likely to be there for this data.
-    best: Option<HeldLock>,
-    /// The oldest that the client may have.
-    oldest: Option<HeldLock>,
-    /// More than one may be the client's, or be there for this data.
-    has_several: bool,
-    is_declared: bool,
 }
 
 impl Data {
@@ -338,87 +327,5 @@ impl DataStep<'_> {
             _ if step.script.is_some() => DataUse::CheckedWrite,
             _ => DataUse::Update,
         })
-    }
-
-    fn cover(&mut self, run: &mut RunState<'_>) -> Cover {
-        let name = self.step.name(self.access);
-        let mut declared = run.patterns.guards.iter_mut().filter_map(|guard| {
-            let lock = guard.lock_for(name)?;
-            guard.is_used = true;
-            Some(lock)
-        });
-        match declared.next() {
-            Some(first) => {
-                let names = std::iter::once(first).chain(declared);
-                let ids = names.map(|name| run.hasher.key(self.access.db, &name));
-                let oldest =
-                    ids.filter_map(|id| self.declared_hold(id)).min_by_key(|lock| lock.hold);
-                Cover { best: oldest, oldest, has_several: false, is_declared: true }
-            }
-            None if self.open.all().is_empty() => Cover::default(),
-            None => self.inferred_cover(name),
-        }
-    }
-
-    /// A lock may be kept in another database than its data.
-    fn declared_hold(&self, id: KeyId) -> Option<HeldLock> {
-        let in_first = id.in_db(self.access.db);
-        let mut keys = [id].into_iter().chain(self.yard.dbs.iter().map(|db| in_first.in_db(*db)));
-        keys.find_map(|id| {
-            let lock = self.locks.get(&id)?;
-            let hold = lock.holds.iter().find(|hold| hold.is_holding() && hold.has_won)?;
-            let (pattern, taker) = (lock.pattern, hold.taker());
-            let is_own = hold.caller.thread.zip(self.step.caller.thread).map(|(a, b)| a == b);
-            Some(HeldLock { hold: hold.id, key: id, pattern, taker, link: Link::Declared, is_own })
-        })
-    }
-
-    fn inferred_cover(&mut self, name: &[u8]) -> Cover {
-        let (locks, connection) = (self.locks, self.step.connection);
-        let subject = Subject::of(name, self.step.field(self.access));
-        let is_alone = self.open.all().len() == 1;
-        let (mut cover, mut best_rank) = (Cover::default(), (0, false, false));
-        let name_of = |hold: &OpenHold| locks.get(&hold.key).map_or(&[][..], |lock| &lock.name);
-        let (caller, mut first) = (self.step.caller, None);
-        for (hold, about, taker) in self.open.with_subjects(name_of) {
-            let is_own = caller.thread.zip(taker.thread).map(|(one, other)| one == other);
-            let rank =
-                (about.shared(&subject), is_own == Some(true), hold.connection == connection);
-            // Such a lock would hide the bugs of all the tests that come after it.
-            let is_left_over = hold.test != self.yard.test
-                && taker.code != Code::Setup
-                && taker.is_other_call(caller);
-            if is_left_over && rank.0 == 0 && !is_named_after(name_of(hold), name) {
-                continue;
-            }
-            first.get_or_insert(*hold);
-            let link = match rank {
-                (1.., ..) => Link::SameId,
-                (0, true, _) => Link::SameThread,
-                (0, false, true) => Link::SameConnection,
-                _ if is_alone => Link::OnlyHold,
-                _ => continue,
-            };
-            let (key, pattern, taker) = (hold.key, hold.pattern, hold.connection);
-            let held = HeldLock { hold: hold.id, key, pattern, taker, link, is_own };
-            cover.has_several = cover.oldest.is_some();
-            cover.oldest.get_or_insert(held);
-            if cover.best.is_none() || rank > best_rank {
-                (cover.best, best_rank) = (Some(held), rank);
-            }
-        }
-        // Any open hold may be the client's, where nothing says which is.
-        if let (None, Some(first)) = (cover.best, first) {
-            let (key, pattern, taker) = (first.key, first.pattern, first.connection);
-            cover.oldest = Some(HeldLock {
-                hold: first.id,
-                key,
-                pattern,
-                taker,
-                link: Link::AnyHold,
-                is_own: None,
-            });
-        }
-        cover
     }
 }

@@ -5,6 +5,7 @@
 
 mod call_reads;
 mod client;
+mod cover;
 mod data;
 mod ending;
 mod faults;
