@@ -117,6 +117,8 @@ bitflags::bitflags! {
         const TOKEN_REUSED = 1 << 42;
         /// Taken on one thread and released on another, so a thread does not stand for a holder.
         const HANDED_OVER = 1 << 48;
+        /// Its holder began to take another lock, and released this one without waiting for that work.
+        const BRANCHED = 1 << 54;
     }
 }
 

@@ -117,6 +117,9 @@ impl Check for LockOrder {
                 self.note_refusal(event, outer.hold.id, *blocks);
             }
             What::Released { hold, .. } => {
+                if self.has_branched(event, hold) {
+                    cx.note(event.pattern, Evidence::BRANCHED);
+                }
                 if let Some(index) =
                     self.refusals.iter().position(|refused| refused.outer == hold.id)
                 {
@@ -136,6 +139,16 @@ impl Check for LockOrder {
 }
 
 impl LockOrder {
+    /// In Node, work that is not awaited takes the flow with it, so the release comes from no flow.
+    fn has_branched(&self, release: &Event<'_>, hold: &Hold) -> bool {
+        let has_lost_its_thread = hold.caller.thread.is_some()
+            && release.caller.thread.is_none()
+            && release.caller.code == Code::Application;
+        let classes = [Class::Pattern(release.pattern), Class::Key(release.key)];
+        let mut edges = classes.iter().filter_map(|class| self.edges.get(class)).flatten();
+        has_lost_its_thread && edges.any(|edge| edge.events[0] == hold.id)
+    }
+
     fn note_refusal(&mut self, event: &Event<'_>, outer: EventId, blocks: bool) {
         if let Some(refused) = self.refusals.iter_mut().find(|refused| refused.outer == outer) {
             refused.times += 1;
@@ -267,7 +280,7 @@ fn detection(event: &Event<'_>, cycle: &[&Edge]) -> Detection {
         .unless(Evidence::BACKS_OFF | Evidence::LUMPED | Evidence::COLLIDED);
     cycle.iter().fold(detection, |detection, edge| match edge.actor {
         Actor::Field => detection,
-        Actor::Call => detection.advice_if(Evidence::HANDED_OVER),
+        Actor::Call => detection.advice_if(Evidence::HANDED_OVER | Evidence::BRANCHED),
         Actor::Token => detection.advice_if(Evidence::TOKEN_REUSED),
         Actor::Thread => detection.unless(Evidence::HANDED_OVER).proved(false),
         Actor::Connection => detection.unless(Evidence::SHARED_CONNECTIONS).proved(false),

@@ -516,3 +516,12 @@ fn a_lock_that_an_earlier_test_left_covers_only_data_that_it_is_named_after() {
     };
     assert_eq!([rules("lock:mail"), rules("lock:stock")], ["unguarded-write", ""]);
 }
+
+#[test]
+fn a_take_that_the_outer_holder_does_not_await_is_only_advice() {
+    let takes = "SET lock:a:1 $A NX PX 3000; SET lock:b:2 $B NX PX 3000";
+    let there = by("main app 1 1 Lock.acquire", takes)
+        + &by("- app - 1", "RELEASE! lock:a:1 $A")
+        + &app(1, "RELEASE! lock:b:2 $B");
+    assert_advise("lock-order", &[&(there + &nested(2, "Lock.acquire", "lock:b:2", "lock:a:1"))]);
+}
