@@ -43,6 +43,11 @@ def add_to_cache(cache):
     cache.add("greeting", "hello", 10)
 
 
+def execute_command(client):
+    """A command bus's, and not a client's."""
+    return read(client)
+
+
 class CountingRedis(redis.Redis):
     sent = 0
 

@@ -44,12 +44,19 @@ def test_the_line_is_the_innermost_of_the_application(client, callers):
 
 def test_a_subclass_that_passes_commands_on_is_not_their_sender(callers):
     with application.CountingRedis.from_url(os.environ["REDIS_URL"]) as client:
-        application.read(client)
+        application.execute_command(client)
         client.delete("stock")
     assert [(caller.origin, caller.function) for caller in callers] == [
         ("app", "read"),
         ("test", "test_a_subclass_that_passes_commands_on_is_not_their_sender"),
     ]
+
+
+def test_a_call_that_no_test_made_is_a_job(client, callers):
+    application.read(client)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(application.read, client).result()
+    assert [caller.call.startswith("job-") for caller in callers] == [False, True]
 
 
 def test_a_librarys_line_is_told_but_not_the_clients(client, callers):

@@ -29,10 +29,17 @@ impl CallerDecoder {
         };
         let call = hasher.call(&sender.thread, &sender.call).filter(|_| code == Code::Application);
         let method = stack.method();
-        let is_tests_own_take =
-            (method != Method::Other && code == Code::Test) || is_a_take(&sender.called);
-        let is_in_test_file = is_test_file(&sender.file);
-        let wraps_tests_work = is_a_wrapper(&sender.called);
-        Caller { thread, call, code, method, is_in_test_file, is_tests_own_take, wraps_tests_work }
+        Caller {
+            thread,
+            call,
+            code,
+            method,
+            is_in_test_file: is_test_file(&sender.file),
+            is_tests_own_take: (method != Method::Other && code == Code::Test)
+                || is_a_take(&sender.called),
+            wraps_tests_work: is_a_wrapper(&sender.called),
+            renews: stack.renews(),
+            is_job: sender.call.starts_with(b"job-"),
+        }
     }
 }

@@ -30,7 +30,8 @@ pub fn is_test_file(path: &[u8]) -> bool {
 
 /// Whether a function of this name takes a lock, and does nothing else.
 pub fn is_a_take(function: &[u8]) -> bool {
-    Frame::of(function).takes_a_lock()
+    let frame = Frame::of(function);
+    frame.takes_a_lock() && !frame.runs_work_under_a_lock()
 }
 
 /// Whether a function of this name runs any work that it is given under a lock.
@@ -62,6 +63,13 @@ impl<'a> Stack<'a> {
         } else {
             Method::Take
         }
+    }
+
+    pub fn renews(&self) -> bool {
+        self.0
+            .iter()
+            .take(2)
+            .any(|frame| frame.method.first().is_some_and(|verb| is_in(words::RENEWING, verb)))
     }
 
     pub fn is_a_tests_helper(&self) -> bool {

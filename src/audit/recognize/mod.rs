@@ -15,7 +15,7 @@ pub use folding::reported_shapes;
 pub use guard::{Guard, suggest_guard};
 pub use method::{Stack, is_a_take, is_a_wrapper, is_test_file};
 pub use name::{
-    Naming, is_derived, is_named_after, is_owner_field, may_name_lock, names_lock_field,
+    Naming, is_derived, is_owner_field, may_be_meant_for, may_name_lock, names_lock_field,
     says_work_stopped, sounds_like_cache,
 };
 pub use pattern::{Certainty, Evidence, Pattern, Recognition};

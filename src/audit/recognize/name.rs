@@ -72,9 +72,14 @@ pub fn is_loosely_named(name: &[u8]) -> bool {
     }
 }
 
+/// Both are shapes. A worker that holds a lock for its chores writes much that the lock is not about.
+pub fn may_be_meant_for(lock: &[u8], data: &[u8]) -> bool {
+    !data.contains(&b'*') || is_named_after(lock, data)
+}
+
 /// Whether a lock is called after this data, as `shop:lock:stock` is after `shop:stock:7`. A first
 /// word in common is likely a prefix of all keys, and counts only if the lock has no other.
-pub fn is_named_after(lock: &[u8], data: &[u8]) -> bool {
+fn is_named_after(lock: &[u8], data: &[u8]) -> bool {
     let (mut lock, data) = (lowercase_words(lock), lowercase_words(data));
     let is_common = |word: &String| {
         data.iter().any(|other| other.trim_end_matches('s') == word.trim_end_matches('s'))

@@ -338,9 +338,9 @@ impl Pattern {
 
     /// Such as a tenant's `lease:7`, or `team:7:leader`, which a cache adds with `NX`.
     fn is_cached_record(&self) -> bool {
-        let is_kept = !self.has(Evidence::SHORT_LEASE) && self.refusals == 0;
         self.evidence.contains(Evidence::LOOSELY_NAMED | Evidence::PAYLOAD)
-            && (is_kept || self.has(Evidence::INVALIDATED))
+            && self.refusals == 0
+            && (!self.has(Evidence::SHORT_LEASE) || self.has(Evidence::INVALIDATED))
     }
 
     pub fn is_lock(&self) -> bool {
@@ -357,6 +357,8 @@ impl Pattern {
             false
         } else if named {
             self.has(Evidence::ATTEMPT_FAILED)
+                || (self.is_cached_record()
+                    && self.evidence.contains(Evidence::EXCLUSIVE | Evidence::SHORT_LEASE))
                 || (self.has(Evidence::TAKEN_BY_COUNT | Evidence::TAKEN_AFTER_READ)
                     && self.has(Evidence::RELEASED))
         } else {

@@ -127,7 +127,7 @@ impl Check for IgnoredRefusal {
                 self.note_refusal(event, refusal);
             }
             What::Written(data) if !self.refused.is_empty() => self.note_write(event, data, cx),
-            // The take itself tidies up after its failed attempt.
+            // The caller has yet to hear of the refusal: the take is still tidying up after it.
             What::NotOwner(_) if event.caller.takes_a_lock() => {}
             What::NotOwner(not_owner) if not_owner.intent != Intent::Renew => {
                 self.report_unlock(event, not_owner, cx);

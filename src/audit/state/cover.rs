@@ -3,7 +3,7 @@
 use super::data::DataStep;
 use super::run::RunState;
 use crate::audit::event::{Code, HeldLock, KeyId, Link, OpenHold};
-use crate::audit::recognize::{Subject, is_named_after};
+use crate::audit::recognize::{Subject, may_be_meant_for, shape_of};
 
 /// The holds that may be those of the client that touches some data.
 #[derive(Clone, Copy, Default)]
@@ -66,7 +66,7 @@ impl DataStep<'_> {
             let is_left_over = hold.test != self.yard.test
                 && taker.code != Code::Setup
                 && taker.is_other_call(caller);
-            if is_left_over && rank.0 == 0 && !is_named_after(name_of(hold), name) {
+            if is_left_over && rank.0 == 0 && !may_be_meant_for(name_of(hold), &shape_of(name)) {
                 continue;
             }
             first.get_or_insert(*hold);

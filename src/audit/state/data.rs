@@ -16,7 +16,7 @@ use crate::audit::event::{
     KeyId, Link, PatternId, TokenId, What,
 };
 use crate::audit::history::{Record, RecordKind};
-use crate::audit::recognize::{Evidence, Purpose, is_named_after};
+use crate::audit::recognize::{Evidence, Purpose, may_be_meant_for};
 use crate::resp::parse_integer;
 
 /// Twice this many keys are remembered: those of this generation, and those of the last.
@@ -112,7 +112,7 @@ impl Data {
         let own_read = this.caller.thread.and_then(|_| self.call_reads.note(access.key, &this));
         let key = self.key(access.key, data.open, run);
         if !is_read {
-            key.write(run, &data, (&this, own_read.as_ref()), &cover);
+            key.write(run, &data, &this, own_read.as_ref(), &cover);
             if this.caller.is_test() {
                 // No later write of the application's rests on what it read before the test's seed.
                 key.accesses.retain(|access| !access.caller.is_application());
@@ -176,7 +176,8 @@ impl DataKey {
         &mut self,
         run: &mut RunState<'_>,
         data: &DataStep<'_>,
-        (write, own_read): (&DataAccess, Option<&DataAccess>),
+        write: &DataAccess,
+        own_read: Option<&DataAccess>,
         cover: &Cover,
     ) {
         if self.accesses.is_empty() && write.lock.is_none() {
@@ -196,12 +197,12 @@ impl DataKey {
             }
         };
         // A holder may have had another thread read the data again.
-        let is_in_this_hold = |other: &&DataAccess| {
-            other.is_read() && other.lock.zip(write.lock).is_some_and(|(a, b)| a.hold == b.hold)
+        let is_in_this_hold = |other: &DataAccess| {
+            other.is_read() && write.lock.is_some_and(|lock| other.event > lock.hold)
         };
-        let own_read = own_read.filter(is_same_data).filter(|own| {
-            is_in_this_hold(own) || !earlier.iter().any(|other| is_in_this_hold(&other))
-        });
+        let own_read = own_read
+            .filter(is_same_data)
+            .filter(|own| is_in_this_hold(own) || !earlier.iter().any(is_in_this_hold));
         let read = own_read.or(earlier.last().filter(|last| last.is_read()));
         if data.locks.is_empty() && read.is_none() && !earlier.iter().any(DataAccess::is_read) {
             return;
@@ -219,12 +220,9 @@ impl DataKey {
             let taker = data.open.caller_of(lock.hold);
             taker.is_test() || taker.is_tests_own_take
         };
-        // A worker that holds a lock for its chores writes much that the lock is not about.
         let is_meant_for_it = |lock: &HeldLock| {
-            let shape = &run.patterns[pattern].shape;
             lock.link >= Link::SameId
-                || !shape.contains(&b'*')
-                || is_named_after(&run.patterns[lock.pattern].shape, shape)
+                || may_be_meant_for(&run.patterns[lock.pattern].shape, &run.patterns[pattern].shape)
         };
         let is_guard = |lock: HeldLock| {
             is_own_guard(&lock, run) && !is_a_rivals(&lock) && is_meant_for_it(&lock)

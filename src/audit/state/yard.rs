@@ -66,10 +66,12 @@ impl YardState {
     /// Whether the application holds a lock in a worker, or one of a kind that is released.
     pub fn awaits_a_release(&self, run: &RunState<'_>) -> bool {
         self.open.all().iter().any(|hold| {
-            let taker = self.open.caller_of(hold.id);
+            let (taker, pattern) = (self.open.caller_of(hold.id), &run.patterns[hold.pattern]);
+            let is_workers = taker.call.is_none() || taker.is_job;
             taker.is_application()
                 && !taker.is_tests_own_take
-                && (taker.call.is_none() || run.patterns[hold.pattern].has(Evidence::RELEASED))
+                && pattern.is_lock()
+                && (is_workers || pattern.has(Evidence::RELEASED))
         })
     }
 

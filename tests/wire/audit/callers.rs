@@ -480,7 +480,10 @@ fn a_renewal_that_sets_the_lock_again_is_an_overrun_and_no_leak() {
         format!("{} wait 4000; {again}{}", app(1, LOCK), app(call, UNLOCK))
     };
     assert_draw("lease-overrun", &[&story(1, "Mutex.Extend")]);
-    assert_draw("leaked-lock", &[&story(1, "Mutex.Lock"), &story(2, "Mutex.Extend")]);
+    assert_draw(
+        "leaked-lock",
+        &[&story(1, "Mutex.Lock"), &story(1, "Redis.set tick"), &story(2, "Mutex.Extend")],
+    );
 }
 
 #[test]
@@ -503,6 +506,10 @@ fn a_cached_record_is_no_lock_though_it_is_called_a_lease() {
         Story::told(&(app(1, &fill) + &app(clearing_call, "DEL lease:1"))).rules()
     };
     assert_eq!([story(60, 2), story(300, 1)], ["", ""]);
+    let elect = "SET svc:leader '{node:1}' NX EX 10";
+    assert_advise("blind-release", &[&(app(1, elect) + &app(2, "DEL svc:leader"))]);
+    let rival = by("rival app 1 1", &elect.replace(":1", ":2"));
+    assert_draw("blind-release", &[&(app(1, elect) + &rival + &app(2, "DEL svc:leader"))]);
     assert_eq!(story(60, 1), "racy-release");
 }
 
@@ -524,4 +531,40 @@ fn a_take_that_the_outer_holder_does_not_await_is_only_advice() {
         + &by("- app - 1", "RELEASE! lock:a:1 $A")
         + &app(1, "RELEASE! lock:b:2 $B");
     assert_advise("lock-order", &[&(there + &nested(2, "Lock.acquire", "lock:b:2", "lock:a:1"))]);
+}
+
+#[test]
+fn a_lock_that_a_shared_fixture_holds_guards_the_data_of_each_test() {
+    let tick = |call| app(call, &format!("GET cursor; SET cursor {call}"));
+    let start = test("SET cursor 0") + &app(1, "SET lock:scheduler $A NX PX 3000");
+    assert_draw("", &[&format!("{start}{} t YARD.TEST BEGIN second; {}", tick(2), tick(3))]);
+}
+
+#[test]
+fn a_holder_may_have_a_child_read_again_while_another_lock_is_held() {
+    let steps = [
+        test("SET stock 9"),
+        by("mailer app 1 1", "SET lock:mail $B NX PX 3000"),
+        app(1, "GET stock; SET lock:inventory $A NX PX 3000"),
+        "q [child app 1 1] GET stock; ".into(),
+        app(1, "SET stock 8; RELEASE! lock:inventory $A"),
+    ];
+    assert_draw("", &[&steps.concat()]);
+}
+
+#[test]
+fn two_jobs_on_one_thread_are_not_a_test_directing_a_hold() {
+    let story = |first: &str, second: &str| {
+        by(&format!("pool app {first} 1"), LOCK)
+            + "wait 4000; "
+            + &by(&format!("pool app {second} 1"), UNLOCK)
+    };
+    assert_draw("lease-overrun", &[&story("job-1", "job-2")]);
+    assert_advise("lease-overrun", &[&story("1", "2")]);
+}
+
+#[test]
+fn a_wrapper_that_the_test_calls_must_release_by_itself() {
+    let leak = by("main app 2 1 Redis.set do_with_lock", "SET lock:stock:8 $B NX PX 3000");
+    assert_draw("leaked-lock", &[&format!("{}{leak} wait 4000", guarded_update(1))]);
 }

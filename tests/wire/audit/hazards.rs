@@ -159,3 +159,13 @@ fn one_bug_on_many_keys_is_one_finding() {
         assert_eq!(finding["key"], format!("lock:order:{first}"));
     }
 }
+
+#[test]
+fn a_script_that_sets_the_lock_and_counts_a_fence_does_not_make_an_earlier_read_safe() {
+    let take =
+        r#"EVAL "redis.call('set',KEYS[1],ARGV[1],'PX',3000) return redis.call('incr',KEYS[2])" 2"#;
+    assert_draw(
+        "racy-acquire",
+        &[&format!("a GET lock:1; a {take} lock:1 epoch $A; a RELEASE! lock:1 $A")],
+    );
+}

@@ -36,7 +36,7 @@ def describe_caller(project: Project, frame: FrameType | None, about_to_call: st
     while frame:
         code = frame.f_code
         file = project[code.co_filename]
-        if file and code.co_name == "execute_command":
+        if file and code.co_name == "execute_command" and _is_of_a_client(frame):
             # The user's subclass of the client passes every command on, and did not ask for this.
             users.clear()
         elif file:
@@ -79,6 +79,11 @@ def describe_caller(project: Project, frame: FrameType | None, about_to_call: st
     further += through
     place = file.shown, f"{site.f_lineno or 0}", function
     return encode(("YARD.FROM", thread, thread_name, origin, call, *place, methods, further))
+
+
+def _is_of_a_client(frame: FrameType) -> bool:
+    types = type(frame.f_locals.get("self")).__mro__
+    return any(each.__module__.startswith(("redis.", "valkey.")) for each in types)
 
 
 def _called_by_the_test(users: list[_UserFrame]) -> str:
@@ -146,7 +151,8 @@ def _call_number(users: list[_UserFrame]) -> str:
     mark = frame.f_trace
     if not isinstance(mark, _CallMark):
         mark = frame.f_trace = _CallMark(mark)
-    return mark.number
+    _, outermost_file, outermost_role = users[-1]
+    return mark.number if outermost_role or outermost_file.is_test_code else f"job-{mark.number}"
 
 
 def _library_line(project: Project, library: list[FrameType]) -> str:

@@ -59,7 +59,7 @@ impl Transition<'_, '_> {
     #[cold]
     pub(super) fn note_retake(&mut self, new: usize) {
         let (caller, token) = (self.caller(), self.lock.holds[new].token);
-        if caller.takes_a_lock() || self.pattern().has(Evidence::TOKEN_REUSED) {
+        if !caller.renews || self.pattern().has(Evidence::TOKEN_REUSED) {
             return;
         }
         let is_renewed = |hold: &Hold| {

@@ -81,7 +81,9 @@ fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
     match earlier {
         _ if access.form == Form::Members => None,
         // Taking the job is what keeps others out, whatever an earlier step read.
-        _ if is_leased && is_assigned(key) => Some(TakeMethod::Assigned),
+        _ if is_leased && is_assigned(key) && (earlier.miss.is_none() || moves_a_job(step)) => {
+            Some(TakeMethod::Assigned)
+        }
         EarlierReads { miss: Some(_), may_be_lock, .. } if key.watched_since.is_some() => {
             (may_be_lock || is_leased).then_some(TakeMethod::Exclusive)
         }
@@ -95,6 +97,11 @@ fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
         }
         _ => None,
     }
+}
+
+/// It does more than count up a fencing number, or store an owner, beside the lock.
+fn moves_a_job(step: &Step<'_>) -> bool {
+    step.accesses().iter().any(|other| matches!(other.write, Write::Update | Write::Leave))
 }
 
 /// A script took a job, and set a token that it was given beside it.
