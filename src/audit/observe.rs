@@ -24,6 +24,7 @@ pub struct ObservedStep<'a> {
 /// What one step did to one key.
 pub struct Touch {
     pub key: Box<[u8]>,
+    pub db: usize,
     pub effect: TouchEffect,
     /// The key or its lease is not as it was.
     pub is_change: bool,
@@ -182,6 +183,7 @@ fn touch(step: &Step<'_>, access: &KeyAccess, event: Kept) -> Touch {
     };
     Touch {
         key: step.name(access).into(),
+        db: access.db,
         effect,
         is_change: access.done || access.data_changed,
         reads_value: access.read,

@@ -179,7 +179,7 @@ impl Outline {
                 self.nodes.push(entry.connection.node());
             }
             TouchEffect::Grant(_) => self.add_beside(entry.key()),
-            _ if entry.key() != take.key() => {
+            _ if !entry.is_on_key_of(take) => {
                 if entry.is_data() && may_be_holders && self.data.len() < STEPS_MAX {
                     self.data.push(index);
                 }

@@ -97,9 +97,9 @@ impl<'a> Races<'a> {
         let mut earlier =
             log.entries[..hold.outline.take].iter().enumerate().rev().take(NEIGHBOURS_MAX);
         let (read, _) =
-            earlier.find(|(_, entry)| entry.key() == take.key() && !entry.touch.is_change)?;
+            earlier.find(|(_, entry)| entry.is_on_key_of(take) && !entry.touch.is_change)?;
         let is_others =
-            |other: &&Hold| other.take().key() == take.key() && !other.take().is_same_client(take);
+            |other: &&Hold| other.take().is_on_key_of(take) && !other.take().is_same_client(take);
         let other = self.later(place).find(is_others)?;
         let until = Until::Grant(hold.test.key_name(take.key()));
         race(&hold.test, RaceKind::Take, (read, other.outline.take), until, None)
@@ -111,7 +111,7 @@ impl<'a> Races<'a> {
             (outer.outline.take + 1..outer.outline.release).contains(&inner.outline.take)
                 && inner.take().is_same_client(outer.take())
         };
-        let is_on = |hold: &Hold, other: &Hold| hold.take().key() == other.take().key();
+        let is_on = |hold: &Hold, other: &Hold| hold.take().is_on_key_of(other.take());
         let is_plain = |hold: &Hold| hold.outline.nodes.len() == 1 && !hold.grant().is_shared;
         is_plain(outer).then_some(())?;
         let mut inners =
@@ -167,7 +167,7 @@ impl<'a> Races<'a> {
 
         let shared_lock = |own: (usize, usize), theirs: (usize, usize)| {
             let is_theirs = |hold: &&Hold| {
-                self.covering(theirs).any(|other| other.take().key() == hold.take().key())
+                self.covering(theirs).any(|other| other.take().is_on_key_of(hold.take()))
             };
             self.covering(own).find(is_theirs)
         };

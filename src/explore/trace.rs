@@ -61,6 +61,14 @@ impl Entry {
         &self.touch.key
     }
 
+    pub fn is_on(&self, db: usize, key: &[u8]) -> bool {
+        self.touch.db == db && self.key() == key
+    }
+
+    pub fn is_on_key_of(&self, other: &Self) -> bool {
+        self.is_on(other.touch.db, other.key())
+    }
+
     pub fn grant(&self) -> Option<&Grant> {
         if let TouchEffect::Grant(grant) = &self.touch.effect { Some(grant) } else { None }
     }

@@ -34,7 +34,11 @@ impl Trial {
 
     fn obstacle(&self) -> Option<&'static str> {
         let (hold, grant) = (&self.hold, self.hold.grant());
-        let is_own_key = matches!(grant.form, Form::String | Form::Hash | Form::Native);
+        let is_own_key = match grant.form {
+            Form::String | Form::Hash | Form::Native => true,
+            Form::Members => !grant.is_shared,
+            Form::Field | Form::Counter => false,
+        };
         let is_one_request = grant.is_exclusive && hold.take_request().is_some();
         let sends_digest = |(_, step): (usize, &Entry)| step.command.starts_with("evalsha");
         let mut steps = hold.later_steps().chain(hold.data()).chain([(0, hold.take())]);

@@ -13,8 +13,9 @@ use crate::node::control::{Pending, Resolution};
 use crate::resp::{OwnedArgs, Protocol, Reply};
 use crate::yard::Yard;
 
-/// No client takes it for a reason to retry, or to look for another node.
-pub const ERROR: &str = "ERR lockyard explore failed this command on purpose";
+/// No client takes it for a reason to retry, or to look for another node. For `ERR`, phpredis would
+/// raise no exception.
+pub const ERROR: &str = "MISHAP lockyard explore failed this command on purpose";
 
 impl Stage {
     /// Does what is due by now. Gives the time until which a mishap may be what the run waits for.

@@ -27,9 +27,9 @@ impl Staging {
             && entry.connection != own.connection
             && match &race.until {
                 Until::Read => {
-                    entry.key() == own.key() && entry.is_read() && !entry.caller.is_of_the_test()
+                    entry.is_on_key_of(own) && entry.is_read() && !entry.caller.is_of_the_test()
                 }
-                Until::Write => entry.key() == own.key() && entry.is_plain_write(),
+                Until::Write => entry.is_on_key_of(own) && entry.is_plain_write(),
                 Until::Grant(key) => entry.begins_a_clients_hold() && key.matches(entry.key()),
                 Until::Never => false,
             }

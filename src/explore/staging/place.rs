@@ -9,7 +9,10 @@ impl Staging {
     /// Takes in the entry that has just been added.
     pub fn follow(&mut self, log: &TestLog, index: usize) {
         let entry = &log.entries[index];
-        let is_on_lock = self.strike.as_ref().is_some_and(|strike| strike.lock.key == entry.key());
+        let is_on_lock = self
+            .strike
+            .as_ref()
+            .is_some_and(|strike| entry.is_on(strike.lock.db, &strike.lock.key));
         if entry.is_rivals {
             if is_on_lock && entry.grant().is_some() {
                 self.rivals_grant.get_or_insert(index);

@@ -53,8 +53,8 @@ impl<'a> Aftermath<'a> {
         &self,
         start: usize,
     ) -> impl Iterator<Item = (usize, &'a Entry)> + Clone + use<'a> {
-        let key = &self.strike.lock.key;
-        self.clients_from(start).filter(move |(_, entry)| entry.key() == key)
+        let lock = &self.strike.lock;
+        self.clients_from(start).filter(move |(_, entry)| entry.is_on(lock.db, &lock.key))
     }
 
     pub fn is_attempt(&self, entry: &Entry) -> bool {
@@ -71,7 +71,7 @@ impl<'a> Aftermath<'a> {
         let (hold, step) = (self.hold, self.entry(index));
         let mut afterwards = hold.test.log.from(hold.outline.release + 1);
         let looks_at_free_lock =
-            |(_, entry): (usize, &Entry)| entry.key() == hold.take().key() && !entry.is_lock_step;
+            |(_, entry): (usize, &Entry)| entry.is_on_key_of(hold.take()) && !entry.is_lock_step;
         let is_holders_kind = hold.is_later_step(step.signature) || self.is_attempt(step);
         let names_more = step.request.as_ref().is_some_and(|request| request.keys.len() > 1);
         match step.caller.is_same_call(&self.entry(own).caller) {

@@ -108,7 +108,7 @@ fn deadlock(after: &Aftermath<'_>, paused: usize, passing: usize) -> Option<Prov
         let is_wait = |entry: &Entry| {
             let is_waiters =
                 entry.caller.is_same_thread(&after.entry(waiter).caller) != Some(false);
-            entry.key() == held.key() && entry.is_refusal() && is_waiters
+            entry.is_on_key_of(held) && entry.is_refusal() && is_waiters
         };
         steps.find(|(_, entry)| is_wait(entry)).map(|(index, _)| index)
     };

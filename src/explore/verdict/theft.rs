@@ -17,12 +17,15 @@ pub fn stolen_release(after: &Aftermath<'_>) -> Option<Provoked> {
     let taken_over = staging.own_step.filter(|own| *own < rivals);
     let first = taken_over.or_else(|| after.first_refusal())?;
     // A lock whose value is its deadline is anyone's to take once that has passed.
-    let may_be_stale =
-        after.hold.grant().token_kind == TokenKind::Timestamp && taken_over.is_none();
+    let is_deadline = after.hold.grant().token_kind == TokenKind::Timestamp;
+    let may_be_stale = is_deadline && taken_over.is_none();
+    // No time has passed, so the rival has the holder's own deadline, and a check cannot tell them apart.
+    let mut until_theft = after.on_lock_from(rivals).take_while(|(at, _)| *at <= index);
+    let was_misled = is_deadline && until_theft.any(|(_, entry)| entry.touch.reads_value);
     let is_next = taken_over.is_some()
         && after.on_lock_from(rivals).next().is_some_and(|(next, _)| next == index);
     let is_the_applications = is_next || !after.may_be_tidying(first, index);
     let cause = if after.is_release(step) { &causes::FREED } else { &causes::CHANGED };
-    (is_the_applications && !may_be_stale)
+    (is_the_applications && !may_be_stale && !was_misled)
         .then(|| after.provoked("stolen-release", cause, first, [index]))
 }

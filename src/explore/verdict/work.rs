@@ -177,7 +177,7 @@ fn repeated_work<'a>(
     let mut lacks_one = false;
     for (index, first) in hold.writes().filter(|(index, _)| *index > since) {
         let was_read =
-            hold.data().any(|(at, read)| at < index && read.is_read() && read.key() == first.key());
+            hold.data().any(|(at, read)| at < index && read.is_read() && read.is_on_key_of(first));
         let is_named = is_named_after(first.key(), hold.take().key());
         let is_repeat = |write: &&usize| {
             let write = after.entry(**write);
@@ -198,7 +198,7 @@ fn repeated_work<'a>(
         let is_its_read = |read: &&usize| {
             **read < write
                 && after.entry(**read).is_read()
-                && after.entry(**read).key() == after.entry(write).key()
+                && after.entry(**read).is_on_key_of(after.entry(write))
         };
         let read = unlocked.iter().rfind(is_its_read).copied();
         let is_guarded = if was_read { read.is_some() || !needs_read } else { is_named };

@@ -56,6 +56,41 @@ fn it_works_on_a_hash_lock() {
 }
 
 #[test]
+fn it_works_on_a_sorted_set_that_marks_its_writer() {
+    assert_bugs_are_told_from_correct_code(&[], Form::SortedSet);
+}
+
+#[test]
+fn it_works_on_a_lock_whose_token_is_its_deadline() {
+    assert_bugs_are_told_from_correct_code(&[], Form::Deadline);
+}
+
+#[test]
+fn data_in_another_database_is_not_the_lock_of_the_same_name() {
+    let ignores_refusal = |run: &Run| {
+        let connect = |db: u8| {
+            let url = format!("redis://{}/{db}", run.variable("LOCKYARD_NODES"));
+            redis::Client::open(url).unwrap().get_connection().unwrap()
+        };
+        let mut dbs = [connect(0), connect(1)];
+        let steps = [
+            (1, "SET lock:7 5"),
+            (0, "SET lock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000"),
+            (1, "GET lock:7"),
+            (1, "SET lock:7 4"),
+            (0, "DELEX lock:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa"),
+        ];
+        for (db, command) in steps {
+            let words: Vec<_> = command.split(' ').collect();
+            redis::cmd(words[0]).arg(&words[1..]).exec(&mut dbs[db]).unwrap();
+        }
+        Some(0)
+    };
+    let outcome = start(&["explore", "--mishaps", "rival"], ignores_refusal).finish();
+    outcome.assert_found(66, &["ignored-refusal under rival"]);
+}
+
+#[test]
 fn it_works_on_a_native_lock() {
     assert_bugs_are_told_from_correct_code(&[], Form::Native);
 }

@@ -16,11 +16,19 @@ const ENTER: &str = "if redis.call('exists', KEYS[1]) == 1 then return nil end \
     redis.call('hincrby', KEYS[1], ARGV[1], 1) return redis.call('pexpire', KEYS[1], 90000)";
 const LEAVE: &str = "if redis.call('hexists', KEYS[1], ARGV[1]) == 0 then return 0 end \
     return redis.call('del', KEYS[1])";
+const JOIN: &str = "if redis.call('zcount', KEYS[1], '-inf', '+inf') > 0 then return nil end \
+    redis.call('zadd', KEYS[1], 1, ARGV[1]) redis.call('zadd', KEYS[1], 1, '__write__') \
+    return redis.call('pexpire', KEYS[1], 90000)";
+const QUIT: &str = "if not redis.call('zscore', KEYS[1], ARGV[1]) then return 0 end \
+    redis.call('zrem', KEYS[1], ARGV[1]) return redis.call('zrem', KEYS[1], '__write__')";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     String,
+    /// A string whose token is the time at which it ends.
+    Deadline,
     Hash,
+    SortedSet,
     Native,
     Redlock,
 }
@@ -43,8 +51,8 @@ struct Seller {
 pub fn test(run: &Run, form: Form, bug: Option<Bug>) -> u8 {
     let password = run.variable("REDIS_PASSWORD").into();
     let addresses = run.variable("LOCKYARD_NODES").split(',').map(String::from).collect();
-    let mut seller =
-        Seller { addresses, connections: RefCell::default(), password, form, token: TOKEN.into() };
+    let token = if form == Form::Deadline { "3900000000" } else { TOKEN }.into();
+    let mut seller = Seller { addresses, connections: RefCell::default(), password, form, token };
     if run.variable("LOCKYARD_TOPOLOGY") == "sentinel" {
         let sentinel = run.variable("LOCKYARD_SENTINEL").split(',').next().unwrap();
         let question = ["SENTINEL", "GET-MASTER-ADDR-BY-NAME", "mymaster"];
@@ -83,8 +91,9 @@ impl Seller {
     fn take(&mut self) -> RedisResult<bool> {
         let words: &[&str] = match self.form {
             Form::Hash => &["EVAL", ENTER, "1", LOCK, TOKEN],
+            Form::SortedSet => &["EVAL", JOIN, "1", LOCK, TOKEN],
             Form::Native => &["LOCK.ACQUIRE", LOCK, "90000"],
-            _ => &["SET", LOCK, TOKEN, "NX", "PX", "90000"],
+            _ => &["SET", LOCK, &self.token, "NX", "PX", "90000"],
         };
         let replies = (0..self.nodes()).map(|node| self.send(node, words));
         let replies = replies.collect::<RedisResult<Vec<_>>>()?;
@@ -97,8 +106,9 @@ impl Seller {
     fn release(&self) -> RedisResult<()> {
         let words: &[&str] = match self.form {
             Form::Hash => &["EVAL", LEAVE, "1", LOCK, TOKEN],
+            Form::SortedSet => &["EVAL", QUIT, "1", LOCK, TOKEN],
             Form::Native => &["LOCK.RELEASE", LOCK, &self.token],
-            _ => &["EVAL", RELEASE, "1", LOCK, TOKEN],
+            _ => &["EVAL", RELEASE, "1", LOCK, &self.token],
         };
         (0..self.nodes()).try_for_each(|node| self.send(node, words).map(drop))
     }
