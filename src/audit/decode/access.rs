@@ -191,6 +191,7 @@ impl KeyAccess {
                 self.put(field, value, if_absent, done, source);
             }
             Operation::Score(score) => self.score = Some(score),
+            Operation::Exclusive => self.shared_mode = Some(false),
             Operation::CountField { field, by, total } => {
                 self.count_field(field, by, total, source);
             }

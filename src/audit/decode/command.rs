@@ -14,6 +14,9 @@ use crate::node::key_effect::KeyEffect;
 use crate::node::time_unit::TimeUnit;
 use crate::resp::parse_integer;
 
+/// The member that Symfony's lock keeps beside its holder's, unless that is a reader.
+const WRITE_MARK: &[u8] = b"__write__";
+
 pub struct CommandDecoder<'a> {
     pub executed: &'a Executed<'a>,
     pub reply: SeenReply<'a>,
@@ -99,6 +102,11 @@ impl<'a> CommandDecoder<'a> {
     fn decode_collection(&mut self, key: &'a [u8], rest: &'a [&'a [u8]]) -> Option<()> {
         let (reply, done) = (self.reply, self.reply.affirms());
         match self.executed.effect {
+            KeyEffect::AddScoredMember if rest.last() == Some(&WRITE_MARK) => {
+                self.add(key, Exclusive)
+            }
+            KeyEffect::GetField | KeyEffect::HasField | KeyEffect::RemoveFields
+                if rest == [WRITE_MARK] => {}
             KeyEffect::GetField => self.read_field(rest.first()?, !reply.is_nil(), true),
             KeyEffect::HasField => self.read_field(rest.first()?, done, false),
             KeyEffect::SetFields => self.put_fields(rest, SetCondition::Always, true, None),

@@ -55,6 +55,8 @@ pub enum Operation<'a> {
         done: bool,
     },
     Score(f64),
+    /// The holder is marked as one that shares the lock with no one.
+    Exclusive,
     /// A field was counted up or down, to `total`.
     CountField {
         field: &'a [u8],

@@ -265,6 +265,10 @@ impl Hold {
         self.caller.wraps_tests_work || self.caller.is_directed_by_test(late)
     }
 
+    pub fn is_permit(&self) -> bool {
+        self.form == Form::Members && self.shared
+    }
+
     pub fn is_holding(&self) -> bool {
         matches!(self.state, HoldState::Holding)
     }

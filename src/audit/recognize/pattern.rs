@@ -287,13 +287,14 @@ impl Pattern {
     pub fn recognition(&self) -> Option<Recognition> {
         let named = self.naming == Naming::Lock;
         let silent = || self.naming == Naming::Silent && !self.is_used_as_data();
+        let is_data = if named { self.has(Evidence::COUNTED) } else { self.is_used_as_data() };
         if self.is_data {
             None
         } else if self.declared_by.is_some() {
             Some(Recognition::AuditKeys)
         } else if self.has(Evidence::NATIVE) {
             Some(Recognition::NativeLock)
-        } else if self.has(Evidence::ATOMIC_CHECK) && (named || !self.is_used_as_data()) {
+        } else if self.has(Evidence::ATOMIC_CHECK) && !is_data {
             Some(Recognition::OwnerCheck)
         } else if named && self.is_taken_as_its_name_says() {
             Some(Recognition::Name)

@@ -75,7 +75,7 @@ impl Check for LeakedLock {
             .advice_unless(Evidence::RELEASED_UNPROMPTED)
             .proved(!hold.caller.is_tests_own_take)
             .proved(!(hold.was_given_a_deadline && abandoned.expiry.is_some()))
-            .proved(abandoned.is_proved() && hold.form != Form::Members);
+            .proved(abandoned.is_proved() && !hold.is_permit());
         cx.report_on(hold, detection);
     }
 }

@@ -173,3 +173,26 @@ fn a_fix_is_not_one_that_the_code_already_follows() {
     let checked = "a SET lock 1 NX PX 3000; wait 4000; b SET lock 1 NX PX 3000; a RELEASE! lock 1";
     assert!(fix(checked, "stolen-release").starts_with("Make a new random token for each hold:"));
 }
+
+#[test]
+fn a_sorted_set_that_marks_its_writer_has_one_holder() {
+    let take = r#"EVAL "if redis.call('zcount',KEYS[1],'-inf','+inf')==0 then redis.call('zadd',KEYS[1],1,ARGV[1]) redis.call('zadd',KEYS[1],1,'__write__') redis.call('pexpire',KEYS[1],3000) end" 1"#;
+    let release = r#"EVAL "if redis.call('zscore',KEYS[1],ARGV[1]) then redis.call('zrem',KEYS[1],ARGV[1]) redis.call('zrem',KEYS[1],'__write__') end" 1"#;
+    let cycle = format!("a {take} report:1 $C; a {release} report:1 $C");
+    assert_draw("", &[&cycle]);
+    assert_draw("leaked-lock", &[&format!("{cycle}; a {take} report:2 $A; wait 4000")]);
+    let overrun = format!(
+        "{cycle}; a {take} report:2 $A; wait 4000; b {take} report:2 $B; a {release} report:2 $A; b {release} report:2 $B"
+    );
+    assert_draw("double-hold lease-overrun", &[&overrun]);
+}
+
+#[test]
+fn a_state_that_is_made_as_zero_and_then_swapped_draws_no_finding() {
+    let swap = r#"EVAL "if redis.call('get',KEYS[1])==ARGV[1] then redis.call('set',KEYS[1],ARGV[2]) end" 1 lock:1 0 exclusive"#;
+    let steps = format!(
+        "a GET lock:1; a SET lock:1 0 NX EX 90; b SET lock:1 0 NX EX 90; b {swap}; a {swap}; b EXPIRE lock:1 60; b RELEASE! lock:1 exclusive
+         a INCR lock:1; b INCR lock:1; b DECR lock:1; a RELEASE! lock:1 1"
+    );
+    assert_eq!(Story::told(&steps).rules(), "");
+}

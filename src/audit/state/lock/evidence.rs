@@ -20,7 +20,8 @@ impl Transition<'_, '_> {
         // Sets, counts in a hash, cached values and one-time codes are checked and changed all day
         // by code that locks nothing.
         let is_telling = match (hold.form, pattern.naming) {
-            (Form::Members | Form::Counter, _) => false,
+            _ if hold.is_permit() => false,
+            (Form::Counter, _) => false,
             _ if watched => hold.token_kind == TokenKind::Random,
             (_, Naming::Lock) => true,
             (Form::Hash, _) if !pattern.has(Evidence::EXCLUSIVE) => false,

@@ -87,7 +87,8 @@ fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
         EarlierReads { miss: Some(_), may_be_lock, .. } if key.watched_since.is_some() => {
             (may_be_lock || is_leased).then_some(TakeMethod::Exclusive)
         }
-        EarlierReads { miss: Some(read), may_be_lock: true, .. } => {
+        // A write that has just compared the value rests on no earlier look.
+        EarlierReads { miss: Some(read), may_be_lock: true, .. } if !access.checked => {
             Some(TakeMethod::AfterRead(read))
         }
         EarlierReads { hit: Some(read), may_be_lock: true, .. }

@@ -16,7 +16,7 @@ enum NewValue {
     None,
     /// The holder's own, with a count or a time changed.
     SameHolder,
-    /// The number next to the old one.
+    /// The number next to the old one, or what replaces a count of no holders.
     Count,
     Other,
 }
@@ -79,6 +79,9 @@ impl Transition<'_, '_> {
             None => NewValue::None,
             Some(token) if token == hold.token => NewValue::None,
             Some(_) if is_next && hold.is_anonymous() => NewValue::Count,
+            Some(_) if self.access.checked && number(&hold.token_text) == Some(0) => {
+                NewValue::Count
+            }
             Some(_) if share_an_id(&hold.token_text, new) => NewValue::SameHolder,
             Some(_) => NewValue::Other,
         }

@@ -58,9 +58,9 @@ impl Transition<'_, '_> {
             self.run.not_followed.holders += 1;
             return false;
         }
-        let shared = access.form == Form::Members
-            || (is_beside_others
-                && access.shared_mode.unwrap_or(self.pattern().has(Evidence::SHARED)));
+        let is_usually_shared =
+            || access.form == Form::Members || self.pattern().has(Evidence::SHARED);
+        let shared = is_beside_others && access.shared_mode.unwrap_or_else(is_usually_shared);
         if shared && access.form != Form::Members {
             self.saw(Evidence::READ_LOCKED);
         }
@@ -295,9 +295,8 @@ impl Transition<'_, '_> {
             let (same_token, same_connection) =
                 (hold.token == token, hold.may_have_sent(connection, caller));
             let same_holder = same_token && !hold.is_anonymous();
-            let compatible = (shared && hold.shared)
-                || form == Form::Members
-                || (same_holder && (same_connection || form == Form::Hash));
+            let compatible =
+                (shared && hold.shared) || (same_holder && (same_connection || form == Form::Hash));
             let is_in_time = self.record.at_ms < hold.promised_ms(quorum);
             let Some(loss) = hold.loss_mut() else { continue };
             let is_unsure = matches!(loss.cause, LossCause::Deleted { .. } | LossCause::Flushed);
