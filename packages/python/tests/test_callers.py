@@ -52,13 +52,6 @@ def test_a_subclass_that_passes_commands_on_is_not_their_sender(callers):
     ]
 
 
-def test_a_call_that_no_test_made_is_a_job(client, callers):
-    application.read(client)
-    with ThreadPoolExecutor() as pool:
-        pool.submit(application.read, client).result()
-    assert [caller.call.startswith("job-") for caller in callers] == [False, True]
-
-
 def test_a_librarys_line_is_told_but_not_the_clients(client, callers):
     client.lock("lock:own", timeout=5).locked()
     RedisCache(os.environ["REDIS_URL"], {}).get("price")

@@ -39,7 +39,6 @@ impl CallerDecoder {
                 || is_a_take(&sender.called),
             wraps_tests_work: is_a_wrapper(&sender.called),
             renews: stack.renews(),
-            is_job: sender.call.starts_with(b"job-"),
         }
     }
 }

@@ -18,8 +18,6 @@ pub struct Caller {
     pub wraps_tests_work: bool,
     /// A method such as `extend` sent it.
     pub renews: bool,
-    /// Its call is a worker's job or a server's request, and no test made it.
-    pub is_job: bool,
 }
 
 /// What the names of the methods on the stack say that a step is for.
@@ -86,8 +84,7 @@ impl Caller {
     /// takes the lock itself, or makes a call of its own for each of the two.
     #[inline]
     pub fn is_directed_by_test(self, later: Self) -> bool {
-        self.is_tests_own_take
-            || (!self.is_job && self.is_same_thread(later) && self.is_other_call(later))
+        self.is_tests_own_take || (self.is_same_thread(later) && self.is_other_call(later))
     }
 
     /// The test's own steps are of no call into the application.

@@ -31,7 +31,9 @@ pub fn is_test_file(path: &[u8]) -> bool {
 /// Whether a function of this name takes a lock, and does nothing else.
 pub fn is_a_take(function: &[u8]) -> bool {
     let frame = Frame::of(function);
-    frame.takes_a_lock() && !frame.runs_work_under_a_lock()
+    // `do_with_lock` runs work, but `lock_with_timeout` only takes.
+    let ends_in_lock = frame.method.last().is_some_and(|word| is_in(words::PLAIN_LOCK, word));
+    frame.takes_a_lock() && !(ends_in_lock && frame.runs_work_under_a_lock())
 }
 
 /// Whether a function of this name runs any work that it is given under a lock.
@@ -159,6 +161,12 @@ fn a_take_is_known_by_the_names_of_its_methods() {
             assert_eq!(Stack::of(stack.as_bytes()).method(), expected, "{stack}");
         }
     }
+}
+
+#[test]
+fn a_take_is_told_from_a_wrapper() {
+    let names = ["acquire", "lock_with_timeout", "try_lock_with_ttl", "do_with_lock", "withLock"];
+    assert_eq!(names.map(|name| is_a_take(name.as_bytes())), [true, true, true, false, false]);
 }
 
 #[test]

@@ -117,7 +117,7 @@ bitflags::bitflags! {
         const TOKEN_REUSED = 1 << 42;
         /// Taken on one thread and released on another, so a thread does not stand for a holder.
         const HANDED_OVER = 1 << 48;
-        /// Its holder began to take another lock, and released this one without waiting for that work.
+        /// Taken under another lock, by work that went on after that one's release and so was not awaited.
         const BRANCHED = 1 << 54;
     }
 }
@@ -287,7 +287,8 @@ impl Pattern {
     pub fn recognition(&self) -> Option<Recognition> {
         let named = self.naming == Naming::Lock;
         let silent = || self.naming == Naming::Silent && !self.is_used_as_data();
-        let is_data = if named { self.has(Evidence::COUNTED) } else { self.is_used_as_data() };
+        let counts_holders = self.evidence.contains(Evidence::COUNTED | Evidence::TAKEN_BY_COUNT);
+        let is_data = if named { counts_holders } else { self.is_used_as_data() };
         if self.is_data {
             None
         } else if self.declared_by.is_some() {
@@ -339,9 +340,10 @@ impl Pattern {
 
     /// Such as a tenant's `lease:7`, or `team:7:leader`, which a cache adds with `NX`.
     fn is_cached_record(&self) -> bool {
+        let is_kept = !self.has(Evidence::SHORT_LEASE) && self.refusals == 0;
         self.evidence.contains(Evidence::LOOSELY_NAMED | Evidence::PAYLOAD)
-            && self.refusals == 0
-            && (!self.has(Evidence::SHORT_LEASE) || self.has(Evidence::INVALIDATED))
+            && !self.has(Evidence::RENEWED)
+            && (is_kept || self.has(Evidence::INVALIDATED))
     }
 
     pub fn is_lock(&self) -> bool {

@@ -70,7 +70,7 @@ pub const METHOD_MANNERS: &[&str] = &[
 pub const WRAPPING: &[&str] = &["with", "using", "run", "execute", "under", "in", "exclusive"];
 /// A take with one of these does not wait, unless it has one of the next too.
 pub const TRY: &[&str] = &["try", "attempt", "once", "obtain"];
-pub const RENEWING: &[&str] = &["extend", "renew", "refresh", "prolong"];
+pub const RENEWING: &[&str] = &["extend", "renew", "refresh", "prolong", "touch", "heartbeat"];
 pub const WAITING: &[&str] = &["blocking", "wait", "waiting", "timed", "timeout", "retry"];
 /// What a class or a method with one of these acquires or locks is no lock.
 #[rustfmt::skip]

@@ -93,6 +93,8 @@ struct LockOrder {
     edges: HashMap<Class, Vec<Edge>>,
     edge_count: usize,
     refusals: Vec<Refused>,
+    /// The latest inner hold whose outer one was released by no thread.
+    outlasting: Option<EventId>,
 }
 
 impl Check for LockOrder {
@@ -117,9 +119,7 @@ impl Check for LockOrder {
                 self.note_refusal(event, outer.hold.id, *blocks);
             }
             What::Released { hold, .. } => {
-                if self.has_branched(event, hold) {
-                    cx.note(event.pattern, Evidence::BRANCHED);
-                }
+                self.note_release(event, hold, cx);
                 if let Some(index) =
                     self.refusals.iter().position(|refused| refused.outer == hold.id)
                 {
@@ -139,14 +139,19 @@ impl Check for LockOrder {
 }
 
 impl LockOrder {
-    /// In Node, work that is not awaited takes the flow with it, so the release comes from no flow.
-    fn has_branched(&self, release: &Event<'_>, hold: &Hold) -> bool {
-        let has_lost_its_thread = hold.caller.thread.is_some()
-            && release.caller.thread.is_none()
-            && release.caller.code == Code::Application;
-        let classes = [Class::Pattern(release.pattern), Class::Key(release.key)];
-        let mut edges = classes.iter().filter_map(|class| self.edges.get(class)).flatten();
-        has_lost_its_thread && edges.any(|edge| edge.events[0] == hold.id)
+    /// In Node, work that is not awaited takes the flow with it. The outer lock's release then comes
+    /// from no flow, and the inner one's comes later from the flow that took both.
+    fn note_release(&mut self, release: &Event<'_>, hold: &Hold, cx: &mut Context<'_>) {
+        if release.caller.is_same_thread(hold.caller) {
+            if self.outlasting.take_if(|inner| *inner == hold.id).is_some() {
+                cx.note(release.pattern, Evidence::BRANCHED);
+            }
+        } else if release.caller.thread.is_none() && release.caller.code == Code::Application {
+            let classes = [Class::Pattern(release.pattern), Class::Key(release.key)];
+            let mut edges = classes.iter().filter_map(|class| self.edges.get(class)).flatten();
+            let edge = edges.find(|edge| edge.events[0] == hold.id);
+            self.outlasting = edge.map(|edge| edge.events[1]).or(self.outlasting);
+        }
     }
 
     fn note_refusal(&mut self, event: &Event<'_>, outer: EventId, blocks: bool) {

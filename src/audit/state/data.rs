@@ -4,13 +4,10 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::call_reads::CallReads;
-use super::cover::Cover;
-use super::former::FormerTokens;
-use super::key::LockKey;
+use super::data_step::{Cover, DataStep};
 use super::open::OpenHolds;
 use super::run::RunState;
-use super::surroundings::Surroundings;
-use crate::audit::decode::{Expiry, KeyAccess, SetCondition, Step, Write};
+use crate::audit::decode::Expiry;
 use crate::audit::event::{
     Caller, Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent,
     KeyId, Link, PatternId, TokenId, What,
@@ -46,17 +43,6 @@ pub struct Data {
 
 /// The key, its field, the connection and the caller, and how often the open holds had changed.
 type CoverQuestion = (KeyId, Option<TokenId>, Connection, Caller, u64);
-
-/// One step on one key, and the yard's locks at that moment.
-pub struct DataStep<'a> {
-    pub step: &'a Step<'a>,
-    pub access: &'a KeyAccess,
-    pub is_watched: bool,
-    pub yard: &'a Surroundings,
-    pub locks: &'a HashMap<KeyId, Box<LockKey>>,
-    pub open: &'a mut OpenHolds,
-    pub former: &'a FormerTokens,
-}
 
 impl Data {
     pub fn clear(&mut self) {
@@ -198,7 +184,9 @@ impl DataKey {
         };
         // A holder may have had another thread read the data again.
         let is_in_this_hold = |other: &DataAccess| {
-            other.is_read() && write.lock.is_some_and(|lock| other.event > lock.hold)
+            let has_another = |hold| other.lock.is_some_and(|own| own.is_own() && own.hold != hold);
+            other.is_read()
+                && write.lock.is_some_and(|lock| other.event > lock.hold && !has_another(lock.hold))
         };
         let own_read = own_read
             .filter(is_same_data)
@@ -297,33 +285,4 @@ fn are_test_and_application(one: Caller, other: Caller) -> bool {
 fn is_own_guard(lock: &HeldLock, run: &RunState<'_>) -> bool {
     lock.is_own()
         && (lock.link >= Link::SameId || !run.patterns[lock.pattern].shape.contains(&b'*'))
-}
-
-impl DataStep<'_> {
-    fn data_use(&self, run: &RunState<'_>) -> Option<DataUse> {
-        let (step, access) = (self.step, self.access);
-        if !access.data_changed {
-            let found = access.data_found && !access.missed;
-            return access.data_read.then_some(DataUse::Read { found });
-        }
-        let arguments = step.arguments();
-        let was_given_the_old =
-            || arguments.iter().any(|old| Some(run.hasher.token(old)) == access.seen);
-        // A script may read the old value only to answer it, and store what the client worked out.
-        let checks_in_script = step.script.is_some()
-            && access.data_read
-            && (access.stored_id().is_none()
-                || !arguments.contains(&step.stored(access))
-                || was_given_the_old());
-        Some(match access.write {
-            _ if self.is_watched || checks_in_script => DataUse::CheckedWrite,
-            Write::Set(SetCondition::Absent | SetCondition::Compared) | Write::Delete => {
-                DataUse::CheckedWrite
-            }
-            _ if access.stored_id().is_some() => DataUse::Overwrite,
-            // As a lock's or a queue's script keeps its books. No client worked the value out.
-            _ if step.script.is_some() => DataUse::CheckedWrite,
-            _ => DataUse::Update,
-        })
-    }
 }

@@ -5,8 +5,8 @@
 
 mod call_reads;
 mod client;
-mod cover;
 mod data;
+mod data_step;
 mod ending;
 mod faults;
 mod former;

@@ -31,8 +31,8 @@ pub fn settle(
             None if loss.maybe_returned && pattern.has(Evidence::UNCHECKED_RELEASE) => return,
             None => (loss.event, loss.at_ms, abandoned(Some(loss.event))),
         },
-        // A member that is still there may have been dropped out of our sight.
-        None if hold.is_holding() && ending != Ending::Undecided && hold.form != Form::Members => {
+        // A permit that is still there may have been dropped out of our sight.
+        None if hold.is_holding() && ending != Ending::Undecided && !hold.is_permit() => {
             (hold.leased.0, hold.leased.1, abandoned(None))
         }
         None => return,

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::client::ClientState;
-use super::data::{Data, DataStep};
+use super::data::Data;
+use super::data_step::DataStep;
 use super::former::FormerTokens;
 use super::key::LockKey;
 use super::lock::{EarlierReads, KeyStep, Transition, take_method};
@@ -67,11 +68,13 @@ impl YardState {
     pub fn awaits_a_release(&self, run: &RunState<'_>) -> bool {
         self.open.all().iter().any(|hold| {
             let (taker, pattern) = (self.open.caller_of(hold.id), &run.patterns[hold.pattern]);
-            let is_workers = taker.call.is_none() || taker.is_job;
+            // Its release may be what shows that it is a lock.
+            let may_be_lock =
+                pattern.naming == Naming::Silent && pattern.has(Evidence::SHORT_LEASE);
             taker.is_application()
                 && !taker.is_tests_own_take
-                && pattern.is_lock()
-                && (is_workers || pattern.has(Evidence::RELEASED))
+                && (pattern.is_lock() || may_be_lock)
+                && (taker.call.is_none() || pattern.has(Evidence::RELEASED))
         })
     }
 

@@ -36,8 +36,9 @@ fn assert_bugs_are_told_from_correct_code(options: &[&str], form: Form) {
     let arguments = [&["explore"], options].concat();
     run_seller(&arguments, form, Some(Bug::IgnoresRefusal))
         .assert_found(66, &["ignored-refusal under rival"]);
-    run_seller(&arguments, form, Some(Bug::HasNoFinally))
-        .assert_found(66, &["leaked-lock under work-error"]);
+    let leaky = run_seller(&arguments, form, Some(Bug::HasNoFinally));
+    leaky.assert_found(66, &["leaked-lock under work-error"]);
+    leaky.assert_said("-> MISHAP ");
     let mended = run_seller(&arguments, form, None);
     mended.assert_found(0, &[]);
     for mishap in ["rival", "acquire-error", "lost-reply", "takeover", "work-error"] {

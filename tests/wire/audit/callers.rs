@@ -509,7 +509,9 @@ fn a_cached_record_is_no_lock_though_it_is_called_a_lease() {
     let elect = "SET svc:leader '{node:1}' NX EX 10";
     assert_advise("blind-release", &[&(app(1, elect) + &app(2, "DEL svc:leader"))]);
     let rival = by("rival app 1 1", &elect.replace(":1", ":2"));
-    assert_draw("blind-release", &[&(app(1, elect) + &rival + &app(2, "DEL svc:leader"))]);
+    assert_advise("blind-release", &[&(app(1, elect) + &rival + &app(2, "DEL svc:leader"))]);
+    let renewed = app(1, elect) + &app(2, "PEXPIRE svc:leader 20000; DEL svc:leader");
+    assert_draw("blind-release blind-renewal", &[&renewed]);
     assert_eq!(story(60, 1), "racy-release");
 }
 
@@ -530,7 +532,12 @@ fn a_take_that_the_outer_holder_does_not_await_is_only_advice() {
     let there = by("main app 1 1 Lock.acquire", takes)
         + &by("- app - 1", "RELEASE! lock:a:1 $A")
         + &app(1, "RELEASE! lock:b:2 $B");
-    assert_advise("lock-order", &[&(there + &nested(2, "Lock.acquire", "lock:b:2", "lock:a:1"))]);
+    let back = nested(2, "Lock.acquire", "lock:b:2", "lock:a:1");
+    assert_advise("lock-order", &[&(there + &back)]);
+    let released_together = by("main app 1 1 Lock.acquire", takes)
+        + &app(1, "RELEASE! lock:b:2 $B")
+        + &by("- app - 1", "RELEASE! lock:a:1 $A");
+    assert_draw("lock-order", &[&(released_together + &back)]);
 }
 
 #[test]
@@ -550,17 +557,6 @@ fn a_holder_may_have_a_child_read_again_while_another_lock_is_held() {
         app(1, "SET stock 8; RELEASE! lock:inventory $A"),
     ];
     assert_draw("", &[&steps.concat()]);
-}
-
-#[test]
-fn two_jobs_on_one_thread_are_not_a_test_directing_a_hold() {
-    let story = |first: &str, second: &str| {
-        by(&format!("pool app {first} 1"), LOCK)
-            + "wait 4000; "
-            + &by(&format!("pool app {second} 1"), UNLOCK)
-    };
-    assert_draw("lease-overrun", &[&story("job-1", "job-2")]);
-    assert_advise("lease-overrun", &[&story("1", "2")]);
 }
 
 #[test]

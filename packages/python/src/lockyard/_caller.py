@@ -151,8 +151,7 @@ def _call_number(users: list[_UserFrame]) -> str:
     mark = frame.f_trace
     if not isinstance(mark, _CallMark):
         mark = frame.f_trace = _CallMark(mark)
-    _, outermost_file, outermost_role = users[-1]
-    return mark.number if outermost_role or outermost_file.is_test_code else f"job-{mark.number}"
+    return mark.number
 
 
 def _library_line(project: Project, library: list[FrameType]) -> str:

@@ -171,7 +171,7 @@ final class Caller {
         if (testFrame == null) {
             return WebRequests.current();
         }
-        String call = TestCode.testNumber() + ":" + position(testFrame) + ":" + WebRequests.current();
+        String call = WebRequests.current() + ":" + TestCode.testNumber() + ":" + position(testFrame);
         if (calling == null) {
             return call;
         }

@@ -13,7 +13,7 @@ final class WebRequests {
     static String current() {
         try {
             Object request = CURRENT == null ? null : CURRENT.invoke(null);
-            return request == null ? "" : "job-" + System.identityHashCode(request);
+            return request == null ? "" : "request-" + System.identityHashCode(request);
         } catch (ReflectiveOperationException cause) {
             throw new IllegalStateException(cause);
         }

@@ -1,9 +1,26 @@
-//! Which of the locks that are held may be there for a read or a write of data.
+//! One step on a key that is no lock: how it uses the data, and which held locks may be there for it.
 
-use super::data::DataStep;
+use foldhash::HashMap;
+
+use super::former::FormerTokens;
+use super::key::LockKey;
+use super::open::OpenHolds;
 use super::run::RunState;
-use crate::audit::event::{Code, HeldLock, KeyId, Link, OpenHold};
+use super::surroundings::Surroundings;
+use crate::audit::decode::{KeyAccess, SetCondition, Step, Write};
+use crate::audit::event::{Code, DataUse, HeldLock, KeyId, Link, OpenHold};
 use crate::audit::recognize::{Subject, may_be_meant_for, shape_of};
+
+/// One step on one key, and the yard's locks at that moment.
+pub struct DataStep<'a> {
+    pub step: &'a Step<'a>,
+    pub access: &'a KeyAccess,
+    pub is_watched: bool,
+    pub yard: &'a Surroundings,
+    pub locks: &'a HashMap<KeyId, Box<LockKey>>,
+    pub open: &'a mut OpenHolds,
+    pub former: &'a FormerTokens,
+}
 
 /// The holds that may be those of the client that touches some data.
 #[derive(Clone, Copy, Default)]
@@ -18,6 +35,33 @@ pub struct Cover {
 }
 
 impl DataStep<'_> {
+    pub(super) fn data_use(&self, run: &RunState<'_>) -> Option<DataUse> {
+        let (step, access) = (self.step, self.access);
+        if !access.data_changed {
+            let found = access.data_found && !access.missed;
+            return access.data_read.then_some(DataUse::Read { found });
+        }
+        let arguments = step.arguments();
+        let was_given_the_old =
+            || arguments.iter().any(|old| Some(run.hasher.token(old)) == access.seen);
+        // A script may read the old value only to answer it, and store what the client worked out.
+        let checks_in_script = step.script.is_some()
+            && access.data_read
+            && (access.stored_id().is_none()
+                || !arguments.contains(&step.stored(access))
+                || was_given_the_old());
+        Some(match access.write {
+            _ if self.is_watched || checks_in_script => DataUse::CheckedWrite,
+            Write::Set(SetCondition::Absent | SetCondition::Compared) | Write::Delete => {
+                DataUse::CheckedWrite
+            }
+            _ if access.stored_id().is_some() => DataUse::Overwrite,
+            // As a lock's or a queue's script keeps its books. No client worked the value out.
+            _ if step.script.is_some() => DataUse::CheckedWrite,
+            _ => DataUse::Update,
+        })
+    }
+
     pub(super) fn cover(&mut self, run: &mut RunState<'_>) -> Cover {
         let name = self.step.name(self.access);
         let mut declared = run.patterns.guards.iter_mut().filter_map(|guard| {
