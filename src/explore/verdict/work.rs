@@ -218,7 +218,8 @@ fn repeated_work<'a>(
 /// The steps on data in this range that no lock can be what covers.
 fn unlocked_steps(after: &Aftermath<'_>, range: Range<usize>) -> Vec<usize> {
     let (mut open, mut steps) = (OpenHolds::default(), Vec::new());
-    let client = &after.entry(range.start).caller;
+    let attempt = after.entry(range.start);
+    let client = &attempt.caller;
     for (index, entry) in after.log.from(0).take(range.end) {
         open.advance(after.log, index);
         let mut holds = open.takes.iter().filter(|take| Some(**take) != after.staging.own_step);
@@ -227,7 +228,10 @@ fn unlocked_steps(after: &Aftermath<'_>, range: Range<usize>) -> Vec<usize> {
             && entry.caller.code != Code::Setup
             && entry.caller.is_same_thread(client) != Some(false)
             && entry.connection.yard() == after.strike.connection.yard()
-            && !holds.any(|take| may_cover(after, after.entry(*take), entry))
+            && !holds.any(|take| {
+                let take = after.entry(*take);
+                may_cover(after, take, entry) || is_part_of_one_lock(take, attempt)
+            })
         {
             steps.push(index);
         }
@@ -242,4 +246,11 @@ fn may_cover(after: &Aftermath<'_>, take: &Entry, step: &Entry) -> bool {
         && (!is_named_after(step.key(), take.key()) || lock.contains_str(step.key()));
     let was_held_too = take.key() != lock && after.hold.outline.beside.contains(&shape);
     take.is_in_yard_of(step) && !(was_held_too && is_ours)
+}
+
+/// Whether both are on keys of a lock that a majority of its keys wins, as rueidislock's is.
+fn is_part_of_one_lock(take: &Entry, attempt: &Entry) -> bool {
+    let [one, other] =
+        [take, attempt].map(|entry| (shape_of(entry.key()), entry.key().rsplit_str(":").next()));
+    one == other && take.grant().is_some_and(|grant| attempt.bears(&grant.token))
 }

@@ -21,6 +21,17 @@ fn correct(run: &Run) -> u8 {
     seller::test(run, Form::String, None)
 }
 
+/// Sends commands to this database, and tells whether each had a reply other than nil or an error.
+fn sender(run: &Run, db: u8) -> impl FnMut(&str) -> bool {
+    let url = format!("redis://{}/{db}", run.variable("LOCKYARD_NODES"));
+    let mut connection = redis::Client::open(url).unwrap().get_connection().unwrap();
+    move |command| {
+        let words: Vec<_> = command.split(' ').collect();
+        let reply = redis::cmd(words[0]).arg(&words[1..]).query(&mut connection);
+        reply.is_ok_and(|reply: redis::Value| reply != redis::Value::Nil)
+    }
+}
+
 fn pid(text: &str) -> Pid {
     text.parse().unwrap()
 }
@@ -69,26 +80,34 @@ fn it_works_on_a_lock_whose_token_is_its_deadline() {
 #[test]
 fn data_in_another_database_is_not_the_lock_of_the_same_name() {
     let ignores_refusal = |run: &Run| {
-        let connect = |db: u8| {
-            let url = format!("redis://{}/{db}", run.variable("LOCKYARD_NODES"));
-            redis::Client::open(url).unwrap().get_connection().unwrap()
-        };
-        let mut dbs = [connect(0), connect(1)];
-        let steps = [
-            (1, "SET lock:7 5"),
-            (0, "SET lock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000"),
-            (1, "GET lock:7"),
-            (1, "SET lock:7 4"),
-            (0, "DELEX lock:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa"),
-        ];
-        for (db, command) in steps {
-            let words: Vec<_> = command.split(' ').collect();
-            redis::cmd(words[0]).arg(&words[1..]).exec(&mut dbs[db]).unwrap();
-        }
+        let (mut locks, mut data) = (sender(run, 0), sender(run, 1));
+        data("SET lock:7 5");
+        locks("SET lock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000");
+        data("GET lock:7");
+        data("SET lock:7 4");
+        locks("DELEX lock:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa");
         Some(0)
     };
     let outcome = start(&["explore", "--mishaps", "rival"], ignores_refusal).finish();
     outcome.assert_found(66, &["ignored-refusal under rival"]);
+}
+
+#[test]
+fn a_majority_of_a_locks_keys_covers_the_work() {
+    let takes_two_of_three = |run: &Run| {
+        let (mut send, token) = (sender(run, 0), "5b1f0e6d2c483f2b8c1e77aa");
+        let keys = ["lock:0:cart:7", "lock:1:cart:7", "lock:2:cart:7"];
+        let won = keys.map(|key| send(&format!("SET {key} {token} NX PX 90000")));
+        if won.iter().filter(|has_won| **has_won).count() >= 2 {
+            send("GET cart:7");
+            send("SET cart:7 1");
+        }
+        keys.iter().for_each(|key| _ = send(&format!("DELEX {key} IFEQ {token}")));
+        Some(0)
+    };
+    let outcome = start(&["explore", "--mishaps", "acquire-error"], takes_two_of_three).finish();
+    outcome.assert_found(0, &[]);
+    assert!(outcome.outcomes("acquire-error").contains(&"survived"));
 }
 
 #[test]
