@@ -136,6 +136,11 @@ export function currentTest(): number {
   return test;
 }
 
+/** Stays the same until a promise next resumes some code. */
+export function currentResumption(): number {
+  return resumptions;
+}
+
 /** What the stack shows of the code that sends a command. */
 export interface Caller {
   /** The test's own function is calling right now, so this is no branch of an earlier call. */

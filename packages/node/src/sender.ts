@@ -1,7 +1,7 @@
 // Makes the `YARD.FROM` that goes before a command, and says who sent it.
 
 import { createHash } from "node:crypto";
-import { carryFlow, currentTest, flowOf } from "./flows.js";
+import { carryFlow, currentResumption, currentTest, flowOf } from "./flows.js";
 import { encode } from "./resp.js";
 import { type Frame, readStack, type Stack } from "./stack.js";
 
@@ -15,7 +15,7 @@ export const runner = {
   inSetUp: (): boolean => false,
 };
 
-/** The latest scripts of lock libraries, by their arguments, among which is the holder's token. */
+/** The latest scripts and SETs of lock libraries, by their arguments, among which is the holder's token. */
 const attempts = new Map<string, { frame: Frame; from: string }>();
 
 let onBehalfOf: string | undefined;
@@ -93,6 +93,8 @@ function placeOfCall(frame: Frame, isGenerator: boolean): string {
 
 function attemptKey(command: string, [script, ...rest]: readonly unknown[]): string | undefined {
   const words = rest.flat().join(" ");
+  // A mutex may keep its token for its next hold, so only attempts that are sent at once are one.
+  if (/^set$/i.test(command)) return `${currentResumption()} ${String(script)} ${words}`;
   if (/^evalsha$/i.test(command)) return `${String(script)} ${words}`;
   if (/^eval$/i.test(command)) return `${createHash("sha1").update(String(script)).digest("hex")} ${words}`;
   return undefined;

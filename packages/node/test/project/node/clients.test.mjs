@@ -11,7 +11,7 @@ import Valkey from "iovalkey";
 import { yard } from "lockyard";
 import { createClient, createClientPool } from "redis";
 import Redlock from "redlock";
-import { withIoredis, withMutex, withNodeRedis, withNodeRedis3, withPipeline, withRedlock } from "../src/clients.mjs";
+import { withIoredis, withMutex, withNodeRedis, withNodeRedis3, withPipeline, withRedlock, withRedlockMutex } from "../src/clients.mjs";
 
 const source = readFileSync("src/clients.mjs", "utf8").split("\n");
 const twenty = Array.from({ length: 20 }, (_, index) => index);
@@ -120,6 +120,12 @@ test("flows that wait for something else first are told apart", async (context) 
   const flows = (await cycleEvents(context, "lock:later:1")).map((event) => event.sites[0].thread);
   for (let hold = 0; hold < 40; hold += 2) assert.equal(flows[hold + 1], flows[hold]);
   assert.ok(new Set(flows).size > 10, flows.join());
+});
+
+test("the attempts that a mutex sends to all its servers at once are of one flow", async (context) => {
+  await withRedlockMutex([0, 1, 2].map((db) => ioredis(context, { db })), "spread:1");
+  const flows = (await cycleEvents(context, "spread:1")).map((event) => event.sites[0].thread);
+  assert.deepEqual(flows, Array(6).fill(flows[0]));
 });
 
 test("work that fans out under its lock draws nothing", async (context) => {

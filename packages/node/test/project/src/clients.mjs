@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { Mutex } from "redis-semaphore";
+import { Mutex, RedlockMutex } from "redis-semaphore";
 
 export async function withIoredis(redis, key, work) {
   while (!(await redis.set(key, randomUUID(), "PX", 60_000, "NX"))) await sleep(10); // ioredis take
@@ -42,4 +42,10 @@ export async function withMutex(redis, key, work) {
   await mutex.acquire(); // mutex take
   await work();
   await mutex.release(); // mutex release
+}
+
+export async function withRedlockMutex(clients, key) {
+  const mutex = new RedlockMutex(clients, key, { lockTimeout: 60_000 });
+  await mutex.acquire();
+  await mutex.release();
 }
