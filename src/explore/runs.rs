@@ -178,7 +178,8 @@ fn attribute(
         mishap: trial.mishap.name(),
         replay: trial.schedule().to_string(),
         replay_command: String::new(),
-        regression: regression::lines(trial).filter(|_| finding.kind != Kind::Advice),
+        regression: regression::lines(trial, finding.rule.name)
+            .filter(|_| finding.kind != Kind::Advice),
         output: end.output.clone(),
     });
     portable

@@ -52,9 +52,7 @@ impl Trial {
                 Some("the lock is not a key that one request takes")
             }
             Mishap::Takeover if grant.lease_ms.is_none() => Some("the lock has no lease to end"),
-            Mishap::WorkError
-                if hold.take().caller.code == Code::Test || hold.outline.is_contended =>
-            {
+            Mishap::WorkError if self.may_be_held_by_the_test() => {
                 Some("the test itself may be the holder")
             }
             Mishap::WorkError if self.work_to_fail().is_none() => {
@@ -66,6 +64,13 @@ impl Trial {
             Mishap::Pause if self.race.is_none() => Some(NO_OTHER_CLIENT),
             _ => None,
         }
+    }
+
+    /// A test of a refusal takes the lock itself, and need not release it after an error.
+    fn may_be_held_by_the_test(&self) -> bool {
+        let (take, release) = (&self.hold.take().caller, &self.hold.release().caller);
+        take.code == Code::Test
+            || (self.hold.outline.is_contended && take.is_same_call(release) != Some(true))
     }
 
     /// The holder's first step on data, which a misplaced `try` is the least likely to cover.

@@ -25,10 +25,10 @@ fn correct(run: &Run) -> u8 {
 fn sender(run: &Run, db: u8) -> impl FnMut(&str) -> bool {
     let url = format!("redis://{}/{db}", run.variable("LOCKYARD_NODES"));
     let mut connection = redis::Client::open(url).unwrap().get_connection().unwrap();
-    move |command| {
-        let words: Vec<_> = command.split(' ').collect();
-        let reply = redis::cmd(words[0]).arg(&words[1..]).query(&mut connection);
-        reply.is_ok_and(|reply: redis::Value| reply != redis::Value::Nil)
+    move |line| {
+        connection.send_packed_command(format!("{line}\r\n").as_bytes()).unwrap();
+        let reply = connection.recv_response().and_then(redis::Value::extract_error);
+        reply.is_ok_and(|reply| reply != redis::Value::Nil)
     }
 }
 
@@ -80,7 +80,7 @@ fn it_works_on_a_lock_whose_token_is_its_deadline() {
 #[test]
 fn data_in_another_database_is_not_the_lock_of_the_same_name() {
     let ignores_refusal = |run: &Run| {
-        let (mut locks, mut data) = (sender(run, 0), sender(run, 1));
+        let (mut locks, mut data) = (sender(run, 1), sender(run, 0));
         data("SET lock:7 5");
         locks("SET lock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000");
         data("GET lock:7");
@@ -90,6 +90,28 @@ fn data_in_another_database_is_not_the_lock_of_the_same_name() {
     };
     let outcome = start(&["explore", "--mishaps", "rival"], ignores_refusal).finish();
     outcome.assert_found(66, &["ignored-refusal under rival"]);
+    outcome.assert_said("Send this in database 1 before the call");
+}
+
+#[test]
+fn work_fails_under_a_contended_lock_and_the_advice_skips_an_earlier_read() {
+    let has_no_finally = |run: &Run| {
+        let (mut holder, mut waiter) = (sender(run, 0), sender(run, 0));
+        let mut send = |command: &str| {
+            holder(&format!("YARD.FROM 1 main app 1 app.py 9 fill Redis.get\r\n{command}"))
+        };
+        send("SET cart:7 0");
+        send("GET cart:7");
+        send("SET lock:cart:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000");
+        waiter("SET lock:cart:7 77aa4c0e9a3d5b1f0e6d2c48 NX PX 90000");
+        if send("GET cart:7") {
+            send("DELEX lock:cart:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa");
+        }
+        Some(0)
+    };
+    let outcome = start(&["explore", "--mishaps", "work-error"], has_no_finally).finish();
+    outcome.assert_found(66, &["leaked-lock under work-error"]);
+    outcome.assert_said("BEFORE GET ERROR failed KEY cart:7 SKIP 1");
 }
 
 #[test]
