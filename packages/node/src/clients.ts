@@ -26,7 +26,7 @@ const hooked = new WeakSet<object>();
 const senders = new WeakMap<object, string>();
 /** node-redis encodes a command with no socket at hand, and writes it straight after. */
 let encoded: { firstChunk: unknown; from: string | undefined } | undefined;
-/** Nor does ioredis 4 give the socket to the command that it is writing. */
+/** The socket of the command that ioredis 4 is writing, which it does not tell the command. */
 let writingTo: Socket | undefined;
 let installed = false;
 

@@ -288,14 +288,14 @@ impl Pattern {
         let named = self.naming == Naming::Lock;
         let silent = || self.naming == Naming::Silent && !self.is_used_as_data();
         let counts_holders = self.evidence.contains(Evidence::COUNTED | Evidence::TAKEN_BY_COUNT);
-        let is_data = if named { counts_holders } else { self.is_used_as_data() };
+        let is_owner_doubtful = if named { counts_holders } else { self.is_used_as_data() };
         if self.is_data {
             None
         } else if self.declared_by.is_some() {
             Some(Recognition::AuditKeys)
         } else if self.has(Evidence::NATIVE) {
             Some(Recognition::NativeLock)
-        } else if self.has(Evidence::ATOMIC_CHECK) && !is_data {
+        } else if self.has(Evidence::ATOMIC_CHECK) && !is_owner_doubtful {
             Some(Recognition::OwnerCheck)
         } else if named && self.is_taken_as_its_name_says() {
             Some(Recognition::Name)
