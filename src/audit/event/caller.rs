@@ -58,6 +58,12 @@ impl Caller {
         self.method != Method::Other
     }
 
+    /// `None` where either thread is not known.
+    #[inline]
+    pub fn shares_thread(self, other: Self) -> Option<bool> {
+        self.thread.zip(other.thread).map(|(ours, theirs)| ours == theirs)
+    }
+
     /// Where either is not known, this is false and so is [`Self::is_other_thread`].
     #[inline]
     pub fn is_same_thread(self, other: Self) -> bool {
@@ -66,13 +72,13 @@ impl Caller {
 
     #[inline]
     pub fn is_other_thread(self, other: Self) -> bool {
-        self.thread.zip(other.thread).is_some_and(|(ours, theirs)| ours != theirs)
+        self.shares_thread(other) == Some(false)
     }
 
     /// By threads where both are known, and else by connections.
     #[inline]
     pub fn is_same_sender(self, connection: Connection, other: (Self, Connection)) -> bool {
-        self.thread.zip(other.0.thread).map_or(connection == other.1, |(one, other)| one == other)
+        self.shares_thread(other.0).unwrap_or(connection == other.1)
     }
 
     #[inline]

@@ -72,7 +72,7 @@ pub fn is_loosely_named(name: &[u8]) -> bool {
     }
 }
 
-/// Both are shapes. A worker that holds a lock for its chores writes much that the lock is not about.
+/// `data` is a shape. A worker that holds a lock for its chores writes much that the lock is not about.
 pub fn may_be_meant_for(lock: &[u8], data: &[u8]) -> bool {
     !data.contains(&b'*') || is_named_after(lock, data)
 }

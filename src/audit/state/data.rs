@@ -184,9 +184,9 @@ impl DataKey {
         };
         // A holder may have had another thread read the data again.
         let is_in_this_hold = |other: &DataAccess| {
-            let has_another = |hold| other.lock.is_some_and(|own| own.is_own() && own.hold != hold);
-            other.is_read()
-                && write.lock.is_some_and(|lock| other.event > lock.hold && !has_another(lock.hold))
+            let Some(HeldLock { hold, .. }) = write.lock else { return false };
+            let has_another = other.lock.is_some_and(|own| own.is_own() && own.hold != hold);
+            other.is_read() && other.event > hold && !has_another
         };
         let own_read = own_read
             .filter(is_same_data)

@@ -1,5 +1,7 @@
 //! One step on a key that is no lock: how it uses the data, and which held locks may be there for it.
 
+use std::cell::LazyCell;
+
 use foldhash::HashMap;
 
 use super::former::FormerTokens;
@@ -90,7 +92,7 @@ impl DataStep<'_> {
             let lock = self.locks.get(&id)?;
             let hold = lock.holds.iter().find(|hold| hold.is_holding() && hold.has_won)?;
             let (pattern, taker) = (lock.pattern, hold.taker());
-            let is_own = hold.caller.thread.zip(self.step.caller.thread).map(|(a, b)| a == b);
+            let is_own = hold.caller.shares_thread(self.step.caller);
             Some(HeldLock { hold: hold.id, key: id, pattern, taker, link: Link::Declared, is_own })
         })
     }
@@ -101,16 +103,17 @@ impl DataStep<'_> {
         let is_alone = self.open.all().len() == 1;
         let (mut cover, mut best_rank) = (Cover::default(), (0, false, false));
         let name_of = |hold: &OpenHold| locks.get(&hold.key).map_or(&[][..], |lock| &lock.name);
+        let shape = LazyCell::new(|| shape_of(name));
         let (caller, mut first) = (self.step.caller, None);
         for (hold, about, taker) in self.open.with_subjects(name_of) {
-            let is_own = caller.thread.zip(taker.thread).map(|(one, other)| one == other);
+            let is_own = taker.shares_thread(caller);
             let rank =
                 (about.shared(&subject), is_own == Some(true), hold.connection == connection);
             // Such a lock would hide the bugs of all the tests that come after it.
             let is_left_over = hold.test != self.yard.test
                 && taker.code != Code::Setup
                 && taker.is_other_call(caller);
-            if is_left_over && rank.0 == 0 && !may_be_meant_for(name_of(hold), &shape_of(name)) {
+            if is_left_over && rank.0 == 0 && !may_be_meant_for(name_of(hold), &shape) {
                 continue;
             }
             first.get_or_insert(*hold);
