@@ -34,7 +34,7 @@ mod text;
 
 pub use auditor::{Auditor, YardAudit};
 pub use decode::{Outline, outline};
-pub use event::{Connection, Form, Intent, TokenKind};
+pub use event::{Connection, Form, Intent, TokenKind, YardId};
 pub use findings::{Cause, Facts, Kind};
 pub use observe::{
     FailedRequest, Grant, ObservedEvent, ObservedStep, StepObserver, Touch, TouchEffect,

@@ -179,7 +179,7 @@ impl Search<'_> {
                     self.plan.settle(place, TrialOutcome::Survived, Some(&note));
                     outwaited.push(place);
                 }
-                false => self.plan.settle(place, TrialOutcome::Survived, None),
+                false => self.plan.settle(place, TrialOutcome::Survived, verdict.caveat),
             }
             self.advise(place, &verdict, &end, &mut report);
         }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::point::TestName;
 use super::request::{Caller, Fingerprint, Request, Signature};
-use crate::audit::{Connection, Grant, Intent, Touch, TouchEffect};
+use crate::audit::{Connection, Grant, Intent, Touch, TouchEffect, YardId};
 
 #[derive(Default)]
 pub struct Trace {
@@ -56,9 +56,23 @@ pub struct Entry {
     pub request: Option<Arc<Request>>,
 }
 
+/// One key, in one database of one node.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Location<'a> {
+    pub yard: YardId,
+    pub node: usize,
+    pub db: usize,
+    pub key: &'a [u8],
+}
+
 impl Entry {
     pub fn key(&self) -> &[u8] {
         &self.touch.key
+    }
+
+    pub fn location(&self) -> Location<'_> {
+        let (yard, node) = (self.connection.yard(), self.connection.node());
+        Location { yard, node, db: self.touch.db, key: self.key() }
     }
 
     pub fn is_on(&self, db: usize, key: &[u8]) -> bool {
@@ -148,16 +162,11 @@ impl TestLog {
         self.entries.iter().enumerate().skip(start)
     }
 
-    /// The latest grant of a key on the node of this connection, unless it has been released.
-    /// Its lease may have ended.
-    pub fn open_grant(&self, key: &[u8], node_of: Connection, before: usize) -> Option<usize> {
-        let is_there = |entry: &Entry| {
-            let (own, other) = (entry.connection, node_of);
-            entry.key() == key && (own.yard(), own.node()) == (other.yard(), other.node())
-        };
+    /// The latest grant of a key, unless it has been released. Its lease may have ended.
+    pub fn open_grant(&self, location: Location<'_>, before: usize) -> Option<usize> {
         let index = self.entries[..before].iter().rposition(|entry| {
             matches!(entry.touch.effect, TouchEffect::Grant(_) | TouchEffect::Release)
-                && is_there(entry)
+                && entry.location() == location
         })?;
         let is_open = self.entries[index].grant().is_some();
         (is_open && !self.has_note_between(Note::Flush, index, before)).then_some(index)

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use crate::audit::text::counted;
@@ -45,12 +45,17 @@ impl Explored {
     fn cell(&self) -> &'static str {
         match self.outcome {
             _ if !self.applies => "-",
+            TrialOutcome::Survived if self.caveat().is_some() => "survived*",
             TrialOutcome::Survived => "survived",
             TrialOutcome::Failed => "FAILED",
             TrialOutcome::NotReached => "not reached",
             TrialOutcome::NotTried => "not tried",
             TrialOutcome::Unrepeatable => "unrepeatable",
         }
+    }
+
+    fn caveat(&self) -> Option<&str> {
+        self.note.as_deref().filter(|_| self.outcome == TrialOutcome::Survived)
     }
 
     fn is_notable(&self) -> bool {
@@ -78,12 +83,26 @@ pub fn write_table(explored: &[Explored], out: &mut Formatter<'_>) -> fmt::Resul
         lines.extend(rows.iter().map(line));
         write_columns(&lines, out)?;
     }
+    write_caveats(explored, out)?;
     match all.len() - rows.len() {
         0 => Ok(()),
         more => {
             writeln!(out, "The --report file has {} of locks.", counted(more as u64, "more use"))
         }
     }
+}
+
+fn write_caveats(explored: &[Explored], out: &mut Formatter<'_>) -> fmt::Result {
+    let mut caveats = IndexMap::<_, (IndexSet<_>, IndexSet<_>)>::new();
+    for (one, caveat) in explored.iter().filter_map(|one| Some((one, one.caveat()?))) {
+        let (mishaps, uses) = caveats.entry(caveat).or_default();
+        mishaps.insert(one.mishap);
+        uses.insert(one.lock_use);
+    }
+    caveats.into_iter().try_for_each(|(caveat, (mishaps, uses))| {
+        let mishaps = Vec::from_iter(mishaps).join(" and ");
+        writeln!(out, "* {mishaps}, on {}: {caveat}.", counted(uses.len() as u64, "use"))
+    })
 }
 
 fn write_columns(lines: &[(Vec<&str>, String)], out: &mut Formatter<'_>) -> fmt::Result {

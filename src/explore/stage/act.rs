@@ -5,10 +5,10 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use super::state::{Stage, State};
-use crate::audit::Connection;
 use crate::explore::point::TestName;
 use crate::explore::rival::{self, Words};
 use crate::explore::staging::{Action, Lock, Staging};
+use crate::explore::trace::Location;
 use crate::node::control::{Pending, Resolution};
 use crate::resp::{OwnedArgs, Protocol, Reply};
 use crate::yard::Yard;
@@ -93,11 +93,12 @@ impl Stage {
         let Some(yard) = lock.yard.upgrade() else { return };
         let Some(audit) = yard.audit() else { return };
         for &node in &lock.nodes {
-            let on_node = Connection::new(audit.position().yard, node, 0);
+            let on_node =
+                Location { yard: audit.position().yard, node, db: lock.db, key: &lock.key };
             let open_grant = || {
                 let state = self.state.lock();
                 let log = state.trace.tests.get(test)?;
-                log.open_grant(&lock.key, on_node, log.entries.len())
+                log.open_grant(on_node, log.entries.len())
             };
             let Some(grant) = open_grant() else { continue };
             release.iter().for_each(|release| rival::send(&yard, node, lock.db, release));

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use crate::audit::Connection;
 use crate::explore::request::Request;
 use crate::explore::rival::Words;
-use crate::explore::trace::TestLog;
+use crate::explore::trace::{Location, TestLog};
 use crate::node::clients::ClientHandle;
 use crate::yard::Yard;
 
@@ -54,4 +54,12 @@ pub struct Cue<'a> {
     /// The connection has just loaded a script, or asked whether the node has it.
     pub follows_script_command: bool,
     pub now: Duration,
+}
+
+impl Cue<'_> {
+    /// Of one of the request's keys.
+    pub fn location<'k>(&self, key: &'k [u8]) -> Location<'k> {
+        let (yard, node) = (self.connection.yard(), self.connection.node());
+        Location { yard, node, db: self.request.db, key }
+    }
 }

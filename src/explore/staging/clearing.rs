@@ -72,8 +72,7 @@ impl Staging {
         let own = self.own_step.filter(|_| may_be_left && self.strike.is_some());
         let index = self.rivals_grant.or(own).filter(|_| self.cleared.is_none())?;
         let grant = &log.entries[index];
-        log.open_grant(grant.key(), grant.connection, log.entries.len())
-            .filter(|open| *open == index)
+        log.open_grant(grant.location(), log.entries.len()).filter(|open| *open == index)
     }
 
     fn clear(&mut self, log: &TestLog) -> Option<Action> {

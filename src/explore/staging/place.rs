@@ -3,7 +3,7 @@
 use super::action::Cue;
 use super::state::Staging;
 use crate::audit::Connection;
-use crate::explore::trace::{Entry, TestLog};
+use crate::explore::trace::{Entry, Location, TestLog};
 
 impl Staging {
     /// Takes in the entry that has just been added.
@@ -65,7 +65,7 @@ impl Staging {
             && request.signature == self.trial.hold.take().signature
             && self.may_be_its_line(&request.caller.site);
         let key = request.keys.iter().filter(|_| is_due).find(|key| point.key.matches(key))?;
-        let holder = cue.log.open_grant(key, cue.connection, cue.log.entries.len());
+        let holder = cue.log.open_grant(cue.location(key), cue.log.entries.len());
         let is_again = |index: usize| {
             cue.log.entries[index].grant().is_some_and(|grant| request.bears(&grant.token))
         };
@@ -74,8 +74,8 @@ impl Staging {
 
     pub(super) fn is_free(&self, cue: &Cue<'_>, key: &[u8]) -> bool {
         self.nodes(cue.connection).into_iter().all(|node| {
-            let on_node = Connection::new(cue.connection.yard(), node, 0);
-            cue.log.open_grant(key, on_node, cue.log.entries.len()).is_none()
+            let on_node = Location { node, ..cue.location(key) };
+            cue.log.open_grant(on_node, cue.log.entries.len()).is_none()
         })
     }
 
@@ -91,7 +91,7 @@ impl Staging {
     pub(super) fn own_open_hold<'a>(&self, cue: &Cue<'a>) -> Option<&'a Entry> {
         let (index, log) = (self.own_step?, cue.log);
         let own = &log.entries[index];
-        let is_open = log.open_grant(own.key(), own.connection, log.entries.len()) == Some(index);
+        let is_open = log.open_grant(own.location(), log.entries.len()) == Some(index);
         (is_open && own.connection.yard() == cue.connection.yard()).then_some(own)
     }
 }

@@ -35,9 +35,8 @@ impl Staging {
             (Mishap::AcquireError, _) => self.fail_attempt(cue),
             (Mishap::Takeover, None) => {
                 let own = self.own_open_hold(cue)?;
-                (cue.request.names(own.key())
-                    && self.trial.is_taken_over_at(cue.request.signature))
-                .then_some(())?;
+                let is_on_lock = cue.request.db == own.touch.db && cue.request.names(own.key());
+                (is_on_lock && self.trial.is_taken_over_at(cue.request.signature)).then_some(())?;
                 let take = own.request.as_deref()?;
                 self.strike(
                     cue,
@@ -130,7 +129,8 @@ impl Staging {
         self.errors += 1;
         let goes_on = self.errors <= ERRORS_MAX * strike.lock.nodes.len()
             && cue.now <= strike.at + ERRORS_TIME_MAX.min(self.patience.rival);
-        (key == strike.lock.key && goes_on).then_some(Action::Error)
+        let is_on_lock = cue.request.db == strike.lock.db && key == strike.lock.key;
+        (is_on_lock && goes_on).then_some(Action::Error)
     }
 
     fn fail_work(&mut self, cue: &Cue<'_>) -> Option<Action> {

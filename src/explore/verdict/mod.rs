@@ -29,6 +29,8 @@ pub struct Verdict {
     pub has_hung: bool,
     /// The client waited until the rival left, so what it does when it gives up was not seen.
     pub has_outwaited_rival: bool,
+    /// What a reader must know before trusting that the client survived.
+    pub caveat: Option<&'static str>,
 }
 
 impl Verdict {
@@ -84,6 +86,7 @@ pub fn judge(staging: &Staging, log: &TestLog, end: &RunEnd, is_alone: bool) -> 
         is_tentative,
         has_hung: after.has_hung,
         has_outwaited_rival: staging.was_outwaited(),
+        caveat: work::why_unjudged(&after),
     })
 }
 

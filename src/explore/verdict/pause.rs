@@ -92,9 +92,10 @@ fn on_data(
 
 /// Each was refused the other's lock, and neither let go until a lease ended or the server did so for one.
 fn deadlock(after: &Aftermath<'_>, paused: usize, passing: usize) -> Option<Provoked> {
-    let keys = [paused, passing].map(|take| after.entry(take).key());
-    let is_next_grant =
-        |(_, entry): &(usize, &Entry)| entry.grant().is_some() && keys.contains(&entry.key());
+    let takes = [paused, passing].map(|take| after.entry(take));
+    let is_next_grant = |(_, entry): &(usize, &Entry)| {
+        entry.grant().is_some() && takes.iter().any(|take| entry.is_on_key_of(take))
+    };
     let next_grant = after.clients_from(passing + 1).find(is_next_grant).map(|(index, _)| index);
     let end = after
         .staging
@@ -103,7 +104,7 @@ fn deadlock(after: &Aftermath<'_>, paused: usize, passing: usize) -> Option<Prov
         .or(after.has_hung.then_some(after.log.entries.len()))?;
     let wait_for = |take: usize, waiter: usize| {
         let held = after.entry(take);
-        (after.log.open_grant(held.key(), held.connection, end) == Some(take)).then_some(())?;
+        (after.log.open_grant(held.location(), end) == Some(take)).then_some(())?;
         let mut steps = after.clients_from(passing).take_while(|(index, _)| *index < end);
         let is_wait = |entry: &Entry| {
             let is_waiters =
@@ -125,7 +126,6 @@ fn double_hold(after: &Aftermath<'_>, paused: usize, passing: usize) -> Option<P
             && entry.is_same_client(after.entry(paused))
     };
     let (take, _) = after.on_lock_from(passing + 1).find(is_own_take)?;
-    let holder = after.entry(passing);
-    let is_held = after.log.open_grant(holder.key(), holder.connection, take) == Some(passing);
+    let is_held = after.log.open_grant(after.entry(passing).location(), take) == Some(passing);
     is_held.then(|| after.provoked("double-hold", &causes::TAKEN_TWICE, passing, [paused, take]))
 }

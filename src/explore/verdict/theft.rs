@@ -10,7 +10,7 @@ pub fn stolen_release(after: &Aftermath<'_>) -> Option<Provoked> {
     let end = after.next_grant_or_flush(rivals).min(staging.cleared.unwrap_or(usize::MAX));
     let mut steps = after.on_lock_from(rivals).take_while(|(index, _)| *index < end);
     let (index, step) = steps.find(|(index, entry)| {
-        let holder = || after.log.open_grant(entry.key(), entry.connection, *index);
+        let holder = || after.log.open_grant(entry.location(), *index);
         entry.touch.is_change && holder().is_some_and(|grant| after.entry(grant).is_rivals)
     })?;
     // After a refusal, the client's grant is a later call's.

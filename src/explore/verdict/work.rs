@@ -7,8 +7,10 @@ use bstr::ByteSlice;
 use super::aftermath::Aftermath;
 use super::causes;
 use crate::audit::report::Provoked;
-use crate::audit::shape_of;
+use crate::audit::{Intent, TouchEffect, shape_of};
 use crate::explore::hold::is_named_after;
+use crate::explore::mishap::Mishap;
+use crate::explore::staging::Lock;
 use crate::explore::trace::{Entry, OpenHolds};
 use crate::node::sender::Code;
 
@@ -59,16 +61,41 @@ pub fn unnoticed_refusal(after: &Aftermath<'_>, refusal: usize) -> Option<Provok
     (is_unseen && !was_granted).then_some(Provoked { is_proved: false, ..advice })
 }
 
-pub fn ignored_loss(after: &Aftermath<'_>) -> Option<Provoked> {
+/// The step whose answer told the working thread itself that it had lost the lock.
+fn news_of_loss(after: &Aftermath<'_>) -> Option<usize> {
     let (own, trial) = (after.staging.own_step?, &after.staging.trial);
-    let end = after.next_grant_or_flush(after.staging.rivals_grant?);
     let is_told = |(_, entry): &(usize, &Entry)| {
         entry.caller.is_same_thread(&after.entry(own).caller) == Some(true)
             && !entry.touch.is_change
             && trial.question(entry.signature).is_some()
     };
     let by_thread = || Some(after.on_lock_from(after.strike.from).find(is_told)?.0);
-    let told = after.staging.awaited_answer.or_else(by_thread)?;
+    after.staging.awaited_answer.or_else(by_thread)
+}
+
+/// Why this mishap could not have shown the holder working with no lock, if that is so.
+pub fn why_unjudged(after: &Aftermath<'_>) -> Option<&'static str> {
+    let is_renewal = |(_, entry): (usize, &Entry)| {
+        matches!(entry.touch.effect, TouchEffect::OnLock(Some(Intent::Renew)))
+    };
+    match after.staging.trial.mishap {
+        Mishap::Rival | Mishap::AcquireError if after.hold.writes().next().is_none() => {
+            Some("the holder stores no data in Redis, so its work was not judged")
+        }
+        Mishap::Takeover
+            if after.on_lock_from(after.strike.from).any(is_renewal)
+                && news_of_loss(after).is_none() =>
+        {
+            Some("a renewal failed, and it was not judged whether the work then stopped")
+        }
+        _ => None,
+    }
+}
+
+pub fn ignored_loss(after: &Aftermath<'_>) -> Option<Provoked> {
+    let (own, trial) = (after.staging.own_step?, &after.staging.trial);
+    let (told, end) =
+        (news_of_loss(after)?, after.next_grant_or_flush(after.staging.rivals_grant?));
     // A renewal that changed the rival's lock was answered as a success.
     (told < end && !after.entry(told).touch.is_change).then_some(())?;
     let work =
@@ -241,10 +268,10 @@ fn unlocked_steps(after: &Aftermath<'_>, range: Range<usize>) -> Vec<usize> {
 
 /// Whether this other hold may be why a step is safe: it is the step's own lock, or one to fall back on.
 fn may_cover(after: &Aftermath<'_>, take: &Entry, step: &Entry) -> bool {
-    let (lock, shape) = (&after.strike.lock.key, shape_of(take.key()));
+    let (Lock { key: lock, db, .. }, shape) = (&after.strike.lock, shape_of(take.key()));
     let is_ours = is_named_after(step.key(), lock)
         && (!is_named_after(step.key(), take.key()) || lock.contains_str(step.key()));
-    let was_held_too = take.key() != lock && after.hold.outline.beside.contains(&shape);
+    let was_held_too = !take.is_on(*db, lock) && after.hold.outline.beside.contains(&shape);
     take.is_in_yard_of(step) && !(was_held_too && is_ours)
 }
 

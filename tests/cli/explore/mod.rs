@@ -94,6 +94,41 @@ fn data_in_another_database_is_not_the_lock_of_the_same_name() {
 }
 
 #[test]
+fn locks_of_one_name_in_two_databases_are_two_locks() {
+    let moves_stock = |run: &Run| {
+        let (mut old, mut new) = (sender(run, 0), sender(run, 1));
+        old("SET lock:stock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000");
+        old("GET stock:7");
+        if new("SET lock:stock:7 77aa4c0e9a3d5b1f0e6d2c48 NX PX 90000") {
+            new("SET stock:7 4");
+            new("DELEX lock:stock:7 IFEQ 77aa4c0e9a3d5b1f0e6d2c48");
+        }
+        old("DELEX lock:stock:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa");
+        Some(0)
+    };
+    let outcome = start(&["explore", "--mishaps", "rival,takeover"], moves_stock).finish();
+    assert_eq!(outcome.outcomes("takeover"), ["survived"; 2]);
+    assert_eq!(outcome.outcomes("rival"), ["failed", "survived"]);
+}
+
+#[test]
+fn the_table_says_what_was_survived_without_being_judged() {
+    let works_in_sql = |run: &Run| {
+        let mut send = sender(run, 0);
+        if send("SET lock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000") {
+            send("SET lock:7 5b1f0e6d2c483f2b8c1e77aa IFEQ 5b1f0e6d2c483f2b8c1e77aa PX 90000");
+            send("DELEX lock:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa");
+        }
+        Some(0)
+    };
+    let mishaps = "rival,acquire-error,lost-reply,takeover";
+    let outcome = start(&["explore", "--mishaps", mishaps], works_in_sql).finish();
+    outcome.assert_said("survived*  survived*      survived    survived*  lock:7");
+    outcome.assert_said("* rival and acquire-error, on 1 use: the holder stores no data in Redis");
+    outcome.assert_said("* takeover, on 1 use: a renewal failed, and it was not judged whether");
+}
+
+#[test]
 fn work_fails_under_a_contended_lock_and_the_advice_skips_an_earlier_read() {
     let has_no_finally = |run: &Run| {
         let (mut holder, mut waiter) = (sender(run, 0), sender(run, 0));
