@@ -6,7 +6,7 @@ use std::time::Instant;
 use bstr::ByteSlice;
 
 use super::request::Request;
-use crate::audit::{TokenKind, token_kind};
+use crate::audit::{TokenKind, is_time, token_kind};
 use crate::client::{self, Step};
 use crate::node::clients::Origin;
 use crate::node::control::Control;
@@ -64,8 +64,10 @@ pub fn take(attempt: &Request, first_token: &[u8], first_attempt: &Request) -> W
 }
 
 /// Changes the longest run of letters and digits, so that any wrapping by a serializer stays whole.
+/// Of a time, only the fraction changes, since it may be the lock's deadline.
 fn change_token(word: &mut [u8]) {
-    let runs = word.split_mut(|byte| !byte.is_ascii_alphanumeric()).rev();
+    let fraction = word.find_byte(b'.').filter(|_| is_time(word)).unwrap_or(0);
+    let runs = word[fraction..].split_mut(|byte| !byte.is_ascii_alphanumeric()).rev();
     for byte in runs.max_by_key(|run| run.len()).into_iter().flatten().rev().take(8) {
         *byte = match *byte {
             b'9' => b'1',

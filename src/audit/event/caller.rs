@@ -18,6 +18,8 @@ pub struct Caller {
     pub wraps_tests_work: bool,
     /// A method such as `extend` sent it.
     pub renews: bool,
+    /// The client's own `del` or the like sent it, and no lock's release.
+    pub is_plain_delete: bool,
 }
 
 /// What the names of the methods on the stack say that a step is for.

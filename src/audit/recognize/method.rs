@@ -74,6 +74,12 @@ impl<'a> Stack<'a> {
             .any(|frame| frame.method.first().is_some_and(|verb| is_in(words::RENEWING, verb)))
     }
 
+    pub fn is_plain_delete(&self) -> bool {
+        let entry = &self.0[0];
+        entry.has(words::DELETING)
+            && !split_words(entry.class).any(|word| is_in(words::PLAIN_LOCK, word))
+    }
+
     pub fn is_a_tests_helper(&self) -> bool {
         let mut verbs = self.0.iter().skip(1).filter_map(|frame| frame.method.first());
         verbs.any(|verb| is_in(words::STAGING, verb))

@@ -22,4 +22,6 @@ pub use pattern::{Certainty, Evidence, Pattern, Recognition};
 pub use patterns::{Patterns, Purpose};
 pub use shape::{differ_only_in_ids, shape_of};
 pub use subject::Subject;
-pub use token::{is_spelt_as_token, repeats_key, share_an_id, timestamp_ms, token_kind, unwrapped};
+pub use token::{
+    is_spelt_as_token, is_time, repeats_key, share_an_id, timestamp_ms, token_kind, unwrapped,
+};

@@ -98,6 +98,8 @@ bitflags::bitflags! {
         const BACKS_OFF = 1 << 32;
         /// A failed attempt is followed by a release and another attempt, as Redlock's clients do.
         const CLEANS_UP = 1 << 33;
+        /// The same, but the next attempt has a new token, and so may be another client's.
+        const MAY_CLEAN_UP = 1 << 55;
         /// A hash whose holder is the value of a field such as `owner`.
         const OWNER_FIELD = 1 << 34;
         const CHECKED_RELEASE = 1 << 35;

@@ -110,7 +110,7 @@ fn kind_of_short(value: &[u8]) -> TokenKind {
         _ if is_number && value.len() <= 3 => TokenKind::SmallNumber,
         _ if b"123456789".starts_with(value) => TokenKind::SmallNumber,
         _ if is_number && value.iter().all(|digit| *digit == value[0]) => TokenKind::SmallNumber,
-        _ if digits >= 10 && timestamp_ms(value).is_some() => TokenKind::Timestamp,
+        _ if digits >= 10 && is_time(value) => TokenKind::Timestamp,
         _ if digits > 0 => TokenKind::Label,
         _ if split_words(value).all(|word| has_word_of(words::CONSTANT, word)) => {
             TokenKind::Constant
@@ -124,6 +124,11 @@ pub fn timestamp_ms(value: &[u8]) -> Option<i64> {
     let number: f64 = unwrapped(value).to_str().ok()?.parse().ok()?;
     let seconds = [number, number / 1000.0].into_iter().find(|at| UNIX_SECONDS.contains(at))?;
     Some((seconds * 1000.0) as i64)
+}
+
+/// A time with microseconds is one too, though as a token it is as good as random.
+pub fn is_time(value: &[u8]) -> bool {
+    timestamp_ms(value).is_some()
 }
 
 fn ids(value: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -71,6 +71,7 @@ pub const WRAPPING: &[&str] = &["with", "using", "run", "execute", "under", "in"
 /// A take with one of these does not wait, unless it has one of the next too.
 pub const TRY: &[&str] = &["try", "attempt", "once", "obtain"];
 pub const RENEWING: &[&str] = &["extend", "renew", "refresh", "prolong", "touch", "heartbeat"];
+pub const DELETING: &[&str] = &["del", "delete", "unlink"];
 pub const WAITING: &[&str] = &["blocking", "wait", "waiting", "timed", "timeout", "retry"];
 /// What a class or a method with one of these acquires or locks is no lock.
 #[rustfmt::skip]

@@ -3,6 +3,8 @@
 //! Each take under another lock is an edge from that lock to this one. One quiet pass through each
 //! path is enough to find a cycle, though no run ever deadlocked.
 
+use std::collections::VecDeque;
+
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
@@ -61,6 +63,7 @@ const CYCLE_LOCKS_MAX: usize = 5;
 /// A search for a cycle gives up after so many edges.
 const SEARCH_STEPS_MAX: usize = 256;
 const REFUSALS_MAX: usize = 64;
+const OUTLASTING_MAX: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Class {
@@ -93,8 +96,8 @@ struct LockOrder {
     edges: HashMap<Class, Vec<Edge>>,
     edge_count: usize,
     refusals: Vec<Refused>,
-    /// The latest inner hold whose outer one was released by no thread.
-    outlasting: Option<EventId>,
+    /// The latest inner holds whose outer ones were released by no thread.
+    outlasting: VecDeque<EventId>,
 }
 
 impl Check for LockOrder {
@@ -143,14 +146,16 @@ impl LockOrder {
     /// from no flow, and the inner one's comes later from the flow that took both.
     fn note_release(&mut self, release: &Event<'_>, hold: &Hold, cx: &mut Context<'_>) {
         if release.caller.is_same_thread(hold.caller) {
-            if self.outlasting.take_if(|inner| *inner == hold.id).is_some() {
+            if self.outlasting.contains(&hold.id) {
                 cx.note(release.pattern, Evidence::BRANCHED);
             }
         } else if release.caller.thread.is_none() && release.caller.code == Code::Application {
             let classes = [Class::Pattern(release.pattern), Class::Key(release.key)];
-            let mut edges = classes.iter().filter_map(|class| self.edges.get(class)).flatten();
-            let edge = edges.find(|edge| edge.events[0] == hold.id);
-            self.outlasting = edge.map(|edge| edge.events[1]).or(self.outlasting);
+            let edges = classes.iter().filter_map(|class| self.edges.get(class)).flatten();
+            for edge in edges.filter(|edge| edge.events[0] == hold.id) {
+                self.outlasting.truncate(OUTLASTING_MAX - 1);
+                self.outlasting.push_front(edge.events[1]);
+            }
         }
     }
 

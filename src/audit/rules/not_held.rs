@@ -1,8 +1,7 @@
 //! A checked release or renewal by a client that does not have the lock.
 
-use foldhash::HashMap;
-
 use super::prelude::*;
+use super::recent::Recent;
 
 register!(Rule {
     name: "not-held",
@@ -16,7 +15,9 @@ register!(Rule {
                already. The owner check made that harmless, but the code believes that it holds a \
                lock which it does not, and many libraries throw here.\n\n\
                It is not reported for a library that releases after each failed attempt and tries \
-               again, as Redlock's do, or for a last renewal that crosses with its own release.",
+               again, as Redlock's do, or for a last renewal that crosses with its own release. \
+               Without a package, any attempt on the same connection within a second counts as such \
+               a retry.",
         wrong: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\nb> DELEX lock:7 IFEQ $B\n\
                 a> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\nb> SET lock:7 $B NX PX 3000\na> DELEX lock:7 IFEQ $A",
@@ -46,26 +47,40 @@ static RENEWED_AFTER_RELEASE: Cause = Cause {
 
 /// A renewal that was on its way comes sooner than this.
 const CROSSING_MS_MAX: i64 = 1000;
-const KEYS_MAX: usize = 1024;
+/// A library's next attempt comes sooner than this.
+const RETRY_MS_MAX: i64 = 1000;
+
+/// A release with a token that had been refused.
+struct CleanUp {
+    token: TokenId,
+    connection: Connection,
+    at_ms: i64,
+}
 
 #[derive(Default)]
 struct NotHeld {
-    /// For each key, the latest token that was refused and then released.
-    cleaned_up: HashMap<KeyId, TokenId>,
+    clean_ups: Recent<CleanUp>,
 }
 
 impl Check for NotHeld {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
         let token = match &event.what {
             What::NotOwner(not_owner) => return self.report(event, not_owner, cx),
-            _ if self.cleaned_up.is_empty() => return,
+            _ if self.clean_ups.is_empty() => return,
             // A thread's field is the same in all its attempts, and shows no retry.
             What::Taken(take) if take.hold.form != Form::Hash => Some(take.hold.token),
             What::Refused(refusal) if event.form != Form::Hash => refusal.token,
             _ => return,
         };
-        if self.cleaned_up.get(&event.key).copied().is_some_and(|known| Some(known) == token) {
-            cx.note(event.pattern, Evidence::CLEANS_UP);
+        for clean_up in self.clean_ups.of_key(event.key) {
+            if Some(clean_up.token) == token {
+                cx.note(event.pattern, Evidence::CLEANS_UP);
+            } else if !event.caller.is_known()
+                && event.connection == clean_up.connection
+                && event.at_ms - clean_up.at_ms <= RETRY_MS_MAX
+            {
+                cx.note(event.pattern, Evidence::MAY_CLEAN_UP);
+            }
         }
     }
 }
@@ -81,11 +96,10 @@ impl NotHeld {
                 return;
             }
             (TokenHistory::Refused { event: refusal }, _) => {
-                if self.cleaned_up.len() == KEYS_MAX {
-                    self.cleaned_up.clear();
-                }
-                self.cleaned_up.insert(event.key, not_owner.token);
-                Detection::new(&AFTER_REFUSAL, event).citing([refusal]).unless(Evidence::CLEANS_UP)
+                let (token, connection, at_ms) = (not_owner.token, event.connection, event.at_ms);
+                self.clean_ups.add(event.key, CleanUp { token, connection, at_ms });
+                let detection = Detection::new(&AFTER_REFUSAL, event).citing([refusal]);
+                detection.unless(Evidence::CLEANS_UP | Evidence::MAY_CLEAN_UP)
             }
             (TokenHistory::Released { hold, event: release, .. }, Intent::Release) => {
                 Detection::new(&RELEASED_AGAIN, event).citing([hold, release])

@@ -2,8 +2,8 @@
 
 use super::aftermath::Aftermath;
 use super::causes;
-use crate::audit::TokenKind;
 use crate::audit::report::Provoked;
+use crate::audit::{TokenKind, is_time};
 
 pub fn stolen_release(after: &Aftermath<'_>) -> Option<Provoked> {
     let (staging, rivals) = (after.staging, after.staging.rivals_grant?);
@@ -17,11 +17,11 @@ pub fn stolen_release(after: &Aftermath<'_>) -> Option<Provoked> {
     let taken_over = staging.own_step.filter(|own| *own < rivals);
     let first = taken_over.or_else(|| after.first_refusal())?;
     // A lock whose value is its deadline is anyone's to take once that has passed.
-    let is_deadline = after.hold.grant().token_kind == TokenKind::Timestamp;
-    let may_be_stale = is_deadline && taken_over.is_none();
+    let may_be_stale = is_time(&after.hold.grant().token) && taken_over.is_none();
     // No time has passed, so the rival has the holder's own deadline, and a check cannot tell them apart.
     let mut until_theft = after.on_lock_from(rivals).take_while(|(at, _)| *at <= index);
-    let was_misled = is_deadline && until_theft.any(|(_, entry)| entry.touch.reads_value);
+    let was_misled = after.hold.grant().token_kind == TokenKind::Timestamp
+        && until_theft.any(|(_, entry)| entry.touch.reads_value);
     let is_next = taken_over.is_some()
         && after.on_lock_from(rivals).next().is_some_and(|(next, _)| next == index);
     let is_the_applications = is_next || !after.may_be_tidying(first, index);

@@ -534,6 +534,12 @@ fn a_take_that_the_outer_holder_does_not_await_is_only_advice() {
         + &app(1, "RELEASE! lock:b:2 $B");
     let back = nested(2, "Lock.acquire", "lock:b:2", "lock:a:1");
     assert_advise("lock-order", &[&(there + &back)]);
+    let two_at_once = by("main app 1 1 Lock.acquire", takes)
+        + &by("two app 1 1 Lock.acquire", "SET lock:c:3 $C NX PX 3000; SET lock:d:4 $C NX PX 3000")
+        + &by("- app - 1", "RELEASE! lock:a:1 $A; RELEASE! lock:c:3 $C")
+        + &app(1, "RELEASE! lock:b:2 $B")
+        + &by("two app 1 1", "RELEASE! lock:d:4 $C");
+    assert_advise("lock-order", &[&(two_at_once + &back)]);
     let released_together = by("main app 1 1 Lock.acquire", takes)
         + &app(1, "RELEASE! lock:b:2 $B")
         + &by("- app - 1", "RELEASE! lock:a:1 $A");

@@ -210,6 +210,18 @@ fn a_job_may_be_taken_again_after_a_look_at_its_lock() {
 }
 
 #[test]
+fn a_library_may_tidy_up_after_a_refusal_and_retry_with_a_new_token() {
+    let story = |pause_ms: u32| {
+        format!(
+            "a SET lock:1 $A NX PX 9000; b SET lock:1 $B NX PX 9000; b RELEASE! lock:1 $B
+             a RELEASE! lock:1 $A; wait {pause_ms}; b SET lock:1 $C NX PX 9000; b RELEASE! lock:1 $C"
+        )
+    };
+    assert_advise("", &[&story(200)]);
+    assert_advise("not-held", &[&story(5000)]);
+}
+
+#[test]
 fn a_fair_lock_may_refuse_a_waiter_while_it_is_free() {
     let ask = r#"EVAL "if redis.call('exists',KEYS[1])==0 and redis.call('exists','turn')==0 or redis.call('hexists',KEYS[1],ARGV[1])==1 then redis.call('hset',KEYS[1],ARGV[1],1) redis.call('pexpire',KEYS[1],ARGV[2]) return end return 1" 1 lock:1"#;
     let steps = format!(

@@ -101,8 +101,21 @@ fn a_timestamp_that_is_taken_over_is_its_own_lease() {
         &[
             "a SETNX lock 1700000000000; b SETNX lock 1700000009000; b GET lock; b GETSET lock 1700000009000",
             "test SET lock 1700000000; b SETNX lock 1700000009; b GET lock; b GETSET lock 1700000009",
+            "a SETNX lock 1700000000.518529; b SETNX lock 1700000009.204817; b GET lock; b GETSET lock 1700000009.204913",
         ],
     );
+}
+
+#[test]
+fn a_value_that_is_a_near_deadline_may_be_a_lease() {
+    for (ahead_ms, rules) in [(0, "no-expiry"), (300, ""), (5000, "")] {
+        let mut story = Story::new(frozen());
+        story.tell("test PSETEX now 1 1");
+        let now_ms = story.tell("test PEXPIRETIME now")[1..].trim().parse::<i64>().unwrap() - 1;
+        let deadline = now_ms + ahead_ms;
+        story.tell(&format!("a SETNX lock {deadline}; a RELEASE! lock {deadline}"));
+        assert_eq!(story.rules(), rules, "{ahead_ms}");
+    }
 }
 
 #[test]

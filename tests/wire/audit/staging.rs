@@ -38,6 +38,16 @@ fn a_lock_that_only_the_tests_body_uses_is_audited() {
 }
 
 #[test]
+fn a_test_may_delete_a_lock_that_it_had_a_library_take() {
+    let story = |method: &str| {
+        by("main test - 1 Lock.acquire", "SET lock:1 $A NX PX 3000")
+            + &by(&format!("main test - 2 {method}"), "DEL lock:1")
+    };
+    assert_draw("", &[&story("Redis.delete"), &story("Jedis.del"), &story("Redis.unlink")]);
+    assert_draw("blind-release", &[&story("Lock.release"), &story("RedisLock.delete")]);
+}
+
+#[test]
 fn a_lock_that_the_test_finds_free_and_then_plants_is_no_racy_take() {
     let plant = "GET lock:1; SET lock:1 $A PX 3000";
     let without_a_package = "t GET lock:1; t SET lock:1 $A PX 3000; p SET lock:1 $B NX PX 3000";

@@ -2,11 +2,9 @@
 
 use super::transition::{Transition, emit};
 use crate::audit::decode::{Failure, SetCondition, Write};
-use crate::audit::event::{
-    EventId, Form, Hold, Intent, Loss, LossCause, TakeMethod, TokenKind, What,
-};
+use crate::audit::event::{EventId, Form, Hold, Intent, Loss, LossCause, TakeMethod, What};
 use crate::audit::history::{Record, RecordKind, Texts};
-use crate::audit::recognize::{Evidence, timestamp_ms, token_kind};
+use crate::audit::recognize::{Evidence, is_time};
 
 impl Transition<'_, '_> {
     /// Gives the id of the step's record, if it was worth one.
@@ -96,8 +94,8 @@ impl Transition<'_, '_> {
 
     fn replaces_timestamp(&self) -> bool {
         let holder = self.occupant().map(|index| &self.lock.holds[index]);
-        holder.is_some_and(|holder| holder.token_kind == TokenKind::Timestamp)
-            && token_kind(self.step.offered(self.access)) == TokenKind::Timestamp
+        holder.is_some_and(|holder| is_time(&holder.token_text))
+            && is_time(self.step.offered(self.access))
     }
 
     /// The lock's value is its lease. One who was refused, and read it, takes it over.
@@ -133,7 +131,6 @@ impl Transition<'_, '_> {
         let blank = Record { kind: RecordKind::Expired, token: None, ends: true, ..self.record };
         let is_trimmed =
             |score| access.trimmed_scores.is_some_and(|(from, to)| (from..=to).contains(&score));
-        let is_time = |score: f64| timestamp_ms(score.to_string().as_bytes()).is_some();
         let (name, holds) = (&self.lock.name, &mut self.lock.holds);
         holds.retain_mut(|hold: &mut Hold| {
             let Some(score) = hold.score.filter(|_| hold.is_live_on(node)) else { return true };
@@ -142,13 +139,14 @@ impl Transition<'_, '_> {
                 hold.score = access.score.filter(|_| is_renewed).or(hold.score);
                 return true;
             }
-            if is_time(score) {
+            let was_a_lease = is_time(score.to_string().as_bytes());
+            if was_a_lease {
                 let id = self.run.history.next_id();
                 hold.lose_grant(node, quorum, Loss::new(LossCause::Expired, id, blank.at_ms));
                 let record = Record { id, hold: hold.id, ..blank };
                 self.run.history.add(record, Texts { key: name, ..Texts::default() });
             }
-            is_time(score)
+            was_a_lease
         });
         self.record.id = self.run.history.next_id();
     }

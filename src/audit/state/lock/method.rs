@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use crate::audit::decode::{Expiry, KeyAccess, SetCondition, Step, Write};
 use crate::audit::event::{EventId, Form, TakeMethod, TokenKind};
-use crate::audit::recognize::token_kind;
+use crate::audit::recognize::{is_time, token_kind};
 use crate::resp::parse_integer;
 
 /// A step that has ended, as it concerns one key.
@@ -91,9 +91,7 @@ fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
         EarlierReads { miss: Some(read), may_be_lock: true, .. } if !access.checked => {
             Some(TakeMethod::AfterRead(read))
         }
-        EarlierReads { hit: Some(read), may_be_lock: true, .. }
-            if token_kind(value) == TokenKind::Timestamp =>
-        {
+        EarlierReads { hit: Some(read), may_be_lock: true, .. } if is_time(value) => {
             Some(TakeMethod::Takeover(read))
         }
         _ => None,

@@ -8,14 +8,17 @@ use crate::audit::state::settle::settle;
 
 impl Transition<'_, '_> {
     /// Whether the step is the test's, and shows nothing of how this lock is used. A lock that only
-    /// the test's body uses is audited as any other.
+    /// the test's body uses is audited as any other, unless a library took it and the test deletes it.
     #[inline]
     pub(super) fn is_staged(&self) -> bool {
         let (test, mut takers) = (self.yard.test, self.lock.holds.iter().map(|hold| hold.caller));
         match self.caller().code {
             Code::Setup => true,
             Code::Test => {
-                self.pattern().is_applications_in(test) || takers.any(Caller::is_application)
+                let bypasses_library =
+                    |taker: Caller| taker.takes_a_lock() && self.caller().is_plain_delete;
+                self.pattern().is_applications_in(test)
+                    || takers.any(|taker| taker.is_application() || bypasses_library(taker))
             }
             _ if self.caller().is_in_test_file => {
                 self.pattern().is_surely_applications_in(test)
