@@ -222,6 +222,26 @@ fn a_library_may_tidy_up_after_a_refusal_and_retry_with_a_new_token() {
 }
 
 #[test]
+fn a_waiter_that_looked_at_a_dead_holders_lock_is_not_that_holder() {
+    let waits = "a SET lock:1 $A NX PX 3000; b SET lock:1 $B NX PX 3000; b GET lock:1; wait 3100";
+    let wins = "b SET lock:1 $B NX PX 3000; b DEL lock:1";
+    let pooled = "p SET lock:9 $C NX PX 3000; q RELEASE! lock:9 $C";
+    for steps in [
+        format!("{waits}; {wins}"),
+        format!("{waits}; {wins}").replace("b ", "a "),
+        format!("{pooled}; {}; {wins}", waits.replace("b GET", "c GET")),
+        format!("a SET lock:1 $A NX PX 3000; b GET lock:1; wait 3100; b GET lock:1; {wins}"),
+        "a SETNX lock 1700000000; b SETNX lock 1700000009; b GET lock; b GETSET lock 1700000009; b DEL lock".into(),
+    ] {
+        let rules = Story::told(&steps).rules();
+        assert!(rules.contains("blind-release"), "{rules} in {steps}");
+        for rule in ["double-hold", "lease-overrun", "stolen-release", "racy-release"] {
+            assert!(!rules.contains(rule), "{rule} in {steps}");
+        }
+    }
+}
+
+#[test]
 fn a_fair_lock_may_refuse_a_waiter_while_it_is_free() {
     let ask = r#"EVAL "if redis.call('exists',KEYS[1])==0 and redis.call('exists','turn')==0 or redis.call('hexists',KEYS[1],ARGV[1])==1 then redis.call('hset',KEYS[1],ARGV[1],1) redis.call('pexpire',KEYS[1],ARGV[2]) return end return 1" 1 lock:1"#;
     let steps = format!(

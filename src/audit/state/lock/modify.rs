@@ -3,8 +3,8 @@
 use super::transition::{Transition, emit};
 use crate::audit::decode::{SetCondition, Write};
 use crate::audit::event::{
-    GrantState, Hold, HoldState, Intrusion, LeaseChange, Loss, LossCause, OwnerCheck, ShownBy,
-    Successor, What,
+    GrantState, Hold, HoldState, Intrusion, LeaseChange, Loss, LossCause, Observation, OwnerCheck,
+    ShownBy, Successor, What,
 };
 use crate::audit::recognize::Evidence;
 
@@ -84,10 +84,11 @@ impl Transition<'_, '_> {
         let is_sure = |hold: &Hold| hold.loss().is_some() && !hold.was_deleted();
         let read_here =
             |hold: &Hold| hold.read.is_some_and(|read| pooled || read.connection == connection);
+        let has_checked = |hold: &Hold| read_here(hold) && self.was_read_by_its_holder(hold);
         if !guarded
             && !read_here(holder)
             && let Some(lost) =
-                self.find(|hold| is_sure(hold) && read_here(hold) && hold.token != holder.token)
+                self.find(|hold| is_sure(hold) && has_checked(hold) && hold.token != holder.token)
         {
             return Some((lost, ShownBy::Token));
         }
@@ -102,6 +103,18 @@ impl Transition<'_, '_> {
         // One that asks for the lock again does not think that it has it.
         let is_shared = holder.came_by(connection) || holder.refusals.by.has(connection);
         (!pooled && !saw_own && !is_shared).then_some((lost, ShownBy::Connection))
+    }
+
+    /// A waiter may look at who has the lock too, and that says nothing of the holder.
+    fn was_read_by_its_holder(&self, hold: &Hold) -> bool {
+        let Some(Observation { connection, is_waiters, .. }) = hold.read else { return false };
+        let took_it_later = |other: &Hold| other.id > hold.id && other.came_by(connection);
+        let has_asked = match self.pattern().has(Evidence::POOLED) {
+            _ if hold.caller.thread.is_some() => is_waiters,
+            true => hold.refusals.count > 0,
+            false => hold.refusals.by.has(connection),
+        };
+        !has_asked && (hold.came_by(connection) || !self.lock.holds.iter().any(took_it_later))
     }
 
     #[inline(never)]
@@ -204,9 +217,12 @@ impl Transition<'_, '_> {
             hold.loss().is_some_and(|loss| loss.cause != LossCause::Deleted { by_waiter: false })
         };
         let is_expired = |hold: &Hold| hold.loss().is_some_and(Loss::is_open_expiry);
-        let read_here = |hold: &Hold| hold.read.is_some_and(|read| read.connection == connection);
+        let has_checked = |hold: &Hold| {
+            hold.read.is_some_and(|read| read.connection == connection)
+                && self.was_read_by_its_holder(hold)
+        };
         if let Some(lost) =
-            self.find(|hold| is_lost(hold) && read_here(hold) && !hold.is_anonymous())
+            self.find(|hold| is_lost(hold) && has_checked(hold) && !hold.is_anonymous())
         {
             return Some((lost, ShownBy::Token));
         }
