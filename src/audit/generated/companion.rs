@@ -71,6 +71,10 @@ impl Companion {
         }
     }
 
+    pub fn tells_holders_apart(&self) -> bool {
+        self.threads != Threads::HandOver
+    }
+
     pub fn begin_task(&mut self, worker: usize) {
         self.calls += usize::from(!self.reuses_calls);
         let thread = match self.threads {

@@ -20,24 +20,23 @@ use companion::Companion;
 use score::{Outcome, Score};
 use server::Servers;
 
-const PROGRAMS: usize = 10_000;
-/// The first so many are run again with a companion.
-const PROGRAMS_WITH_COMPANION: usize = 3_000;
-
 struct Family {
     /// Stands for its figures in `page.md`.
     name: &'static str,
     run: fn(Rng, Option<Companion>, &mut Servers) -> Outcome,
+    programs: usize,
     has_companion: bool,
     /// The most correct programs that may draw advice, in percent.
     advice_ceiling: usize,
 }
 
-const FAMILIES: [Family; 4] = [
+const FAMILIES: [Family; 6] = [
     one_lock::FAMILY,
     several_locks::FAMILY,
     one_lock::WITH_COMPANION,
     several_locks::WITH_COMPANION,
+    one_lock::DISTRACTED,
+    one_lock::DISTRACTED_WITH_COMPANION,
 ];
 
 impl Family {
@@ -71,8 +70,7 @@ fn generated_programs_draw_no_false_finding_and_their_bugs_are_caught() {
     let mut page = include_str!("page.md").to_string();
     let mut failures = Vec::new();
     for family in FAMILIES {
-        let usual = if family.has_companion { PROGRAMS_WITH_COMPANION } else { PROGRAMS };
-        let score = family.score(asked_for.unwrap_or(usual));
+        let score = family.score(asked_for.unwrap_or(family.programs));
         let figures = score.figures(family.advice_ceiling);
         println!("{figures}\n");
         page = page.replace(&format!("{{{}}}", family.name), &figures);

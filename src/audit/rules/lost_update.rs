@@ -153,7 +153,12 @@ fn by_threads(event: &Event<'_>, steps: [&DataAccess; 4]) -> Option<Detection> {
     let is_under_its_lock = |step: &&DataAccess| {
         step.lock.is_some_and(|lock| lock.is_own() && lock.link >= Link::SameId)
     };
-    Some(if steps.iter().any(is_under_its_lock) { detection } else { detection.needs_sure_guard() })
+    if steps.iter().any(is_under_its_lock) {
+        return Some(detection);
+    }
+    let are_in_one_hold = hold_over(first).is_some() && hold_over(first) == hold_over(second);
+    let is_own = |step: &&DataAccess| step.lock.is_some_and(|lock| lock.is_own());
+    Some(detection.needs_sure_guard().proved(!are_in_one_hold || steps.iter().any(is_own)))
 }
 
 fn hold_over(step: &DataAccess) -> Option<EventId> {

@@ -16,12 +16,31 @@ use program::Program;
 use run::Run;
 
 pub const FAMILY: Family =
-    Family { name: "one_lock", run, has_companion: false, advice_ceiling: 50 };
+    Family { name: "one_lock", run, programs: 10_000, has_companion: false, advice_ceiling: 50 };
 pub const WITH_COMPANION: Family =
-    Family { name: "one_lock_with_companion", has_companion: true, ..FAMILY };
+    Family { name: "one_lock_with_companion", programs: 3_000, has_companion: true, ..FAMILY };
+pub const DISTRACTED: Family =
+    Family { name: "distracted", run: run_distracted, programs: 3_000, ..FAMILY };
+pub const DISTRACTED_WITH_COMPANION: Family = Family { has_companion: true, ..DISTRACTED };
 
 fn run(mut rng: Rng, companion: Option<Companion>, servers: &mut Servers) -> Outcome {
-    let program = Program::random(&mut rng);
+    judge(Program::random(&mut rng), rng, companion, servers)
+}
+
+/// These count only for false findings.
+fn run_distracted(mut rng: Rng, companion: Option<Companion>, servers: &mut Servers) -> Outcome {
+    let mut program = Program::random(&mut rng);
+    program
+        .add_distractions(&mut rng, companion.as_ref().is_some_and(Companion::tells_holders_apart));
+    Outcome { caught: None, drew_advice: None, ..judge(program, rng, companion, servers) }
+}
+
+fn judge(
+    program: Program,
+    rng: Rng,
+    companion: Option<Companion>,
+    servers: &mut Servers,
+) -> Outcome {
     let server = servers.empty(program.nodes, &[]);
     let has_companion = companion.is_some();
     server.companion = companion;

@@ -125,10 +125,13 @@ pub struct Program {
     pub workers: usize,
     pub rounds: usize,
     pub retries: usize,
+    /// Besides the bug, a holder dies, and its lease runs out.
+    pub has_crash: bool,
     /// Habits that look wrong and are not.
     pub releases_when_refused: bool,
     pub releases_twice: bool,
     pub peeks: bool,
+    pub peeks_when_refused: bool,
     pub has_helpers: bool,
 }
 
@@ -172,6 +175,8 @@ impl Program {
             releases_when_refused: rng.u8(..4) == 0,
             releases_twice: rng.u8(..8) == 0,
             peeks: rng.u8(..4) == 0,
+            peeks_when_refused: false,
+            has_crash: false,
             has_helpers: rng.u8(..4) == 0,
         };
         if let Some(bug) = program.bug {
@@ -181,6 +186,17 @@ impl Program {
             program.nodes = 1;
         }
         program
+    }
+
+    /// Adds what may make one bug look like another. On a shared connection, only threads can tell
+    /// a dead holder from a slow one.
+    pub fn add_distractions(&mut self, rng: &mut Rng, has_telling_threads: bool) {
+        let is_telling = self.connections == Connections::OneEach || has_telling_threads;
+        (self.peeks, self.peeks_when_refused) = (rng.bool(), rng.bool());
+        // Where waiters delete the lock too, a `DEL` that finds none may be anyone's.
+        let may_crash = self.bug.is_some_and(|bug| bug != Bug::UnlockWhenRefused);
+        self.has_crash = may_crash && self.nodes == 1 && is_telling && rng.bool();
+        self.workers += usize::from(self.has_crash);
     }
 
     fn plant(&mut self, bug: Bug, rng: &mut Rng) {

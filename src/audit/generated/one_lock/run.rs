@@ -33,6 +33,7 @@ enum Task {
     Check(Purpose, usize),
     Write(Purpose, usize),
     Stop,
+    Wait(i64),
     Other(Vec<String>),
 }
 
@@ -54,13 +55,16 @@ pub struct Run<'a> {
     turn: usize,
     truth: Truth,
     has_shown_bug: bool,
+    has_crashed: bool,
 }
 
 impl<'a> Run<'a> {
     /// The rules that the program broke.
     pub fn run(program: &'a Program, server: &'a mut Server, rng: Rng) -> BTreeSet<&'static str> {
         let (workers, truth) = (Vec::new(), Truth::default());
-        let mut run = Self { program, server, rng, workers, turn: 0, truth, has_shown_bug: false };
+        let (has_shown_bug, has_crashed) = (false, false);
+        let mut run =
+            Self { program, server, rng, workers, turn: 0, truth, has_shown_bug, has_crashed };
         for _ in 0..program.workers {
             let tasks = (0..program.rounds).map(|_| Task::Begin).collect();
             let token = run.random_token();
@@ -143,6 +147,7 @@ impl<'a> Run<'a> {
             Task::Check(purpose, node) => self.check(purpose, node, &key, &token),
             Task::Write(purpose, node) => self.write(purpose, node, &key),
             Task::Stop => self.truth.stops(self.turn),
+            Task::Wait(ms) => self.advance(ms),
             Task::Other(words) => {
                 _ = self.send(0, &words.iter().map(String::as_str).collect::<Vec<_>>())
             }
@@ -217,10 +222,17 @@ impl<'a> Run<'a> {
         {
             self.then(self.on_all_nodes(Purpose::Release));
         }
+        if program.peeks_when_refused {
+            let look = if program.take == Take::Hash { "HLEN" } else { "GET" };
+            self.then([Task::Other(vec![look.into(), self.key()])]);
+        }
     }
 
     fn work(&mut self, key: &str, token: &str) {
         let program = self.program;
+        if program.has_crash && !std::mem::replace(&mut self.has_crashed, true) {
+            return self.crash();
+        }
         let other =
             |words: &[&str]| Task::Other(words.iter().map(|word| word.to_string()).collect());
         let mut tasks = Vec::new();
@@ -281,6 +293,12 @@ impl<'a> Run<'a> {
         if shows_bug && program.bug.is_some() {
             self.turn = self.rng.usize(..program.workers);
         }
+    }
+
+    fn crash(&mut self) {
+        self.truth.abandons();
+        self.worker().tasks = [Task::Stop, Task::Wait(LEASE_MS + 1)].into();
+        self.turn = self.rng.usize(..self.program.workers);
     }
 
     fn leave(&mut self, key: &str, token: &str) -> Option<String> {
@@ -346,6 +364,12 @@ impl<'a> Run<'a> {
                 (Purpose::Release, Check::None) => "blind-release",
                 (Purpose::Release, _) => "racy-release",
             });
+            // A look at the lock before its deletion passes for a check of the owner.
+            if purpose == Purpose::Release
+                && (self.program.peeks || self.program.peeks_when_refused)
+            {
+                self.truth.broken.insert("racy-release");
+            }
             self.send(node, words)
         };
         self.conclude(purpose, node, answer.is_some());
@@ -353,8 +377,9 @@ impl<'a> Run<'a> {
 
     fn conclude(&mut self, purpose: Purpose, node: usize, done: bool) {
         let (key, is_late) = (self.worker().key, self.truth.is_late(self.turn));
+        self.truth.has_release |= purpose == Purpose::Release && (done || self.program.has_crash);
         match purpose {
-            Purpose::Renew if done => self.truth.granted(self.turn, key, node, LEASE_MS),
+            Purpose::Renew if done => self.truth.renewed(self.turn, key, node, LEASE_MS),
             Purpose::Release if done => self.truth.deleted(self.turn, key, node),
             // Its token never reached the server, which saw only a lock left to expire.
             Purpose::Release

@@ -13,12 +13,19 @@ pub struct Truth {
     beliefs: HashMap<usize, (usize, i64)>,
     /// Some holder's lock was left to expire, or is still held.
     abandoned: bool,
-    released: bool,
+    pub has_release: bool,
 }
 
 impl Truth {
     pub fn granted(&mut self, worker: usize, key: usize, node: usize, lease_ms: i64) {
         self.holders.insert((key, node), (worker, self.now_ms + lease_ms));
+    }
+
+    pub fn renewed(&mut self, worker: usize, key: usize, node: usize, lease_ms: i64) {
+        if self.holders.get(&(key, node)).is_some_and(|(holder, _)| *holder != worker) {
+            self.broken.insert("stolen-release");
+        }
+        self.granted(worker, key, node, lease_ms);
     }
 
     /// The worker has been granted enough nodes.
@@ -46,7 +53,6 @@ impl Truth {
     }
 
     pub fn deleted(&mut self, worker: usize, key: usize, node: usize) {
-        self.released = true;
         if self.holders.remove(&(key, node)).is_some_and(|(holder, _)| holder != worker) {
             self.broken.insert("stolen-release");
         }
@@ -66,7 +72,7 @@ impl Truth {
     }
 
     pub fn finish(mut self) -> BTreeSet<&'static str> {
-        if self.abandoned && self.released {
+        if self.abandoned && self.has_release {
             self.broken.insert("leaked-lock");
         }
         self.broken

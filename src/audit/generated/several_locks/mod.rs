@@ -16,10 +16,16 @@ use crate::audit::report::Finding;
 use program::{GUARDS, Program};
 use run::Run;
 
-pub const FAMILY: Family =
-    Family { name: "several_locks", run, has_companion: false, advice_ceiling: 62 };
+pub const FAMILY: Family = Family {
+    name: "several_locks",
+    run,
+    programs: 10_000,
+    has_companion: false,
+    advice_ceiling: 62,
+};
 pub const WITH_COMPANION: Family = Family {
     name: "several_locks_with_companion",
+    programs: 3_000,
     has_companion: true,
     advice_ceiling: 32,
     ..FAMILY

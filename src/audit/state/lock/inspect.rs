@@ -72,7 +72,7 @@ impl Transition<'_, '_> {
             return true;
         }
         if let Some(index) = occupant {
-            let is_waiters = self.is_by_a_waiter_for(index);
+            let (is_waiters, caller) = (self.is_by_a_waiter_for(index), self.caller());
             let read = Observation { is_waiters, ..self.observation(self.is_watching) };
             let hold = &mut self.lock.holds[index];
             // The taker's own check is not displaced by another's look.
@@ -82,7 +82,7 @@ impl Transition<'_, '_> {
             }
             hold.reads = hold.reads.saturating_add(1);
             hold.twin = None;
-            if hold.came_by(connection) {
+            if hold.came_by(connection) || hold.caller.is_same_call(caller) {
                 self.record.hold = hold.id;
                 return true;
             }
@@ -94,10 +94,8 @@ impl Transition<'_, '_> {
         if occupant.is_none() && access.named.is_some() {
             self.find_not_owner();
         }
-        let holds = &mut self.lock.holds;
-        if let Some(latest) = holds.iter_mut().rfind(|hold| hold.came_by(connection))
-            && let Some(loss) = latest.loss_mut()
-        {
+        let latest = self.lock.holds.iter().rposition(|hold| self.may_be_from(hold));
+        if let Some(loss) = latest.and_then(|latest| self.lock.holds[latest].loss_mut()) {
             loss.late_read.get_or_insert((self.record.id, self.record.at_ms));
             if loss.is_open_expiry() {
                 self.saw(Evidence::VAIN_CHECK);

@@ -90,7 +90,11 @@ impl Transition<'_, '_> {
             && let Some(lost) =
                 self.find(|hold| is_sure(hold) && has_checked(hold) && hold.token != holder.token)
         {
-            return Some((lost, ShownBy::Token));
+            // Only the connections say that a read of the present holder's token was not this client's.
+            return Some((
+                lost,
+                if holder.read.is_some() { ShownBy::Connection } else { ShownBy::Token },
+            ));
         }
         let could_pass = |hold: &Hold| {
             (!guarded || hold.token == holder.token)
@@ -114,7 +118,8 @@ impl Transition<'_, '_> {
             true => hold.refusals.count > 0,
             false => hold.refusals.by.has(connection),
         };
-        !has_asked && (hold.came_by(connection) || !self.lock.holds.iter().any(took_it_later))
+        let is_in_doubt = hold.was_deleted() || self.lock.holds.iter().any(took_it_later);
+        !has_asked && (hold.came_by(connection) || !is_in_doubt)
     }
 
     #[inline(never)]
@@ -233,12 +238,11 @@ impl Transition<'_, '_> {
         if let Some(lost) = self.lost_by_thread(None) {
             return Some((lost, ShownBy::Thread));
         }
-        let may_have_sent = |hold: &Hold| {
-            hold.may_have_sent(connection, self.caller())
-                || (self.pattern().has(Evidence::HANDED_OVER) && hold.came_by(connection))
+        let may_be_pooled = |hold: &Hold| {
+            self.pattern().has(Evidence::POOLED) && !hold.caller.is_other_thread(self.caller())
         };
-        self.find(|hold| is_lost(hold) && may_have_sent(hold))
-            .or_else(|| self.find(is_expired).filter(|_| self.pattern().has(Evidence::POOLED)))
+        self.find(|hold| is_lost(hold) && self.may_be_from(hold))
+            .or_else(|| self.find(|hold| is_expired(hold) && may_be_pooled(hold)))
             .map(|lost| (lost, ShownBy::Connection))
     }
 

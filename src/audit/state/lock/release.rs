@@ -31,8 +31,11 @@ impl Transition<'_, '_> {
         self.emit_release(target, OwnerCheck::of(guarded, read));
         let identified = (guarded || read.is_some()) && !self.lock.holds[target].is_anonymous();
         if identified {
-            self.note_token_of(target);
-            self.note_releasing_thread(target);
+            // One who was refused, looks and deletes may be breaking the lock, and shows no pool.
+            if guarded || !(by_waiter || self.is_by_a_waiter_for(target)) {
+                self.note_token_of(target);
+                self.note_releasing_thread(target);
+            }
         } else {
             let releaser = self.caller().thread.and_then(|_| self.releaser_by_thread(target));
             by_waiter &= releaser.is_none();
