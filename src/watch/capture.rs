@@ -8,6 +8,10 @@ use super::watcher::Watcher;
 use crate::audit::Auditor;
 use crate::node::key_effect::KeyEffect;
 
+/// What redis-cli ends with when its server stops, in a file that has its errors too.
+const LOST_CONNECTION: [&[u8]; 2] =
+    [b"Error: Server closed the connection", b"Error: Connection reset by peer"];
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {number}: {error}")]
 pub struct CaptureError {
@@ -91,6 +95,10 @@ impl Reader {
                 return Ok(());
             }
             Err(LineError::CutShort) => return self.note_cut(raw.number, None),
+            Err(_) if LOST_CONNECTION.contains(&raw.text.trim_ascii()) => {
+                self.restart();
+                return Ok(());
+            }
             Err(error) => return Err(refuse(error)),
         };
         self.refuse_earlier_cut()?;
@@ -102,7 +110,7 @@ impl Reader {
         }
     }
 
-    /// Another `OK` is another `MONITOR`, whose output was added to the same file.
+    /// One `MONITOR` has ended. Another's output may have been added to the same file.
     fn restart(&mut self) {
         let Self { assembler, watcher, .. } = self;
         if std::mem::take(&mut self.has_commands) {

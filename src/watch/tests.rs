@@ -223,6 +223,18 @@ fn a_write_that_may_rest_on_an_unknown_owner_key_is_not_called_blind() {
 }
 
 #[test]
+fn a_jobs_lock_is_followed_though_a_blocking_pop_has_left_the_queues_marker_unknown() {
+    let story = |done_ms: u32| {
+        on_empty(&format!(
+            "0 w BZPOPMIN marker 5; 1 a RPUSH wait 4; 2 a EVALSHA $SHA 0; 2 lua get job:4:lock
+             3 b EVALSHA $SHA 0 $A; 3 lua rpoplpush wait active; 3 lua set job:4:lock $A PX 1000
+             3 lua zadd marker 0 0; {done_ms} b DELEX job:4:lock IFEQ $A"
+        ))
+    };
+    assert_eq!([rules(&story(500)), rules(&story(3000))], ["", "lease-overrun"]);
+}
+
+#[test]
 fn the_helper_of_an_unknown_lock_is_not_taken_for_a_lock() {
     let helper = "0 a DEL lock:1:owner; 1 a SET lock:1:owner $A NX PX 3000; 2 a DEL lock:1:owner";
     assert_eq!(rules(&on_unknown(helper)), "blind-release");
@@ -260,7 +272,7 @@ fn a_last_line_may_be_cut_at_any_byte_and_no_other_may() {
 #[test]
 fn any_other_line_is_refused_by_its_number() {
     let cases = [
-        ("Error: Server closed the connection", LineError::BadStart),
+        ("(error) NOAUTH Authentication required.", LineError::BadStart),
         ("1800000000.5 [0 lua] \"get\"", LineError::BadStart),
         ("999999999999.000000 [0 lua] \"get\"", LineError::BadStart),
         ("1800000000.000000 [0 lua] get k", LineError::BadQuoting),
@@ -274,9 +286,13 @@ fn any_other_line_is_refused_by_its_number() {
 }
 
 #[test]
-fn a_second_ok_or_a_clock_that_goes_back_is_a_gap() {
+fn a_second_ok_a_lost_connection_or_a_clock_that_goes_back_is_a_gap() {
     let take = text(&format!("{CYCLE}; 100 a SET lock:1 $A NX PX 3000"));
-    for after in [[b"OK\n", &text("9000 a PING")[..]].concat(), text("50 a PING; 9000 a PING")] {
+    for after in [
+        [b"OK\n", &text("9000 a PING")[..]].concat(),
+        b"Error: Server closed the connection\r\n".into(),
+        text("50 a PING; 9000 a PING"),
+    ] {
         let unseen = unjudged(read(&[&take[..], &after].concat(), true).unwrap());
         assert_eq!((unseen.gaps, unseen.holders), (1, 1));
     }

@@ -69,7 +69,7 @@ impl Report {
             false => format!(" for --audit-keys {}", self.unmatched_keys.join(", ")),
         };
         let hint = if self.unseen.as_ref().is_some_and(|unseen| unseen.unknown_steps > 0) {
-            "A key from before the watch is not judged until it is deleted or replaced. If a capture \
+            "Steps on keys whose values are not known were not judged. If this is a capture that \
              began on an empty server, say so with --assume-empty."
         } else if self.traffic.steps == 0 {
             "None named a key. Did the tests go to another Redis?"

@@ -60,6 +60,11 @@ fn is_hidden(step: &Step, command: &Command, row: &Row, doubts: &Doubts<'_>) -> 
             .any(|key| doubts.hidden.contains(&(command.db, key)))
 }
 
+/// A push changes its key whatever that held, and shows that a script which sets a lock moves a job.
+fn effect_on_any_value(row: &Row) -> KeyEffect {
+    if row.effect == KeyEffect::Update { KeyEffect::Update } else { KeyEffect::Read }
+}
+
 impl Replay {
     pub(super) fn tell<'s>(
         &mut self,
@@ -164,7 +169,7 @@ impl Replay {
                 (row.effect, b"")
             }
             // The auditor still needs its name, to tell a lock from a key that only serves one.
-            _ if is_hidden && shows_keys => (KeyEffect::Read, REPLY_NOT_SHOWN),
+            _ if is_hidden && shows_keys => (effect_on_any_value(row), REPLY_NOT_SHOWN),
             _ if is_hidden => return,
             KeyEffect::Exec if step.commands.all.len() == 1 => (row.effect, b"*-1\r\n"),
             _ if row.flags.contains(Flags::UNQUEUED) && row.effect != KeyEffect::Exec => {
