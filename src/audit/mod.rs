@@ -39,6 +39,8 @@ pub use findings::{Cause, Facts, Kind};
 pub use observe::{
     FailedRequest, Grant, ObservedEvent, ObservedStep, StepObserver, Touch, TouchEffect,
 };
-pub use recognize::{Subject, is_time, shape_of, token_kind};
+pub use recognize::{
+    Subject, is_time, shape_of, sounds_like_bookkeeping, sounds_like_cache, token_kind,
+};
 pub use state::InjectedFault;
 pub use text::{counted, printable, shell_word, word};

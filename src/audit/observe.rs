@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::decode::{Failure, KeyAccess, SetCondition, Step, StepKind, Write};
+use super::decode::{Expiry, Failure, KeyAccess, SetCondition, Step, StepKind, Write};
 use super::event::{Connection, EventId, Form, Intent, PatternId, TestId, TokenKind, YardId};
 use super::history::{Answer, History, Kept, Record, RecordKind, Texts, Transcript};
-use super::recognize::{Patterns, Purpose, token_kind};
+use super::recognize::{Patterns, Purpose, is_time, token_kind};
 use crate::node::sender::Sender;
 
 /// It is called with the step's shards and the auditor held, so it must not reach back into either.
@@ -30,6 +30,11 @@ pub struct Touch {
     pub is_change: bool,
     /// It looked at the value or a holder's field, and not only at whether the key is there.
     pub reads_value: bool,
+    /// It read the key and found nothing.
+    pub is_miss: bool,
+    pub sets_expiry: bool,
+    /// The value that it stores is a Unix time.
+    pub stores_time: bool,
     /// The hold that the auditor took it for.
     pub hold: Option<EventId>,
     pub event: ObservedEvent,
@@ -59,6 +64,8 @@ pub struct Grant {
     pub lease_ms: Option<i64>,
     /// A read lock or a permit.
     pub is_shared: bool,
+    /// The lock says whether it is held for reading or for writing.
+    pub has_mode: bool,
     /// The request by itself would have been refused, had another held the lock.
     pub is_exclusive: bool,
 }
@@ -170,7 +177,7 @@ impl Recorder<'_> {
 
 fn touch(step: &Step<'_>, access: &KeyAccess, event: Kept) -> Touch {
     let record = *event.entry().record;
-    let is_checked = step.script.is_some() && access.data_read;
+    let is_checked = step.checks_in_script(access);
     let effect = match (record.kind, access.write) {
         (RecordKind::Acquired, _) => TouchEffect::Grant(grant(step, access, &record)),
         (RecordKind::Released, _) => TouchEffect::Release,
@@ -187,6 +194,9 @@ fn touch(step: &Step<'_>, access: &KeyAccess, event: Kept) -> Touch {
         effect,
         is_change: access.done || access.data_changed,
         reads_value: access.read,
+        is_miss: access.missed,
+        sets_expiry: matches!(access.expiry, Some(Expiry::At(_))),
+        stores_time: is_time(step.stored(access)),
         hold: Some(record.hold).filter(|hold| *hold > 0 && record.kind.is_about_a_lock()),
         event: ObservedEvent(event),
     }
@@ -204,6 +214,7 @@ fn grant(step: &Step<'_>, access: &KeyAccess, record: &Record) -> Grant {
         token_kind: token_kind(token),
         lease_ms: lease_until_ms.map(|until_ms| until_ms - record.at_ms),
         is_shared: record.shared,
+        has_mode: access.shared_mode.is_some(),
         is_exclusive: checks_itself && !step.in_transaction,
     }
 }

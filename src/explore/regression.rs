@@ -7,8 +7,10 @@ use crate::audit::{Form, word};
 
 /// A sentence, and then one command a line. `None` if it takes a second thread.
 pub fn lines(trial: &Trial, broken_rule: &str) -> Option<String> {
-    let (take, form) = (trial.hold.take(), trial.hold.grant().form);
-    let key = word(take.key());
+    let (take, grant) = (trial.hold.take(), trial.hold.grant());
+    // Of a key that is new in each run, only the shape is known.
+    let name = trial.hold.test.key_name(take.key()).0;
+    let key = if name == take.key() { word(&name) } else { word(&name).replace('*', "<id>") };
     let glob = |key: &[u8]| word(&trial.hold.test.key_name(key).0).replace('[', "\\[");
     let rule = |moment: &str, command: &str, action: &str, key: &[u8]| {
         let command =
@@ -17,7 +19,10 @@ pub fn lines(trial: &Trial, broken_rule: &str) -> Option<String> {
     };
     let (assertion, commands) = match trial.mishap {
         Mishap::Rival => {
-            let take = match form {
+            let take = match grant.form {
+                Form::Hash if grant.has_mode => {
+                    format!("HSET {key} mode write rival 1\nPEXPIRE {key} 30000")
+                }
                 Form::Hash => format!("HSET {key} rival 1\nPEXPIRE {key} 30000"),
                 _ => format!("SET {key} rival PX 30000"),
             };

@@ -94,6 +94,15 @@ impl Trial {
         found
             .filter(|(_, step)| asks(step) && !step.caller.is_of_the_test())
             .map(|(index, _)| index)
+            .filter(|index| !self.is_part_of_an_unlock(*index))
+    }
+
+    /// Whether the step leaves a lock that was entered again, or asks whether to do so.
+    fn is_part_of_an_unlock(&self, index: usize) -> bool {
+        let asked = self.hold.entry(index);
+        let steps = self.hold.test.log.from(index).filter(|(_, step)| step.is_same_client(asked));
+        let mut steps = steps.take(if asked.touch.is_change { 1 } else { 2 });
+        steps.any(|(_, step)| step.signature == self.hold.release().signature)
     }
 
     /// Whether a takeover comes before a request with this signature.

@@ -94,6 +94,8 @@ pub struct KeyAccess {
     pub shared_mode: Option<bool>,
     /// What its last count came to.
     pub total: Option<i64>,
+    /// A script read the number, and then counted it down.
+    pub takes_a_permit: bool,
     pub score: Option<f64>,
     pub trimmed_scores: Option<(f64, f64)>,
     pub failure: Option<Failure>,
@@ -219,8 +221,8 @@ impl KeyAccess {
             Operation::TrimScores(from, to) => {
                 (self.trimmed_scores, self.data_changed) = (Some((from, to)), true);
             }
-            Operation::Count(total) => {
-                self.total = Some(total);
+            Operation::Count { total, is_down } => {
+                (self.total, self.takes_a_permit) = (Some(total), is_down && self.checked);
                 self.change(Write::Count(total), true);
             }
             Operation::Update => self.change(Write::Update, true),

@@ -81,7 +81,11 @@ impl<'a> CommandDecoder<'a> {
                 }
                 None => self.add(key, Read { found: done, value: reply.text() }),
             },
-            KeyEffect::Count => self.add(key, Count(reply.integer()?)),
+            KeyEffect::Count => {
+                let is_negative = args.get(2).is_some_and(|by| by.starts_with(b"-"));
+                let is_down = args[0][0].eq_ignore_ascii_case(&b'd') != is_negative;
+                self.add(key, Count { total: reply.integer()?, is_down });
+            }
             KeyEffect::DeleteIf => {
                 self.compare(key, &self.options(rest, 0));
                 self.add(key, Delete { done });

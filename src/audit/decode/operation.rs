@@ -79,7 +79,10 @@ pub enum Operation<'a> {
     /// The members with scores from and to these went.
     TrimScores(f64, f64),
     /// The key was counted up or down, to this.
-    Count(i64),
+    Count {
+        total: i64,
+        is_down: bool,
+    },
     /// The value was changed in place, as data is.
     Update,
     Form(Form),

@@ -116,6 +116,17 @@ impl<'a> Step<'a> {
             })
     }
 
+    /// Whether a script's write rests on its own read. It may instead read the old value only to
+    /// answer it, and store what the client worked out.
+    pub fn checks_in_script(&self, access: &KeyAccess) -> bool {
+        let is_the_old = |argument: &&[u8]| Some(self.parts.hasher.token(argument)) == access.seen;
+        self.script.is_some()
+            && access.data_read
+            && (access.stored_id().is_none()
+                || !self.arguments().contains(&self.stored(access))
+                || self.arguments().iter().any(is_the_old))
+    }
+
     /// Whether it changed any key but this one.
     pub fn changes_others(&self, access: &KeyAccess) -> bool {
         self.accesses().iter().any(|other| other.data_changed && other.key != access.key)

@@ -97,6 +97,10 @@ pub fn sounds_like_cache(name: &[u8]) -> bool {
     has_word_of(words::CACHE, name)
 }
 
+pub fn sounds_like_bookkeeping(name: &[u8]) -> bool {
+    has_word_of(words::BOOKKEEPING, name)
+}
+
 pub fn says_work_stopped(value: &[u8]) -> bool {
     const BYTES_MAX: usize = 256;
     has_word_of(words::STOPPED, &value[..value.len().min(BYTES_MAX)])

@@ -41,6 +41,10 @@ bitflags::bitflags! {
         const ATTEMPT_FAILED = 1 << 10;
         /// Used both as a lock and as data.
         const COLLIDED = 1 << 11;
+        /// Set by the script that queues a job, so it lasts as long as the job and not as a process.
+        const QUEUED = 1 << 56;
+        /// A script reads it and counts it down, as it would a semaphore's free permits.
+        const PERMITS = 1 << 57;
         const RANDOM_TOKEN = 1 << 12;
         const CONSTANT_TOKEN = 1 << 13;
         /// Its value is JSON, a serialized object or prose.
@@ -282,7 +286,7 @@ impl Pattern {
 
     /// A test may overwrite a lock on purpose, so that alone does not make it data.
     fn is_used_as_data(&self) -> bool {
-        self.has(Evidence::LUMPED | Evidence::COUNTED | Evidence::SWAPPED)
+        self.has(Evidence::LUMPED | Evidence::COUNTED | Evidence::PERMITS | Evidence::SWAPPED)
             || self.overwrites > self.releases
     }
 
@@ -291,7 +295,7 @@ impl Pattern {
         let silent = || self.naming == Naming::Silent && !self.is_used_as_data();
         let counts_holders = self.evidence.contains(Evidence::COUNTED | Evidence::TAKEN_BY_COUNT);
         let is_owner_doubtful = if named { counts_holders } else { self.is_used_as_data() };
-        if self.is_data {
+        if self.is_data || self.has(Evidence::PERMITS) {
             None
         } else if self.declared_by.is_some() {
             Some(Recognition::AuditKeys)
@@ -386,7 +390,8 @@ impl Pattern {
 
     /// A counter is plainly no lock, unless its name says that it is one.
     pub fn is_unplaced(&self) -> bool {
-        let is_counter = self.has(Evidence::COUNTED) && self.naming != Naming::Lock;
+        let is_counter = self.has(Evidence::PERMITS)
+            || (self.has(Evidence::COUNTED) && self.naming != Naming::Lock);
         let was_claimed = self.naming == Naming::Lock || !self.has(Evidence::ASSIGNED);
         self.holds > 0 && !self.is_lock() && !is_counter && was_claimed
     }

@@ -16,6 +16,8 @@ pub struct Subject {
 impl Subject {
     /// Of a key and, for data, the field of it that is touched.
     pub fn of(key: &[u8], field: &[u8]) -> Self {
+        // Django starts each key with its cache's version.
+        let key = key.strip_prefix(b":1:").unwrap_or(key);
         let (mut subject, mut count) = (Self::default(), 0);
         for run in runs_with_a_digit(key).chain(runs_with_a_digit(field)) {
             // The ends of a UUID stand for it, or its five parts would crowd out the other ids.

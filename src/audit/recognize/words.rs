@@ -95,4 +95,10 @@ pub const STOPPED: &[&str] = &[
     "superseded", "timeout",
 ];
 pub const TEST: &[&str] = &["test", "tests", "conftest"];
+/// Keys with these record that something was tried, and may be written with or without the lock.
+#[rustfmt::skip]
+pub const BOOKKEEPING: &[&str] = &[
+    "log", "logs", "audit", "trace", "history", "stat", "stats", "metric", "metrics", "hits", "calls",
+    "requests", "attempt", "attempts", "tries", "last", "seen", "heartbeat",
+];
 pub const CACHE: &[&str] = &["cache", "cached", "caches", "memo"];

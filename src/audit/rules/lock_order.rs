@@ -284,10 +284,10 @@ fn detection(event: &Event<'_>, cycle: &[&Edge]) -> Detection {
     for edge in cycle {
         detection = detection.with_other(edge.events[0], edge.outer_pattern).citing(edge.events);
     }
-    // A key that is never released is meant to expire, and no one waits for it.
+    // No one waits for a job's lock, or for a key that is never released and so is meant to expire.
     let detection = detection
         .needs(Evidence::RELEASED)
-        .unless(Evidence::BACKS_OFF | Evidence::LUMPED | Evidence::COLLIDED);
+        .unless(Evidence::ASSIGNED | Evidence::BACKS_OFF | Evidence::LUMPED | Evidence::COLLIDED);
     cycle.iter().fold(detection, |detection, edge| match edge.actor {
         Actor::Field => detection,
         Actor::Call => detection.advice_if(Evidence::HANDED_OVER | Evidence::BRANCHED),

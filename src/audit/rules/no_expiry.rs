@@ -14,7 +14,8 @@ register!(Rule {
         text: "The lock is taken with no lease, gets its lease in a second step, or loses it to a \
                later write. If its holder dies, the lock is held for ever.\n\n\
                Commands in one script or `MULTI` are one step. A value that gives the time at \
-               which others may take over counts as a lease.",
+               which others may take over counts as a lease. It is only advice for a key that is set \
+               by the script that queues a job, as BullMQ's deduplication is.",
         wrong: "a> SETNX lock:7 $A\na> EXPIRE lock:7 3\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 3000\na> DELEX lock:7 IFEQ $A",
     },
@@ -52,7 +53,8 @@ impl Check for NoExpiry {
             let deadline_ms = timestamp_ms(&hold.token_text);
             let holds_its_deadline =
                 deadline_ms.is_some_and(|ms| ms > event.at_ms + CLOCK_SKEW_MS_MAX);
-            Detection::new(cause, event).unless(Evidence::TAKEN_OVER).proved(!holds_its_deadline)
+            let detection = Detection::new(cause, event).unless(Evidence::TAKEN_OVER);
+            detection.advice_if(Evidence::QUEUED).proved(!holds_its_deadline)
         };
         match event.what {
             // A member's lease is its score.

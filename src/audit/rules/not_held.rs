@@ -29,7 +29,8 @@ static AFTER_REFUSAL: Cause = Cause {
         "A client that was refused the lock went on to release or renew it, as if it had been granted".into()
     },
     fix: |_| {
-        "Look at what the attempt answers, and enter the block that unlocks only if the lock was granted.".into()
+        "Look at what the attempt answers, and enter the block that unlocks only if the lock was granted. \
+         If the release is there for an attempt whose reply was lost, it is right as it is.".into()
     },
 };
 
@@ -102,7 +103,10 @@ impl NotHeld {
                 detection.unless(Evidence::CLEANS_UP | Evidence::MAY_CLEAN_UP)
             }
             (TokenHistory::Released { hold, event: release, .. }, Intent::Release) => {
-                Detection::new(&RELEASED_AGAIN, event).citing([hold, release])
+                // A script that removes a job looks whether it is locked, and deletes other keys.
+                Detection::new(&RELEASED_AGAIN, event)
+                    .citing([hold, release])
+                    .unless(Evidence::ASSIGNED)
             }
             (TokenHistory::Released { at_ms, .. }, _) if event.at_ms - at_ms < CROSSING_MS_MAX => {
                 return;

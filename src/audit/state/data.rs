@@ -67,7 +67,7 @@ impl Data {
 
     /// Gives the id of the step's record, if it has one.
     pub fn follow(&mut self, run: &mut RunState<'_>, mut data: DataStep<'_>) -> Option<EventId> {
-        let (step, access, what) = (data.step, data.access, data.data_use(run)?);
+        let (step, access, what) = (data.step, data.access, data.data_use()?);
         if what == DataUse::CheckedWrite {
             // No earlier read can be what a later write rests on.
             self.call_reads.forget(access.key, step.caller);

@@ -37,23 +37,14 @@ pub struct Cover {
 }
 
 impl DataStep<'_> {
-    pub(super) fn data_use(&self, run: &RunState<'_>) -> Option<DataUse> {
+    pub(super) fn data_use(&self) -> Option<DataUse> {
         let (step, access) = (self.step, self.access);
         if !access.data_changed {
             let found = access.data_found && !access.missed;
             return access.data_read.then_some(DataUse::Read { found });
         }
-        let arguments = step.arguments();
-        let was_given_the_old =
-            || arguments.iter().any(|old| Some(run.hasher.token(old)) == access.seen);
-        // A script may read the old value only to answer it, and store what the client worked out.
-        let checks_in_script = step.script.is_some()
-            && access.data_read
-            && (access.stored_id().is_none()
-                || !arguments.contains(&step.stored(access))
-                || was_given_the_old());
         Some(match access.write {
-            _ if self.is_watched || checks_in_script => DataUse::CheckedWrite,
+            _ if self.is_watched || step.checks_in_script(access) => DataUse::CheckedWrite,
             Write::Set(SetCondition::Absent | SetCondition::Compared) | Write::Delete => {
                 DataUse::CheckedWrite
             }

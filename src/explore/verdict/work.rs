@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::aftermath::Aftermath;
 use super::causes;
 use crate::audit::report::Provoked;
-use crate::audit::{Intent, TouchEffect, shape_of};
+use crate::audit::{Intent, TouchEffect, shape_of, sounds_like_bookkeeping, sounds_like_cache};
 use crate::explore::hold::is_named_after;
 use crate::explore::mishap::Mishap;
 use crate::explore::staging::Lock;
@@ -36,20 +36,32 @@ pub fn ignored_refusal(after: &Aftermath<'_>, refusal: usize) -> Option<Provoked
         Some(false) => ending.is_some() && !after.hold.test.does_unlocked(write),
         None => is_shown_by_the_wire(after, &work, ending)?,
     };
-    // A mark or a count may be made on every path, while the work is in a store that we cannot see.
-    // A count is taken for the work only if the client then ends as a holder does.
-    let sites = write.caller.site.as_ref().zip(work.first.caller.site.as_ref());
-    let may_be_a_mark = work.read.is_none()
-        && (sites.is_some_and(|(now, first)| now != first)
-            || (ending.is_none() && !write.is_overwrite()));
     let cause =
         if after.staging.rivals_grant.is_some() { &causes::REFUSED } else { &causes::ERRORED };
     let cited = work.read.into_iter().chain(ending);
     Some(Provoked {
-        is_proved: is_proved && work.is_guarded && !may_be_a_mark,
+        is_proved: is_proved && work.is_guarded && !may_be_on_every_path(after, &work, ending),
         other: Some(write.touch.event.clone()),
         ..after.provoked("ignored-refusal", cause, refusal, cited)
     })
+}
+
+/// A refused client may fill a cache, or leave a mark or a count, while the work that it skips is in
+/// a store that we cannot see.
+fn may_be_on_every_path(after: &Aftermath<'_>, work: &Work<'_>, ending: Option<usize>) -> bool {
+    let write = after.entry(work.write);
+    if let Some(read) = work.read {
+        let is_cache = write.touch.sets_expiry || sounds_like_cache(write.key());
+        return after.entry(read).touch.is_miss && write.is_overwrite() && is_cache;
+    }
+    let sites = write.caller.site.as_ref().zip(work.first.caller.site.as_ref());
+    // A check of the owner is no such sign, since a `finally` block makes one on every path.
+    let ends_as_a_holder = ending.is_some_and(|ending| after.is_release(after.entry(ending)));
+    sites.is_some_and(|(now, first)| now != first)
+        || write.touch.stores_time
+        || (sounds_like_bookkeeping(write.key())
+            && !sounds_like_bookkeeping(&after.strike.lock.key))
+        || (!write.is_overwrite() && !ends_as_a_holder)
 }
 
 /// The server cannot see work in another store, but a test that passes without it says something.

@@ -4,6 +4,7 @@
 mod relay;
 mod rig;
 mod seller;
+mod verdicts;
 
 use std::sync::mpsc;
 
@@ -19,17 +20,6 @@ fn run_seller(arguments: &[&str], form: Form, bug: Option<Bug>) -> Outcome {
 
 fn correct(run: &Run) -> u8 {
     seller::test(run, Form::String, None)
-}
-
-/// Sends commands to this database, and tells whether each had a reply other than nil or an error.
-fn sender(run: &Run, db: u8) -> impl FnMut(&str) -> bool {
-    let url = format!("redis://{}/{db}", run.variable("LOCKYARD_NODES"));
-    let mut connection = redis::Client::open(url).unwrap().get_connection().unwrap();
-    move |line| {
-        connection.send_packed_command(format!("{line}\r\n").as_bytes()).unwrap();
-        let reply = connection.recv_response().and_then(redis::Value::extract_error);
-        reply.is_ok_and(|reply| reply != redis::Value::Nil)
-    }
 }
 
 fn pid(text: &str) -> Pid {
@@ -75,96 +65,6 @@ fn it_works_on_a_sorted_set_that_marks_its_writer() {
 #[test]
 fn it_works_on_a_lock_whose_token_is_its_deadline() {
     assert_bugs_are_told_from_correct_code(&[], Form::Deadline);
-}
-
-#[test]
-fn data_in_another_database_is_not_the_lock_of_the_same_name() {
-    let ignores_refusal = |run: &Run| {
-        let (mut locks, mut data) = (sender(run, 1), sender(run, 0));
-        data("SET lock:7 5");
-        locks("SET lock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000");
-        data("GET lock:7");
-        data("SET lock:7 4");
-        locks("DELEX lock:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa");
-        Some(0)
-    };
-    let outcome = start(&["explore", "--mishaps", "rival"], ignores_refusal).finish();
-    outcome.assert_found(66, &["ignored-refusal under rival"]);
-    outcome.assert_said("Send this in database 1 before the call");
-}
-
-#[test]
-fn locks_of_one_name_in_two_databases_are_two_locks() {
-    let moves_stock = |run: &Run| {
-        let (mut old, mut new) = (sender(run, 0), sender(run, 1));
-        old("SET lock:stock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000");
-        old("GET stock:7");
-        if new("SET lock:stock:7 77aa4c0e9a3d5b1f0e6d2c48 NX PX 90000") {
-            new("SET stock:7 4");
-            new("DELEX lock:stock:7 IFEQ 77aa4c0e9a3d5b1f0e6d2c48");
-        }
-        old("DELEX lock:stock:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa");
-        Some(0)
-    };
-    let outcome = start(&["explore", "--mishaps", "rival,takeover"], moves_stock).finish();
-    assert_eq!(outcome.outcomes("takeover"), ["survived"; 2]);
-    assert_eq!(outcome.outcomes("rival"), ["failed", "survived"]);
-}
-
-#[test]
-fn the_table_says_what_was_survived_without_being_judged() {
-    let works_in_sql = |run: &Run| {
-        let mut send = sender(run, 0);
-        if send("SET lock:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000") {
-            send("SET lock:7 5b1f0e6d2c483f2b8c1e77aa IFEQ 5b1f0e6d2c483f2b8c1e77aa PX 90000");
-            send("DELEX lock:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa");
-        }
-        Some(0)
-    };
-    let mishaps = "rival,acquire-error,lost-reply,takeover";
-    let outcome = start(&["explore", "--mishaps", mishaps], works_in_sql).finish();
-    outcome.assert_said("survived*  survived*      survived    survived*  lock:7");
-    outcome.assert_said("* rival and acquire-error, on 1 use: the holder stores no data in Redis");
-    outcome.assert_said("* takeover, on 1 use: a renewal failed, and it was not judged whether");
-}
-
-#[test]
-fn work_fails_under_a_contended_lock_and_the_advice_skips_an_earlier_read() {
-    let has_no_finally = |run: &Run| {
-        let (mut holder, mut waiter) = (sender(run, 0), sender(run, 0));
-        let mut send = |command: &str| {
-            holder(&format!("YARD.FROM 1 main app 1 app.py 9 fill Redis.get\r\n{command}"))
-        };
-        send("SET cart:7 0");
-        send("GET cart:7");
-        send("SET lock:cart:7 5b1f0e6d2c483f2b8c1e77aa NX PX 90000");
-        waiter("SET lock:cart:7 77aa4c0e9a3d5b1f0e6d2c48 NX PX 90000");
-        if send("GET cart:7") {
-            send("DELEX lock:cart:7 IFEQ 5b1f0e6d2c483f2b8c1e77aa");
-        }
-        Some(0)
-    };
-    let outcome = start(&["explore", "--mishaps", "work-error"], has_no_finally).finish();
-    outcome.assert_found(66, &["leaked-lock under work-error"]);
-    outcome.assert_said("BEFORE GET ERROR failed KEY cart:7 SKIP 1");
-}
-
-#[test]
-fn a_majority_of_a_locks_keys_covers_the_work() {
-    let takes_two_of_three = |run: &Run| {
-        let (mut send, token) = (sender(run, 0), "5b1f0e6d2c483f2b8c1e77aa");
-        let keys = ["lock:0:cart:7", "lock:1:cart:7", "lock:2:cart:7"];
-        let won = keys.map(|key| send(&format!("SET {key} {token} NX PX 90000")));
-        if won.iter().filter(|has_won| **has_won).count() >= 2 {
-            send("GET cart:7");
-            send("SET cart:7 1");
-        }
-        keys.iter().for_each(|key| _ = send(&format!("DELEX {key} IFEQ {token}")));
-        Some(0)
-    };
-    let outcome = start(&["explore", "--mishaps", "acquire-error"], takes_two_of_three).finish();
-    outcome.assert_found(0, &[]);
-    assert!(outcome.outcomes("acquire-error").contains(&"survived"));
 }
 
 #[test]

@@ -137,3 +137,13 @@ fn two_passes_under_random_keys_show_that_the_lock_keeps_no_one_out() {
         );
     }
 }
+
+#[test]
+fn the_version_that_django_starts_its_keys_with_is_no_id() {
+    let pass = |id| {
+        format!(
+            "a ENTER! :1:lock:{id} $C; d GET :1:van:0; d SET :1:van:0 {id}; a LEAVE! :1:lock:{id} $C;"
+        )
+    };
+    assert_advise("", &[&format!("d SET :1:van:0 0; {}{}", pass(1), pass(2))]);
+}

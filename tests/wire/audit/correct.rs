@@ -210,6 +210,12 @@ fn a_job_may_be_taken_again_after_a_look_at_its_lock() {
 }
 
 #[test]
+fn a_key_that_lasts_as_long_as_its_queued_job_needs_no_lease() {
+    let add = r#"a EVAL "if redis.call('set',KEYS[1],ARGV[1],'NX') then redis.call('lpush','wait',ARGV[1]) end" 1"#;
+    assert_advise("no-expiry", &[&format!("{add} q:de:sync $A; b RELEASE! q:de:sync $A")]);
+}
+
+#[test]
 fn a_library_may_tidy_up_after_a_refusal_and_retry_with_a_new_token() {
     let story = |pause_ms: u32| {
         format!(

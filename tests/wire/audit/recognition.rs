@@ -85,6 +85,26 @@ fn a_counted_key_is_listed_only_if_it_is_named_as_a_lock() {
 }
 
 #[test]
+fn a_count_of_free_permits_is_no_lock_even_if_it_is_declared() {
+    let make =
+        r#"EVAL "if not redis.call('get',KEYS[1]) then redis.call('set',KEYS[1],ARGV[1]) end" 1"#;
+    let take =
+        r#"EVAL "if redis.call('get',KEYS[1])+0>0 then redis.call('decrby',KEYS[1],1) end" 1"#;
+    for permits in 1..=3 {
+        let mut story = Story::new(frozen().option("audit-keys", ["semaphore:*"]));
+        story.tell(&format!("a {make} semaphore:api {permits}"));
+        for _ in 0..2 {
+            story.tell(&format!("a {take} semaphore:api; b {take} semaphore:api"));
+            story.tell("a INCRBY semaphore:api 1");
+        }
+        let report = story.report();
+        for list in ["findings", "advice", "unplaced"] {
+            assert_eq!(report[list], serde_json::json!([]), "{permits} permits");
+        }
+    }
+}
+
+#[test]
 fn a_key_that_cannot_be_placed_is_listed_until_audit_keys_settles_it() {
     let steps = "a SET order:1 $A NX PX 3000; a DEL order:1";
     let story = Story::told(steps);

@@ -23,7 +23,11 @@ impl Transition<'_, '_> {
             (None, Some(TakeMethod::Assigned), _) if self.lost_by_token().is_some() => {
                 self.modify()
             }
-            (None, Some(TakeMethod::Count), _) if self.occupant().is_some() => self.count(1),
+            (None, Some(TakeMethod::Count), _)
+                if self.occupant().is_some() || self.access.takes_a_permit =>
+            {
+                self.count(1)
+            }
             (None, Some(TakeMethod::Takeover(_)) | None, Write::Set(SetCondition::Always))
                 if self.replaces_timestamp() =>
             {
@@ -83,6 +87,9 @@ impl Transition<'_, '_> {
         let gate = self.occupant().filter(|index| self.lock.holds[*index].form == Form::Counter);
         let Some(index) = gate else {
             let was_gate = self.lock.form == Form::Counter;
+            if self.access.takes_a_permit && !was_gate {
+                self.saw(Evidence::PERMITS);
+            }
             return !was_gate && self.stop_following(Evidence::COUNTED);
         };
         let before = self.lock.holds[index].score.replace(total as f64);

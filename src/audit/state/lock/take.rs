@@ -222,7 +222,7 @@ impl Transition<'_, '_> {
         let mut others = self.step.accesses().iter().map(|other| &other.write);
         if self.access.if_absent && hold.form == Form::String && !named && others.any(queues_a_job)
         {
-            shows |= Evidence::UNIQUENESS;
+            shows |= Evidence::UNIQUENESS | Evidence::QUEUED;
         }
         self.saw(shows);
         lease_ms.into_iter().for_each(|lease_ms| self.note_lease(lease_ms));
