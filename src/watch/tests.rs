@@ -235,6 +235,14 @@ fn a_jobs_lock_is_followed_though_a_blocking_pop_has_left_the_queues_marker_unkn
 }
 
 #[test]
+fn a_jobs_lock_is_no_racy_take_though_the_jobs_other_keys_are_unknown() {
+    let story = "0 a DEL job:4:lock; 1 a EVALSHA $SHA 0; 1 lua get job:4:lock
+                 3 b EVALSHA $SHA 0 $A; 3 lua srem stalled 4; 3 lua set job:4:lock $A PX 1000
+                 9 b DELEX job:4:lock IFEQ $A";
+    assert_eq!(rules(&on_unknown(story)), "");
+}
+
+#[test]
 fn the_helper_of_an_unknown_lock_is_not_taken_for_a_lock() {
     let helper = "0 a DEL lock:1:owner; 1 a SET lock:1:owner $A NX PX 3000; 2 a DEL lock:1:owner";
     assert_eq!(rules(&on_unknown(helper)), "blind-release");

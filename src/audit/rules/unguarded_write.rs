@@ -148,6 +148,17 @@ fn may_refresh_a_cache(event: &Event<'_>, data: &DataWrite<'_>, read: &DataAcces
         && (data.sets_expiry || sounds_like_cache(event.key_name))
 }
 
+/// A push or a count needs no lock unless it rests on the read, and queues do both all the time.
+fn may_be_chance(data: &DataWrite<'_>, read: &DataAccess) -> bool {
+    let mut locks = [read.lock, data.write.lock].into_iter().flatten();
+    data.write.what == DataUse::Update
+        && !read.caller.is_same_call(data.write.caller)
+        && !locks.any(|lock| {
+            lock.link >= Link::SameId
+                || (lock.link > Link::OnlyHold && read.connection == data.write.connection)
+        })
+}
+
 impl UnguardedWrite {
     fn report_uncovered(
         &self,
@@ -160,7 +171,9 @@ impl UnguardedWrite {
         let (guards, is_one_call) = (&pattern.guards, data.is_update_in_one_call());
         let is_sure = (is_one_call && !may_refresh_a_cache(event, data, read))
             || (data.starts_a_count_in_one_call() && !sounds_like_cache(event.key_name));
-        if read.caller.is_other_call(event.caller) && !data.is_declared {
+        if !data.is_declared
+            && (read.caller.is_other_call(event.caller) || may_be_chance(data, read))
+        {
             return;
         }
         let is_its_lock = |lock: &HeldLock| {

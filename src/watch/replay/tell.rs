@@ -60,9 +60,10 @@ fn is_hidden(step: &Step, command: &Command, row: &Row, doubts: &Doubts<'_>) -> 
             .any(|key| doubts.hidden.contains(&(command.db, key)))
 }
 
-/// A push changes its key whatever that held, and shows that a script which sets a lock moves a job.
-fn effect_on_any_value(row: &Row) -> KeyEffect {
-    if row.effect == KeyEffect::Update { KeyEffect::Update } else { KeyEffect::Read }
+/// A script's other writes may be what moves a job, so that the lock which it sets is no racy take.
+fn effect_when_hidden(command: &Command, row: &Row) -> KeyEffect {
+    let may_write = command.in_script && row.flags.contains(Flags::WRITE);
+    if may_write { KeyEffect::Update } else { KeyEffect::Read }
 }
 
 impl Replay {
@@ -169,7 +170,7 @@ impl Replay {
                 (row.effect, b"")
             }
             // The auditor still needs its name, to tell a lock from a key that only serves one.
-            _ if is_hidden && shows_keys => (effect_on_any_value(row), REPLY_NOT_SHOWN),
+            _ if is_hidden && shows_keys => (effect_when_hidden(command, row), REPLY_NOT_SHOWN),
             _ if is_hidden => return,
             KeyEffect::Exec if step.commands.all.len() == 1 => (row.effect, b"*-1\r\n"),
             _ if row.flags.contains(Flags::UNQUEUED) && row.effect != KeyEffect::Exec => {

@@ -139,6 +139,15 @@ fn two_passes_under_random_keys_show_that_the_lock_keeps_no_one_out() {
 }
 
 #[test]
+fn a_queue_that_is_busy_during_a_hold_is_not_its_data() {
+    let held = |steps| format!("a SET lock:beat $A NX PX 3000; {steps}; a RELEASE! lock:beat $A;");
+    let busy = held("p LLEN jobs; q LPUSH jobs 1") + "p LLEN jobs; p LPUSH jobs 2; p LLEN jobs;";
+    assert_advise("", &[&(busy + &held("q LPUSH jobs 3"))]);
+    let checks_early = held("a GET stock; a DECR stock") + "a GET stock;" + &held("a DECR stock");
+    assert_advise("unguarded-write", &[&checks_early]);
+}
+
+#[test]
 fn the_version_that_django_starts_its_keys_with_is_no_id() {
     let pass = |id| {
         format!(
