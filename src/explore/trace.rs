@@ -24,6 +24,8 @@ pub struct TestLog {
     /// The test sets fault rules, stops nodes or expects findings, so it has mishaps of its own.
     pub stages_its_own: bool,
     pub has_ended: bool,
+    /// Its package said so. Not all do.
+    pub has_passed: bool,
 }
 
 /// Something that happened, and is on no one key.

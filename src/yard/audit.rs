@@ -23,7 +23,7 @@ impl Yard {
             // A suite may mark its tests whether or not this run is audited.
             return match (name, &words[2..]) {
                 ("yard.test|begin", _) => Ok(()),
-                ("yard.test|end", [option]) if args::is(option, "explain") => Ok(()),
+                ("yard.test|end", options) if asks_to_explain(options) => Ok(()),
                 _ => Err(Error::new("ERR the auditor is off; start lockyard with --audit")),
             };
         };
@@ -40,7 +40,7 @@ impl Yard {
                 Ok(())
             }
             ("yard.test|end", []) => audit.end_test(&self.unfired_rules(0)),
-            ("yard.test|end", [option]) if args::is(option, "explain") => {
+            ("yard.test|end", options) if asks_to_explain(options) => {
                 let unfired = self.unfired_rules(self.pass_over_rules());
                 audit
                     .end_test_and_explain(&unfired)
@@ -49,7 +49,9 @@ impl Yard {
                     .for_each(|text| reply.bulk(text));
                 Ok(())
             }
-            ("yard.test|end", _) => Err("syntax error; it is YARD.TEST END [EXPLAIN]".into()),
+            ("yard.test|end", _) => {
+                Err("syntax error; it is YARD.TEST END [EXPLAIN [PASSED]]".into())
+            }
             (_, [rule]) => audit.expect(rule, None),
             (_, [rule, option, glob]) if args::is(option, "key") => audit.expect(rule, Some(glob)),
             _ => Err("syntax error; it is YARD.AUDIT EXPECT rule [KEY glob]".into()),
@@ -84,4 +86,13 @@ async fn report(audit: &YardAudit, reply: &mut Reply) -> Result<(), Error> {
     let json = tokio::task::spawn_blocking(move || auditor.report_so_far().json()).await;
     reply.bulk(json.map_err(|_| Error::new("ERR the report could not be made"))?);
     Ok(())
+}
+
+/// `PASSED` is for the explorer, which sees the request by itself.
+fn asks_to_explain(options: &[&[u8]]) -> bool {
+    match options {
+        [explain] => args::is(explain, "explain"),
+        [explain, passed] => args::is(explain, "explain") && args::is(passed, "passed"),
+        _ => false,
+    }
 }

@@ -77,7 +77,7 @@ const COMMANDS: &[Command] = &[
     row(
         "yard.test|end",
         -2,
-        "[EXPLAIN]",
+        "[EXPLAIN [PASSED]]",
         "Ends the test, and answers as YARD.AUDIT CHECK does, or with its findings in full.",
     ),
     help_row("yard.test|help"),

@@ -30,6 +30,8 @@ pub fn note_request(
         (_, "keys" | "scan") => log.note(Note::Listing),
         (_, "yard.test|begin" | "yard.test|end" | "yard.reset") => {
             log.has_ended = test.is_some();
+            log.has_passed =
+                request.words.get(3).is_some_and(|word| word.eq_ignore_ascii_case(b"passed"));
             if request.command == "yard.reset" {
                 log.note(Note::Flush);
             }

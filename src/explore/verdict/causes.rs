@@ -33,7 +33,7 @@ pub static ERRORED: Cause = Cause {
 
 pub static UNNOTICED: Cause = Cause {
     message: |_| {
-        "The command passed though this lock was never granted. Either the code does its work \
+        "The test passed though this lock was never granted. Either the code does its work \
          without the lock, or no test looks at whether the work was done"
             .into()
     },

@@ -45,8 +45,10 @@ pub fn judge(staging: &Staging, log: &TestLog, end: &RunEnd, is_alone: bool) -> 
     let found = match staging.trial.mishap {
         Mishap::Rival => {
             let refusal = after.first_refusal()?;
-            let unnoticed =
-                || (end.status == 0).then(|| work::unnoticed_refusal(&after, refusal))?;
+            let unnoticed = || {
+                (end.status == 0 || log.has_passed)
+                    .then(|| work::unnoticed_refusal(&after, refusal))?
+            };
             [
                 work::ignored_refusal(&after, refusal).or_else(unnoticed),
                 theft::stolen_release(&after),

@@ -78,6 +78,23 @@ fn a_check_that_only_guards_an_inner_unlock_tells_the_work_nothing() {
 }
 
 #[test]
+fn a_test_that_passes_without_its_lock_draws_advice_though_another_test_fails() {
+    let suite = |run: &Run| {
+        let (mut send, mut control) = (sender_in_one_call(run), sender(run, 0));
+        control("YARD.TEST BEGIN ignores");
+        send(TAKE).then(|| send(RELEASE));
+        control("YARD.TEST END EXPLAIN PASSED");
+        control("YARD.TEST BEGIN asserts");
+        let passes = send(&TAKE.replace("cart", "user")) && send(&RELEASE.replace("cart", "user"));
+        control(if passes { "YARD.TEST END EXPLAIN PASSED" } else { "YARD.TEST END EXPLAIN" });
+        Some(u8::from(!passes))
+    };
+    let outcome = start(&["explore", "--mishaps", "rival"], suite).finish();
+    let advice = outcome.report["advice"].as_array().unwrap();
+    assert_eq!(advice.iter().map(|one| &one["key"]).collect::<Vec<_>>(), ["lock:cart:7"]);
+}
+
+#[test]
 fn the_suggested_rival_fits_a_write_lock_with_a_new_id_in_each_run() {
     const WRITE: &str = "if redis.call('exists',KEYS[1])==0 then redis.call('hset',KEYS[1],'mode','write') \
         redis.call('hset',KEYS[1],ARGV[1],1) redis.call('pexpire',KEYS[1],90000) end";

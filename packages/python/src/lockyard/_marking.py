@@ -15,6 +15,7 @@ from ._source import register_fixture, register_test
 from ._yard import Yard
 
 _END = encode(("YARD.TEST", "END", "EXPLAIN"))
+_END_PASSED = encode(("YARD.TEST", "END", "EXPLAIN", "PASSED"))
 
 
 @dataclass
@@ -100,17 +101,18 @@ class Marking:
             return
         try:
             passed = call.passed and teardown.passed and not test.problems
-            answer = self._end_and_begin(test.next_item if passed else None)
+            answer = self._end_and_begin(passed, test.next_item if passed else None)
         except LockyardError as error:
             answer = f"lockyard: {error}"
         problems = test.problems if answer == "OK" else [answer.rstrip(), *test.problems]
         if problems:
             _fail(call if item in self._held_back else teardown, "\n\n".join(problems))
 
-    def _end_and_begin(self, following: pytest.Item | None) -> str:
+    def _end_and_begin(self, passed: bool, following: pytest.Item | None) -> str:
         """One round trip does both, which counts when tests are small. Answers what END did."""
         begin = encode(("YARD.TEST", "BEGIN", following.nodeid)) if following else b""
-        answer: str = self._control.exchange(_END + begin, 2 if begin else 1)[0]
+        end = _END_PASSED if passed else _END
+        answer: str = self._control.exchange(end + begin, 2 if begin else 1)[0]
         if answer == "OK":
             self._already_begun = following
         elif following:

@@ -93,7 +93,7 @@ public final class LockyardExtension implements InvocationInterceptor, BeforeAll
             if (context.getExecutionException().orElse(null) instanceof TestAbortedException) {
                 staged.test.endAsSkipped();
             } else {
-                staged.test.end();
+                staged.test.end(context.getExecutionException().isEmpty());
             }
         } finally {
             // Only now, or a fault that never acted would go unnoticed. A private yard is gone already.

@@ -1,6 +1,7 @@
 package dev.lockyard.internal.run;
 
 import dev.lockyard.internal.hooks.KnownServers;
+import dev.lockyard.internal.run.RunningTest.Result;
 import dev.lockyard.internal.server.Address;
 import dev.lockyard.internal.server.Companion;
 import dev.lockyard.internal.server.Control;
@@ -56,8 +57,9 @@ public final class Server {
             yard = endpoints.ofPrivateYard((List<?>) first.send("YARD.ADDRESSES"));
         }
         Control yardControl = connect(yard);
-        return new RunningTest(yard, yardControl, isJudged -> {
+        return new RunningTest(yard, yardControl, result -> {
             yardControl.close();
+            boolean isJudged = result != Result.SKIPPED;
             return isJudged ? control.send("YARD.DROP", name, "EXPLAIN") : control.send("YARD.DROP", name);
         });
     }
@@ -68,18 +70,21 @@ public final class Server {
     }
 
     /** A finding of tests that overlap may be any one's, so it is left to fail the run. */
-    private synchronized Object endTest(boolean isJudged) {
+    private synchronized Object endTest(Result result) {
         runningTests--;
         if (testsOverlap) {
-            return RunningTest.PASSED;
+            return RunningTest.NO_FINDING;
         }
-        if (isJudged) {
+        if (result == Result.PASSED) {
+            return control.send("YARD.TEST", "END", "EXPLAIN", "PASSED");
+        }
+        if (result == Result.FAILED) {
             return control.send("YARD.TEST", "END", "EXPLAIN");
         }
         try {
             return control.send("YARD.TEST", "END");
         } catch (IllegalStateException whatNeverCame) {
-            return RunningTest.PASSED;
+            return RunningTest.NO_FINDING;
         }
     }
 
