@@ -19,6 +19,10 @@ BUGS = {
 }
 
 
+def unnoticed_refusals(outcome):
+    return [one["key"] for one in outcome.report["advice"] if "never granted" in one["message"]]
+
+
 def test_the_buggy_bank_passes_the_audit(language):
     outcome = bank(language, "buggy").under("run", "--audit")
     assert (outcome.status, outcome.report["findings"]) == (0, []), outcome.output
@@ -30,11 +34,13 @@ def test_each_bug_is_proved_with_its_test_and_line_and_nothing_else_is_found(lan
     assert {(one["mishap"], one["rule"], one["key"]) for one in findings} == BUGS, outcome.output
     assert all(one["tests"] and one["sites"] for one in findings), outcome.output
     assert outcome.status == 66
+    assert unnoticed_refusals(outcome) == ["lock:customer:7"], outcome.output
 
 
 def test_the_mended_bank_survives_every_mishap(language):
     outcome = bank(language, "mended").under("explore")
     assert (outcome.status, outcome.report["findings"]) == (0, []), outcome.output
+    assert unnoticed_refusals(outcome) == [], outcome.output
     tried = [cell for cell in outcome.report["explored"] if cell["applies"]]
     assert {cell["outcome"] for cell in tried} == {"survived"}, outcome.output
     # Under one lock, no pause can let the two clients meet.

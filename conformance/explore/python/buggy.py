@@ -7,7 +7,17 @@ from mended import RELEASE, add, client, lock_of, retrying_client, spend
 from redis import RedisError
 from redis.exceptions import LockNotOwnedError
 
-__all__ = ["charge", "collect", "redeem", "repay", "settle", "spend", "top_up", "withdraw"]
+__all__ = [
+    "charge",
+    "collect",
+    "notify",
+    "redeem",
+    "repay",
+    "settle",
+    "spend",
+    "top_up",
+    "withdraw",
+]
 
 
 def withdraw(account: int) -> None:
@@ -76,3 +86,12 @@ def collect(fee: int) -> None:
 def top_up(wallet: int) -> None:
     """Is atomic by itself, but may come between the read and the write of `spend`."""
     client.incrby(f"wallet:{wallet}", 10)
+
+
+def notify(customer: int, outbox: list[int]) -> None:
+    """Does not look at whether it got the lock, and does its work where Redis cannot see it."""
+    lock = lock_of(f"customer:{customer}")
+    lock.acquire()
+    outbox.append(customer)
+    if lock.owned():
+        lock.release()

@@ -76,3 +76,8 @@ def spend(wallet: int) -> None:
 def top_up(wallet: int) -> None:
     with client.lock(f"lock:wallet:{wallet}", timeout=60, blocking_timeout=1):
         client.incrby(f"wallet:{wallet}", 10)
+
+
+def notify(customer: int, outbox: list[int]) -> None:
+    with lock_of(f"customer:{customer}"):
+        outbox.append(customer)

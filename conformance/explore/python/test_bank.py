@@ -26,6 +26,12 @@ def test_takes_one(action, kind):
     assert bank.client.get(f"{kind}:7") == b"4"
 
 
+def test_notifies():
+    outbox = []
+    bank.notify(7, outbox)
+    assert outbox == [7]
+
+
 def test_a_top_up_and_a_payment_both_count():
     bank.client.set("wallet:7", 5)
     with ThreadPoolExecutor() as pool:

@@ -123,4 +123,12 @@ class Bank {
       }
     }
   }
+
+  void notifyOf(String customer, List<String> outbox) {
+    Lock lock = new Lock(customer);
+    if (lock.tryLock()) {
+      outbox.add(customer);
+      lock.unlock();
+    }
+  }
 }

@@ -2,6 +2,8 @@ package bank;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
@@ -47,6 +49,13 @@ class BankTest {
   @Test
   void collects() {
     assertTakesOne(BANK::collect, "fee:7");
+  }
+
+  @Test
+  void notifies() {
+    List<String> outbox = new ArrayList<>();
+    BANK.notifyOf("customer:7", outbox);
+    assertEquals(List.of("customer:7"), outbox);
   }
 
   @Test

@@ -1,5 +1,6 @@
 package bank;
 
+import java.util.List;
 import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisDataException;
@@ -89,5 +90,14 @@ class BuggyBank extends Bank {
   @Override
   void topUp(String wallet) {
     redis.incrBy(wallet, 10);
+  }
+
+  /** Does not look at whether it got the lock, and does its work where Redis cannot see it. */
+  @Override
+  void notifyOf(String customer, List<String> outbox) {
+    Lock lock = new Lock(customer);
+    lock.tryLock();
+    outbox.add(customer);
+    lock.unlock();
   }
 }
