@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::decode::{Expiry, Failure, KeyAccess, SetCondition, Step, StepKind, Write};
 use super::event::{Connection, EventId, Form, Intent, PatternId, TestId, TokenKind, YardId};
 use super::history::{Answer, History, Kept, Record, RecordKind, Texts, Transcript};
-use super::recognize::{Patterns, Purpose, is_time, token_kind};
+use super::recognize::{Patterns, Purpose, is_time, may_be_lease, token_kind};
 use crate::node::sender::Sender;
 
 /// It is called with the step's shards and the auditor held, so it must not reach back into either.
@@ -62,6 +62,8 @@ pub struct Grant {
     pub token: Box<[u8]>,
     pub token_kind: TokenKind,
     pub lease_ms: Option<i64>,
+    /// The token is a time, by which others may take the lock over.
+    pub may_go_stale: bool,
     /// A read lock or a permit.
     pub is_shared: bool,
     /// The lock says whether it is held for reading or for writing.
@@ -177,7 +179,8 @@ impl Recorder<'_> {
 
 fn touch(step: &Step<'_>, access: &KeyAccess, event: Kept) -> Touch {
     let record = *event.entry().record;
-    let is_checked = step.checks_in_script(access);
+    let is_checked = step.checks_in_script(access)
+        || (access.data_read && step.script.is_some_and(|script| script.may_branch()));
     let effect = match (record.kind, access.write) {
         (RecordKind::Acquired, _) => TouchEffect::Grant(grant(step, access, &record)),
         (RecordKind::Released, _) => TouchEffect::Release,
@@ -213,6 +216,7 @@ fn grant(step: &Step<'_>, access: &KeyAccess, record: &Record) -> Grant {
         token: token.into(),
         token_kind: token_kind(token),
         lease_ms: lease_until_ms.map(|until_ms| until_ms - record.at_ms),
+        may_go_stale: may_be_lease(token, record.at_ms, lease_until_ms.is_some()),
         is_shared: record.shared,
         has_mode: access.shared_mode.is_some(),
         is_exclusive: checks_itself && !step.in_transaction,

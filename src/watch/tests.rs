@@ -243,6 +243,13 @@ fn a_jobs_lock_is_no_racy_take_though_the_jobs_other_keys_are_unknown() {
 }
 
 #[test]
+fn an_unknown_fencing_counter_does_not_hide_a_racy_take() {
+    let story = "0 a DEL lock:1; 1 a GET lock:1; 2 a EVALSHA $SHA 2 lock:1 fence $A
+                 2 lua set lock:1 $A PX 1000; 2 lua incr fence; 9 a DELEX lock:1 IFEQ $A";
+    assert_eq!(rules(&on_unknown(story)), "racy-acquire");
+}
+
+#[test]
 fn the_helper_of_an_unknown_lock_is_not_taken_for_a_lock() {
     let helper = "0 a DEL lock:1:owner; 1 a SET lock:1:owner $A NX PX 3000; 2 a DEL lock:1:owner";
     assert_eq!(rules(&on_unknown(helper)), "blind-release");

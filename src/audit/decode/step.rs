@@ -164,6 +164,16 @@ impl<'a> ScriptCall<'a> {
         is_called
     }
 
+    /// Whether what it writes may depend on what it has read.
+    pub fn may_branch(&self) -> bool {
+        let mut has_condition = false;
+        self.details.with_script_source(&mut |source| {
+            let mut words = source.split(|byte| !byte.is_ascii_alphanumeric());
+            has_condition = words.any(|word| matches!(word, b"if" | b"and" | b"or" | b"assert"));
+        });
+        has_condition
+    }
+
     /// Whether its text has a command that could make a lock.
     pub fn may_take(&self) -> bool {
         self.may_call(&["set", "setnx", "hset", "hmset", "hincrby"])

@@ -109,7 +109,7 @@ pub struct Observation {
     pub connection: Connection,
     /// Under `WATCH`, and so for that connection's use alone.
     pub watched: bool,
-    /// By another thread or call than the taker's, which had been refused the lock.
+    /// By a client that had been refused the lock, as far as threads or times tell.
     pub is_waiters: bool,
 }
 
@@ -125,6 +125,7 @@ pub struct Overwrite {
 pub struct Refusals {
     pub count: u32,
     pub by: Connections,
+    pub last_ms: i64,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -23,5 +23,6 @@ pub use patterns::{Patterns, Purpose};
 pub use shape::{differ_only_in_ids, shape_of};
 pub use subject::Subject;
 pub use token::{
-    is_spelt_as_token, is_time, repeats_key, share_an_id, timestamp_ms, token_kind, unwrapped,
+    is_deadline, is_spelt_as_token, is_time, may_be_lease, repeats_key, share_an_id, token_kind,
+    unwrapped,
 };

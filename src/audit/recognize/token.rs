@@ -120,7 +120,7 @@ fn kind_of_short(value: &[u8]) -> TokenKind {
 }
 
 /// A Unix time in seconds or milliseconds, as milliseconds.
-pub fn timestamp_ms(value: &[u8]) -> Option<i64> {
+fn timestamp_ms(value: &[u8]) -> Option<i64> {
     let number: f64 = unwrapped(value).to_str().ok()?.parse().ok()?;
     let seconds = [number, number / 1000.0].into_iter().find(|at| UNIX_SECONDS.contains(at))?;
     Some((seconds * 1000.0) as i64)
@@ -129,6 +129,19 @@ pub fn timestamp_ms(value: &[u8]) -> Option<i64> {
 /// A time with microseconds is one too, though as a token it is as good as random.
 pub fn is_time(value: &[u8]) -> bool {
     timestamp_ms(value).is_some()
+}
+
+/// Whether a token is a time after its take, by more than two clocks differ.
+pub fn is_deadline(token: &[u8], taken_ms: i64) -> bool {
+    const CLOCK_SKEW_MS_MAX: i64 = 50;
+    timestamp_ms(token).is_some_and(|ms| ms > taken_ms + CLOCK_SKEW_MS_MAX)
+}
+
+/// Whether others may take a lock over by the time in its token. Beside a lease in Redis, the
+/// time of the take to the microsecond is only there to be unique.
+pub fn may_be_lease(token: &[u8], taken_ms: i64, has_expiry: bool) -> bool {
+    token_kind(token) == TokenKind::Timestamp
+        || (is_time(token) && (!has_expiry || is_deadline(token, taken_ms)))
 }
 
 fn ids(value: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -1,7 +1,7 @@
 //! A lock with no lease.
 
 use super::prelude::*;
-use crate::audit::recognize::timestamp_ms;
+use crate::audit::recognize::is_deadline;
 
 register!(Rule {
     name: "no-expiry",
@@ -42,17 +42,12 @@ static REMOVED: Cause = Cause {
     fix: |facts| format!("Give every write of the lock a lease:\n{}", fixes::renew_command(facts)),
 };
 
-/// A token that is no further ahead than this is the time of its take, and no deadline.
-const CLOCK_SKEW_MS_MAX: i64 = 50;
-
 struct NoExpiry;
 
 impl Check for NoExpiry {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
         let unleased = |cause, hold: &Hold| {
-            let deadline_ms = timestamp_ms(&hold.token_text);
-            let holds_its_deadline =
-                deadline_ms.is_some_and(|ms| ms > event.at_ms + CLOCK_SKEW_MS_MAX);
+            let holds_its_deadline = is_deadline(&hold.token_text, event.at_ms);
             let detection = Detection::new(cause, event).unless(Evidence::TAKEN_OVER);
             detection.advice_if(Evidence::QUEUED).proved(!holds_its_deadline)
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::action::{Action, Cue, Lock};
 use super::state::{Staging, Strike};
-use crate::audit::{Intent, is_time, shape_of, word};
+use crate::audit::{Intent, shape_of, word};
 use crate::explore::mishap::Mishap;
 use crate::explore::request::Request;
 use crate::explore::rival;
@@ -105,7 +105,7 @@ impl Staging {
         lock.take = rival::take(attempt, &grant.token, hold.take_request()?);
         // It stays as a holder that renews would. A lock whose value is its deadline cannot be.
         let is_short = |ms: i64| u128::from(ms.unsigned_abs()) < self.patience.rival.as_millis();
-        let renews = grant.lease_ms.is_some_and(is_short) && !is_time(&grant.token);
+        let renews = grant.lease_ms.is_some_and(is_short) && !grant.may_go_stale;
         let lease = renews.then_some(2 * self.patience.rival);
         Some(Action::SendRival { lock: lock.clone(), ends_lease, lease })
     }

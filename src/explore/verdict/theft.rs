@@ -2,8 +2,8 @@
 
 use super::aftermath::Aftermath;
 use super::causes;
+use crate::audit::TokenKind;
 use crate::audit::report::Provoked;
-use crate::audit::{TokenKind, is_time};
 
 pub fn stolen_release(after: &Aftermath<'_>) -> Option<Provoked> {
     let (staging, rivals) = (after.staging, after.staging.rivals_grant?);
@@ -17,8 +17,9 @@ pub fn stolen_release(after: &Aftermath<'_>) -> Option<Provoked> {
     let taken_over = staging.own_step.filter(|own| *own < rivals);
     let first = taken_over.or_else(|| after.first_refusal())?;
     // A lock whose value is its deadline is anyone's to take once that has passed.
-    let may_be_stale = is_time(&after.hold.grant().token) && taken_over.is_none();
+    let may_be_stale = after.hold.grant().may_go_stale && taken_over.is_none();
     // No time has passed, so the rival has the holder's own deadline, and a check cannot tell them apart.
+    // A deadline with microseconds is changed for the rival, as any random token is.
     let mut until_theft = after.on_lock_from(rivals).take_while(|(at, _)| *at <= index);
     let was_misled = after.hold.grant().token_kind == TokenKind::Timestamp
         && until_theft.any(|(_, entry)| entry.touch.reads_value);

@@ -92,7 +92,7 @@ pub fn why_unjudged(after: &Aftermath<'_>) -> Option<&'static str> {
     };
     match after.staging.trial.mishap {
         Mishap::Rival | Mishap::AcquireError if after.hold.writes().next().is_none() => {
-            Some("the holder stores no data in Redis, so its work was not judged")
+            Some("the holder makes no unchecked write in Redis, so its work was not judged")
         }
         Mishap::Takeover
             if after.on_lock_from(after.strike.from).any(is_renewal)

@@ -60,10 +60,12 @@ fn is_hidden(step: &Step, command: &Command, row: &Row, doubts: &Doubts<'_>) -> 
             .any(|key| doubts.hidden.contains(&(command.db, key)))
 }
 
-/// A script's other writes may be what moves a job, so that the lock which it sets is no racy take.
+/// A script's pushes and removals may be what moves a job, so that the lock which it sets is no racy take.
 fn effect_when_hidden(command: &Command, row: &Row) -> KeyEffect {
-    let may_write = command.in_script && row.flags.contains(Flags::WRITE);
-    if may_write { KeyEffect::Update } else { KeyEffect::Read }
+    match row.effect {
+        KeyEffect::Update | KeyEffect::RemoveFields if command.in_script => KeyEffect::Update,
+        _ => KeyEffect::Read,
+    }
 }
 
 impl Replay {

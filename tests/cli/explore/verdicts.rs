@@ -58,6 +58,24 @@ fn the_work_may_be_a_plain_write_or_a_script_that_only_answers_the_old_value() {
 }
 
 #[test]
+fn a_script_that_checks_its_own_write_needs_no_lock() {
+    const RAISE: &str = r#"EVAL "if (redis.call('get',KEYS[1]) or 0)+0 < ARGV[1]+0 then redis.call('set',KEYS[1],ARGV[1]) end" 1 cart:7 4"#;
+    after_a_rival(&[RAISE]).assert_found(0, &[]);
+}
+
+#[test]
+fn a_token_that_is_the_time_of_its_take_does_not_excuse_a_theft() {
+    let deletes_in_finally = |run: &Run| {
+        let mut send = sender_in_one_call(run);
+        send("SET lock:cart:7 1700000000.518529 NX PX 90000");
+        send("DEL lock:cart:7");
+        Some(0)
+    };
+    let outcome = start(&["explore", "--mishaps", "rival"], deletes_in_finally).finish();
+    assert_eq!(outcome.outcomes("rival"), ["failed"]);
+}
+
+#[test]
 fn a_check_that_only_guards_an_inner_unlock_tells_the_work_nothing() {
     const ENTER: &str = r#"EVAL "if redis.call('exists',KEYS[1])==0 or redis.call('hexists',KEYS[1],ARGV[1])==1 then redis.call('hincrby',KEYS[1],ARGV[1],1) return redis.call('pexpire',KEYS[1],90000) end" 1 lock:cart:7 5b1f0e6d2c483f2b8c1e77aa"#;
     const LEAVE: &str = r#"EVAL "if redis.call('hexists',KEYS[1],ARGV[1])==1 and redis.call('hincrby',KEYS[1],ARGV[1],-1)==0 then redis.call('del',KEYS[1]) end" 1 lock:cart:7 5b1f0e6d2c483f2b8c1e77aa"#;
@@ -156,7 +174,7 @@ fn the_table_says_what_was_survived_without_being_judged() {
     let mishaps = "rival,acquire-error,lost-reply,takeover";
     let outcome = start(&["explore", "--mishaps", mishaps], works_in_sql).finish();
     outcome.assert_said("survived*  survived*      survived    survived*  lock:7");
-    outcome.assert_said("* rival and acquire-error, on 1 use: the holder stores no data in Redis");
+    outcome.assert_said("* rival and acquire-error, on 1 use: the holder makes no unchecked write");
     outcome.assert_said("* takeover, on 1 use: a renewal failed, and it was not judged whether");
 }
 

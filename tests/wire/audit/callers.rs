@@ -570,3 +570,23 @@ fn a_wrapper_that_the_test_calls_must_release_by_itself() {
     let leak = by("main app 2 1 Redis.set do_with_lock", "SET lock:stock:8 $B NX PX 3000");
     assert_draw("leaked-lock", &[&format!("{}{leak} wait 4000", guarded_update(1))]);
 }
+
+#[test]
+fn a_monitors_thread_is_not_a_dead_holder_come_back() {
+    let monitor = |steps| by("monitor app 9 5", steps);
+    let dies = app(1, LOCK) + &monitor("PTTL lock:stock:7") + &app(1, UNLOCK) + &app(2, LOCK);
+    for (before, after) in [("GET lock:stock:7", "DEL lock:stock:7"), ("PING", "PTTL lock:stock:7")]
+    {
+        let steps = format!("{dies}{} wait 3100; {}", monitor(before), monitor(after));
+        assert_draw("leaked-lock", &[&steps]);
+    }
+}
+
+#[test]
+fn a_helper_thread_may_release_too_late_through_a_pool() {
+    let steps = app(1, "SET lock:9 $C NX PX 3000")
+        + "q [helper] GET lock:9; q [helper] DEL lock:9;"
+        + &app(2, "SET lock:1 $A NX PX 3000")
+        + "wait 3100; q [helper] DEL lock:1";
+    assert_draw("blind-release lease-overrun racy-release", &[&steps]);
+}

@@ -248,6 +248,24 @@ fn a_waiter_that_looked_at_a_dead_holders_lock_is_not_that_holder() {
 }
 
 #[test]
+fn a_holder_whose_token_is_a_time_may_renew_while_others_wait() {
+    let (own, next) = ("1700000000.518529", "1700000009.518777");
+    let set_again = r#"EVAL "if redis.call('get',KEYS[1])==ARGV[1] then redis.call('set',KEYS[1],ARGV[1],'PX',9000) end" 1"#;
+    assert_draw(
+        "",
+        &[&format!(
+            "a SET lock:1 {own} NX PX 9000; a SET lock:1 {next} NX PX 9000; a GET lock:1
+             a {set_again} lock:1 {own}; a RELEASE! lock:1 {own}"
+        )],
+    );
+    let swaps = format!(
+        "a SETNX lock:1 {own}; b SETNX lock:1 {next}; a WATCH lock:1; a GET lock:1
+         a MULTI; a GETSET lock:1 {next}; a EXEC; a RELEASE! lock:1 {next}"
+    );
+    assert_draw("no-expiry", &[&swaps]);
+}
+
+#[test]
 fn a_fair_lock_may_refuse_a_waiter_while_it_is_free() {
     let ask = r#"EVAL "if redis.call('exists',KEYS[1])==0 and redis.call('exists','turn')==0 or redis.call('hexists',KEYS[1],ARGV[1])==1 then redis.call('hset',KEYS[1],ARGV[1],1) redis.call('pexpire',KEYS[1],ARGV[2]) return end return 1" 1 lock:1"#;
     let steps = format!(

@@ -197,3 +197,25 @@ fn redlock_is_granted_twice_once_a_node_forgets() {
         ],
     );
 }
+
+#[test]
+fn a_late_holders_check_counts_though_a_waiter_shared_its_connection() {
+    let steps = "a SET lock:1 $A NX PX 3000; a SET lock:1 $B NX PX 3000; wait 2990; a GET lock:1
+                 wait 20; a SET lock:1 $B NX PX 3000; a DEL lock:1";
+    assert_draw("double-hold lease-overrun racy-release stolen-release", &[steps]);
+}
+
+#[test]
+fn a_token_that_is_the_time_of_its_take_names_a_late_holder() {
+    let steps = "a SET lock:1 1700000000.518529 NX PX 3000; wait 3100
+                 b SET lock:1 1700000003.618521 NX PX 3000; a SET lock:1 1700000000.518529 PX 3000";
+    assert_draw("blind-renewal double-hold lease-overrun stolen-release", &[steps]);
+}
+
+#[test]
+fn a_client_that_has_been_refused_since_is_no_late_holder() {
+    let steps = "a SET lock:1 $A NX PX 3000; wait 3100; b SET lock:1 $B NX PX 3000
+                 a SET lock:1 $C NX PX 3000; a GET lock:1
+                 b WATCH lock:1; b GET lock:1; b MULTI; b DEL lock:1; b EXEC";
+    assert_draw("leaked-lock", &[steps]);
+}

@@ -4,7 +4,7 @@ use super::transition::{Transition, emit};
 use crate::audit::decode::{Failure, SetCondition, Write};
 use crate::audit::event::{EventId, Form, Hold, Intent, Loss, LossCause, TakeMethod, What};
 use crate::audit::history::{Record, RecordKind, Texts};
-use crate::audit::recognize::{Evidence, is_time};
+use crate::audit::recognize::{Evidence, is_time, may_be_lease};
 
 impl Transition<'_, '_> {
     /// Gives the id of the step's record, if it was worth one.
@@ -32,6 +32,11 @@ impl Transition<'_, '_> {
                 if self.replaces_timestamp() =>
             {
                 self.replace_timestamp()
+            }
+            (None, Some(TakeMethod::Takeover(_)), _)
+                if self.occupant().is_some() && self.is_guarded() =>
+            {
+                self.modify()
             }
             (None, Some(method), _) => self.take(method),
             (None, None, Write::Nothing) if self.access.refused => self.refuse(),
@@ -101,7 +106,8 @@ impl Transition<'_, '_> {
 
     fn replaces_timestamp(&self) -> bool {
         let holder = self.occupant().map(|index| &self.lock.holds[index]);
-        holder.is_some_and(|holder| is_time(&holder.token_text))
+        let has_expiry = |holder: &Hold| holder.lease_ms(self.node).is_some();
+        holder.is_some_and(|one| may_be_lease(&one.token_text, one.leased.1, has_expiry(one)))
             && is_time(self.step.offered(self.access))
     }
 
@@ -111,6 +117,7 @@ impl Transition<'_, '_> {
         let Some(index) = self.occupant() else { return false };
         let (holder, connection) = (&self.lock.holds[index], self.connection);
         let was_refused = match self.access.swapped {
+            _ if self.is_guarded() || self.caller().is_same_call(holder.caller) => false,
             true => holder.refusals.count > 0,
             false => holder.refusals.by.has(connection),
         };

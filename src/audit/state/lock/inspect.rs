@@ -4,6 +4,8 @@ use super::transition::Transition;
 use crate::audit::event::{Form, Hold, Intent, Observation, ShownBy};
 use crate::audit::recognize::Evidence;
 
+const LOOK_AFTER_REFUSAL_MS_MAX: i64 = 10;
+
 impl Transition<'_, '_> {
     #[inline(never)]
     pub(super) fn inspect(&mut self) -> bool {
@@ -71,8 +73,9 @@ impl Transition<'_, '_> {
         if self.is_staged() {
             return true;
         }
+        let is_waiters = occupant.is_some_and(|index| self.is_a_waiters_look(index));
         if let Some(index) = occupant {
-            let (is_waiters, caller) = (self.is_by_a_waiter_for(index), self.caller());
+            let caller = self.caller();
             let read = Observation { is_waiters, ..self.observation(self.is_watching) };
             let hold = &mut self.lock.holds[index];
             // The taker's own check is not displaced by another's look.
@@ -95,6 +98,7 @@ impl Transition<'_, '_> {
             self.find_not_owner();
         }
         let latest = self.lock.holds.iter().rposition(|hold| self.may_be_from(hold));
+        let latest = latest.filter(|_| !is_waiters);
         if let Some(loss) = latest.and_then(|latest| self.lock.holds[latest].loss_mut()) {
             loss.late_read.get_or_insert((self.record.id, self.record.at_ms));
             if loss.is_open_expiry() {
@@ -108,6 +112,17 @@ impl Transition<'_, '_> {
         true
     }
 
+    /// Where no thread tells, a look that comes straight after a refusal is taken for that client's.
+    fn is_a_waiters_look(&self, occupant: usize) -> bool {
+        if self.caller().thread.is_some() {
+            return self.is_by_a_waiter_for(occupant);
+        }
+        let refusals = &self.lock.holds[occupant].refusals;
+        refusals.count > 0
+            && self.record.at_ms - refusals.last_ms <= LOOK_AFTER_REFUSAL_MS_MAX
+            && (refusals.by.has(self.connection) || self.pattern().has(Evidence::POOLED))
+    }
+
     /// A lone `EXISTS` or the like, as in `if (lock.isLocked()) lock.unlock()`. It names no one, so
     /// it is taken for a late holder's only until another has had the lock.
     fn probe_alone(&mut self) -> bool {
@@ -116,10 +131,12 @@ impl Transition<'_, '_> {
             return false;
         }
         let (pooled, connection) = (self.pattern().has(Evidence::POOLED), self.connection);
-        let may_ask = |hold: &&mut Hold| {
-            hold.is_awaited() && (pooled || hold.form == Form::Hash || hold.came_by(connection))
-        };
-        let loss = self.lock.holds.last_mut().filter(may_ask).and_then(Hold::loss_mut);
+        let may_ask = self.lock.holds.last().is_some_and(|hold| {
+            hold.is_awaited()
+                && self.may_be_on_thread_of(hold)
+                && (pooled || hold.form == Form::Hash || hold.came_by(connection))
+        });
+        let loss = self.lock.holds.last_mut().filter(|_| may_ask).and_then(Hold::loss_mut);
         let Some(loss) = loss.filter(|loss| loss.successor.is_none() && loss.late_probe.is_none())
         else {
             return false;

@@ -3,8 +3,8 @@
 use super::transition::{Transition, emit};
 use crate::audit::decode::{SetCondition, Write};
 use crate::audit::event::{
-    GrantState, Hold, HoldState, Intrusion, LeaseChange, Loss, LossCause, Observation, OwnerCheck,
-    ShownBy, Successor, What,
+    GrantState, Hold, HoldState, Intrusion, LeaseChange, Loss, LossCause, OwnerCheck, ShownBy,
+    Successor, What,
 };
 use crate::audit::recognize::Evidence;
 
@@ -39,7 +39,7 @@ impl Transition<'_, '_> {
         }
     }
 
-    fn is_guarded(&self) -> bool {
+    pub(super) fn is_guarded(&self) -> bool {
         // A script may keep the owner in a key beside the lock, or check one key of several.
         let checked_beside = || {
             let mut others = self.step.accesses().iter();
@@ -109,17 +109,16 @@ impl Transition<'_, '_> {
         (!pooled && !saw_own && !is_shared).then_some((lost, ShownBy::Connection))
     }
 
-    /// A waiter may look at who has the lock too, and that says nothing of the holder.
+    /// A waiter or a monitor may look at who has the lock too, and that says nothing of the holder.
     fn was_read_by_its_holder(&self, hold: &Hold) -> bool {
-        let Some(Observation { connection, is_waiters, .. }) = hold.read else { return false };
-        let took_it_later = |other: &Hold| other.id > hold.id && other.came_by(connection);
-        let has_asked = match self.pattern().has(Evidence::POOLED) {
-            _ if hold.caller.thread.is_some() => is_waiters,
-            true => hold.refusals.count > 0,
-            false => hold.refusals.by.has(connection),
+        let Some(read) = hold.read.filter(|read| !read.is_waiters) else { return false };
+        let took_it_later = |other: &Hold| other.id > hold.id && other.came_by(read.connection);
+        let may_be_pooled = || {
+            self.pattern().has(Evidence::POOLED)
+                && !hold.was_deleted()
+                && !self.lock.holds.iter().any(took_it_later)
         };
-        let is_in_doubt = hold.was_deleted() || self.lock.holds.iter().any(took_it_later);
-        !has_asked && (hold.came_by(connection) || !is_in_doubt)
+        self.may_be_on_thread_of(hold) && (hold.came_by(read.connection) || may_be_pooled())
     }
 
     #[inline(never)]
@@ -238,9 +237,8 @@ impl Transition<'_, '_> {
         if let Some(lost) = self.lost_by_thread(None) {
             return Some((lost, ShownBy::Thread));
         }
-        let may_be_pooled = |hold: &Hold| {
-            self.pattern().has(Evidence::POOLED) && !hold.caller.is_other_thread(self.caller())
-        };
+        let may_be_pooled =
+            |hold: &Hold| self.pattern().has(Evidence::POOLED) && self.may_be_on_thread_of(hold);
         self.find(|hold| is_lost(hold) && self.may_be_from(hold))
             .or_else(|| self.find(|hold| is_expired(hold) && may_be_pooled(hold)))
             .map(|lost| (lost, ShownBy::Connection))

@@ -70,6 +70,7 @@ impl Transition<'_, '_> {
         let (connection, hold) = (self.connection, &mut self.lock.holds[index]);
         hold.refusals.count = hold.refusals.count.saturating_add(1);
         hold.refusals.by.add(connection);
+        hold.refusals.last_ms = self.record.at_ms;
         let is_twin = is_presented
             && hold.is_holding()
             && hold.peak >= quorum

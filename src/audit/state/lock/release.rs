@@ -31,9 +31,9 @@ impl Transition<'_, '_> {
         self.emit_release(target, OwnerCheck::of(guarded, read));
         let identified = (guarded || read.is_some()) && !self.lock.holds[target].is_anonymous();
         if identified {
-            // One who was refused, looks and deletes may be breaking the lock, and shows no pool.
-            if guarded || !(by_waiter || self.is_by_a_waiter_for(target)) {
-                self.note_token_of(target);
+            self.note_token_of(target);
+            // A thread that was refused, looks and deletes is breaking the lock, and is no helper.
+            if guarded || !self.is_by_a_waiter_for(target) {
                 self.note_releasing_thread(target);
             }
         } else {

@@ -23,16 +23,18 @@ impl Transition<'_, '_> {
             || (caller.is_same_call(earlier) && caller.is_other_call(holder.caller))
     }
 
-    /// Whether this step came by the hold's connection, and no thread says that it is another's.
-    pub(super) fn may_be_from(&self, hold: &Hold) -> bool {
-        let is_helper = || {
-            let is_its_own = |other: &Hold| other.caller.is_same_thread(self.caller());
-            self.pattern().has(Evidence::HANDED_OVER)
+    /// Whether this step may be the holder's, or that of a helper which releases for it.
+    pub(super) fn may_be_on_thread_of(&self, hold: &Hold) -> bool {
+        let is_its_own = |other: &Hold| other.caller.is_same_thread(self.caller());
+        !hold.caller.is_other_thread(self.caller())
+            || (self.pattern().has(Evidence::HANDED_OVER)
                 && !self.lock.holds.iter().any(is_its_own)
-                && self.former.refused_threads.get(self.lock.id, self.caller()).is_none()
-        };
-        hold.came_by(self.connection)
-            && (!hold.caller.is_other_thread(self.caller()) || is_helper())
+                && self.former.refused_threads.get(self.lock.id, self.caller()).is_none())
+    }
+
+    /// The same, and it came by the hold's connection.
+    pub(super) fn may_be_from(&self, hold: &Hold) -> bool {
+        hold.came_by(self.connection) && self.may_be_on_thread_of(hold)
     }
 
     /// The hold that this step's thread took and lost, if the present holder is someone else.
