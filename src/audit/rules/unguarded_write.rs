@@ -28,7 +28,8 @@ register!(Rule {
                not a number and has an expiry, or to a key with `cache` in its name. So is a call's \
                second write to the same data. So is a write after `EXISTS` or the like, which \
                shows no value. If the read found no key, a finding needs a package, a read under the \
-               lock, and a write of 1 or -1 with no expiry, as when a count starts.",
+               lock, and a write of 1 or -1 with no expiry, as when a count starts. A count or a push \
+               is reported only if a call, a connection or an id ties it to the read or the lock.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
                 a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\

@@ -3,7 +3,9 @@
 mod aftermath;
 mod causes;
 mod leak;
+mod loss;
 mod pause;
+mod refusal;
 mod theft;
 mod work;
 
@@ -47,18 +49,18 @@ pub fn judge(staging: &Staging, log: &TestLog, end: &RunEnd, is_alone: bool) -> 
             let refusal = after.first_refusal()?;
             let unnoticed = || {
                 (end.status == 0 || log.has_passed)
-                    .then(|| work::unnoticed_refusal(&after, refusal))?
+                    .then(|| refusal::unnoticed_refusal(&after, refusal))?
             };
             [
-                work::ignored_refusal(&after, refusal).or_else(unnoticed),
+                refusal::ignored_refusal(&after, refusal).or_else(unnoticed),
                 theft::stolen_release(&after),
             ]
         }
-        Mishap::AcquireError => [work::ignored_refusal(&after, after.first_refusal()?), None],
+        Mishap::AcquireError => [refusal::ignored_refusal(&after, after.first_refusal()?), None],
         Mishap::LostReply => [leak::after_retry(&after), None],
         Mishap::Takeover => {
             staging.rivals_grant?;
-            [work::ignored_loss(&after), theft::stolen_release(&after)]
+            [loss::ignored_loss(&after), theft::stolen_release(&after)]
         }
         Mishap::WorkError => [leak::after_error(&after), None],
         Mishap::ColdScripts => {
@@ -88,7 +90,11 @@ pub fn judge(staging: &Staging, log: &TestLog, end: &RunEnd, is_alone: bool) -> 
         is_tentative,
         has_hung: after.has_hung,
         has_outwaited_rival: staging.was_outwaited(),
-        caveat: work::why_unjudged(&after),
+        caveat: match staging.trial.mishap {
+            Mishap::Rival | Mishap::AcquireError => refusal::caveat(&after),
+            Mishap::Takeover => loss::caveat(&after),
+            _ => None,
+        },
     })
 }
 

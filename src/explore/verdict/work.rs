@@ -5,135 +5,25 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::aftermath::Aftermath;
-use super::causes;
-use crate::audit::report::Provoked;
-use crate::audit::{Intent, TouchEffect, shape_of, sounds_like_bookkeeping, sounds_like_cache};
+use crate::audit::shape_of;
 use crate::explore::hold::is_named_after;
-use crate::explore::mishap::Mishap;
 use crate::explore::staging::Lock;
 use crate::explore::trace::{Entry, OpenHolds};
 use crate::node::sender::Code;
 
 /// A write that repeats one of the first run's.
-struct Work<'a> {
-    read: Option<usize>,
-    write: usize,
-    first: &'a Entry,
+pub struct Work<'a> {
+    pub read: Option<usize>,
+    pub write: usize,
+    pub first: &'a Entry,
     /// It rests on a read, or its key is named after the lock. Otherwise it may be a count or a log.
-    is_guarded: bool,
+    pub is_guarded: bool,
     /// In the first run, the holder read its key before it wrote.
-    was_read: bool,
-}
-
-pub fn ignored_refusal(after: &Aftermath<'_>, refusal: usize) -> Option<Provoked> {
-    let end = after.next_grant_or_flush(refusal);
-    let work = repeated_work(after, after.hold.outline.take, refusal..end, true)?;
-    let (attempt, write) = (after.entry(refusal), after.entry(work.write));
-    let ending = ending_as_a_holder(after, refusal, work.write);
-    let is_proved = match write.caller.is_same_call(&attempt.caller) {
-        _ if write.caller.is_of_the_test() => false,
-        Some(true) => true,
-        Some(false) => ending.is_some() && !after.hold.test.does_unlocked(write),
-        None => is_shown_by_the_wire(after, &work, ending)?,
-    };
-    let cause =
-        if after.staging.rivals_grant.is_some() { &causes::REFUSED } else { &causes::ERRORED };
-    let cited = work.read.into_iter().chain(ending);
-    Some(Provoked {
-        is_proved: is_proved && work.is_guarded && !may_be_on_every_path(after, &work, ending),
-        other: Some(write.touch.event.clone()),
-        ..after.provoked("ignored-refusal", cause, refusal, cited)
-    })
-}
-
-/// A refused client may fill a cache, or leave a mark or a count, while the work that it skips is in
-/// a store that we cannot see.
-fn may_be_on_every_path(after: &Aftermath<'_>, work: &Work<'_>, ending: Option<usize>) -> bool {
-    let write = after.entry(work.write);
-    if let Some(read) = work.read {
-        let is_cache = write.touch.sets_expiry || sounds_like_cache(write.key());
-        return after.entry(read).touch.is_miss && write.is_overwrite() && is_cache;
-    }
-    let sites = write.caller.site.as_ref().zip(work.first.caller.site.as_ref());
-    // A check of the owner is no such sign, since a `finally` block makes one on every path.
-    let ends_as_a_holder = ending.is_some_and(|ending| after.is_release(after.entry(ending)));
-    sites.is_some_and(|(now, first)| now != first)
-        || write.touch.stores_time
-        || (sounds_like_bookkeeping(write.key())
-            && !sounds_like_bookkeeping(&after.strike.lock.key))
-        || (!write.is_overwrite() && !ends_as_a_holder)
-}
-
-/// The server cannot see work in another store, but a test that passes without it says something.
-pub fn unnoticed_refusal(after: &Aftermath<'_>, refusal: usize) -> Option<Provoked> {
-    let was_granted = after.on_lock_from(refusal).any(|(_, entry)| entry.grant().is_some());
-    let is_unseen =
-        after.hold.outline.data.is_empty() && !after.entry(refusal).caller.is_of_the_test();
-    let advice = after.provoked("ignored-refusal", &causes::UNNOTICED, refusal, None);
-    (is_unseen && !was_granted).then_some(Provoked { is_proved: false, ..advice })
-}
-
-/// The step whose answer told the working thread itself that it had lost the lock.
-fn news_of_loss(after: &Aftermath<'_>) -> Option<usize> {
-    let (own, trial) = (after.staging.own_step?, &after.staging.trial);
-    let is_told = |(_, entry): &(usize, &Entry)| {
-        entry.caller.is_same_thread(&after.entry(own).caller) == Some(true)
-            && !entry.touch.is_change
-            && trial.question(entry.signature).is_some()
-    };
-    let by_thread = || Some(after.on_lock_from(after.strike.from).find(is_told)?.0);
-    after.staging.awaited_answer.or_else(by_thread)
-}
-
-/// Why this mishap could not have shown the holder working with no lock, if that is so.
-pub fn why_unjudged(after: &Aftermath<'_>) -> Option<&'static str> {
-    let is_renewal = |(_, entry): (usize, &Entry)| {
-        matches!(entry.touch.effect, TouchEffect::OnLock(Some(Intent::Renew)))
-    };
-    match after.staging.trial.mishap {
-        Mishap::Rival | Mishap::AcquireError if after.hold.writes().next().is_none() => {
-            Some("the holder makes no unchecked write in Redis, so its work was not judged")
-        }
-        Mishap::Takeover
-            if after.on_lock_from(after.strike.from).any(is_renewal)
-                && news_of_loss(after).is_none() =>
-        {
-            Some("a renewal failed, and it was not judged whether the work then stopped")
-        }
-        _ => None,
-    }
-}
-
-pub fn ignored_loss(after: &Aftermath<'_>) -> Option<Provoked> {
-    let (own, trial) = (after.staging.own_step?, &after.staging.trial);
-    let (told, end) =
-        (news_of_loss(after)?, after.next_grant_or_flush(after.staging.rivals_grant?));
-    // A renewal that changed the rival's lock was answered as a success.
-    (told < end && !after.entry(told).touch.is_change).then_some(())?;
-    let work =
-        repeated_work(after, trial.question(after.entry(told).signature)?, told..end, false)?;
-    let write = after.entry(work.write);
-    let ending = ending_as_a_holder(after, told, work.write);
-    // Code that has lost its lock may undo its work, with a write much like the work's own.
-    let is_same_value = write.fingerprint == work.first.fingerprint;
-    // Or it may count the run on its way out.
-    let may_be_a_count = !work.was_read && !write.is_overwrite();
-    let is_proved = match write.caller.is_same_call(&after.entry(told).caller) {
-        _ if write.caller.is_of_the_test() => return None,
-        Some(is_same_call) => is_same_call,
-        None if may_be_a_later_calls(after, told, work.write) => return None,
-        None => is_shown_by_the_wire(after, &work, ending)?,
-    };
-    let cited = [told].into_iter().chain(work.read).chain(ending);
-    Some(Provoked {
-        is_proved: is_proved && is_same_value && work.is_guarded && !may_be_a_count,
-        other: Some(write.touch.event.clone()),
-        ..after.provoked("ignored-loss", &causes::TOLD, own, cited)
-    })
+    pub was_read: bool,
 }
 
 /// With no package to say who sent it. `None` if it is more likely the test's own write.
-fn is_shown_by_the_wire(
+pub fn is_shown_by_the_wire(
     after: &Aftermath<'_>,
     work: &Work<'_>,
     ending: Option<usize>,
@@ -154,15 +44,8 @@ fn is_shown_by_the_wire(
     }
 }
 
-/// Whether the lock was asked for or given up between these, while its holder's release did not follow.
-fn may_be_a_later_calls(after: &Aftermath<'_>, told: usize, write: usize) -> bool {
-    let mut between = after.on_lock_from(told + 1).take_while(|(index, _)| *index < write);
-    between.any(|(_, step)| after.is_attempt(step) || after.is_release(step))
-        && !is_before_own_release(after, write)
-}
-
 /// Whether a holder that had been taken over came to release its lock only after this write.
-fn is_before_own_release(after: &Aftermath<'_>, write: usize) -> bool {
+pub fn is_before_own_release(after: &Aftermath<'_>, write: usize) -> bool {
     let own = after.staging.own_step.filter(|own| *own < write);
     let Some(grant) = own.and_then(|own| after.entry(own).grant()) else { return false };
     let mut steps =
@@ -195,7 +78,7 @@ fn is_one_more(after: &Aftermath<'_>, write: usize) -> bool {
 
 /// The release or check with which the client came back to the lock after this write, if it had
 /// not given the lock up before.
-fn ending_as_a_holder(after: &Aftermath<'_>, since: usize, write: usize) -> Option<usize> {
+pub fn ending_as_a_holder(after: &Aftermath<'_>, since: usize, write: usize) -> Option<usize> {
     let (last, _) = after.on_lock_from(since).take_while(|(index, _)| *index < write).last()?;
     let (next, entry) = after.on_lock_from(write).next()?;
     let is_ending =
@@ -205,7 +88,7 @@ fn ending_as_a_holder(after: &Aftermath<'_>, since: usize, write: usize) -> Opti
 
 /// The surest write in this range, if all the guarded writes are repeated there that the first run's
 /// holder made after its entry at `since`. Some of them alone may be the way that it handles the mishap.
-fn repeated_work<'a>(
+pub fn repeated_work<'a>(
     after: &Aftermath<'a>,
     since: usize,
     range: Range<usize>,
