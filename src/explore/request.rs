@@ -41,6 +41,8 @@ pub struct Caller {
     pub code: Code,
     /// `OrderService.java:66`.
     pub site: Option<String>,
+    /// The line that called the function of `site`, or 0.
+    pub outer_line: u32,
     /// The library's entry point, and then the user's functions.
     pub methods: String,
 }
@@ -54,6 +56,7 @@ impl Caller {
             call: known(&sender.call),
             code: sender.code,
             site: (!sender.file.is_empty()).then(site),
+            outer_line: sender.outer_line,
             methods: printable(&sender.methods),
         }
     }

@@ -111,6 +111,13 @@ pub struct KeyAccess {
     /// The one field or member that the step was about.
     pub(super) field: Option<Value>,
     has_other_fields: bool,
+    /// One bit for each field after the first.
+    pub(super) other_field_bits: u64,
+}
+
+/// The same in every run, so that a finding which two fields' collision causes is not a flaky one.
+pub(super) fn field_bit(field: &[u8]) -> u64 {
+    1 << (xxhash_rust::xxh3::xxh3_64(field) >> 58)
 }
 
 /// Where an operation was sent from, and where its texts go.
@@ -251,14 +258,14 @@ impl KeyAccess {
         self.as_field(text, source).map_or_else(|| source.hasher.token(text), |field| field.id)
     }
 
-    /// A step on several fields is one on the whole key.
     #[inline]
     fn add_field(&mut self, field: &[u8], source: &mut Source<'_>) {
         match self.field {
-            _ if self.has_other_fields => {}
-            Some(known) => {
-                self.has_other_fields = source.texts[known.text.range()] != *field;
+            Some(first) if source.texts[first.text.range()] != *field => {
+                self.has_other_fields = true;
+                self.other_field_bits |= field_bit(field);
             }
+            Some(_) => {}
             None => self.field = source.keep(field),
         }
     }

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::access::{KeyAccess, Value};
+use super::access::{KeyAccess, Value, field_bit};
 use super::builder::StepBuilder;
 use crate::audit::event::{Caller, Connection, Intent, KeyId};
 use crate::audit::history::Texts;
@@ -125,6 +125,16 @@ impl<'a> Step<'a> {
             && (access.stored_id().is_none()
                 || !self.arguments().contains(&self.stored(access))
                 || self.arguments().iter().any(is_the_old))
+    }
+
+    /// One bit for each field that it names, or all of them for the whole key.
+    pub fn field_bits(&self, access: &KeyAccess) -> u64 {
+        match access.field {
+            None => u64::MAX,
+            Some(first) => {
+                access.other_field_bits | field_bit(&self.parts.texts[first.text.range()])
+            }
+        }
     }
 
     /// Whether it changed any key but this one.

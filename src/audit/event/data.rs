@@ -48,8 +48,10 @@ pub struct DataAccess {
     pub connection: Connection,
     pub caller: Caller,
     pub what: DataUse,
-    /// `None` for the whole key.
+    /// `None` for the whole key, and for several fields.
     pub field: Option<TokenId>,
+    /// One bit for each field, or all of them for the whole key.
+    pub field_bits: u64,
     /// What was read or written, if it is one string.
     pub value: Option<TokenId>,
     pub is_number: bool,
@@ -61,6 +63,11 @@ pub struct DataAccess {
 impl DataAccess {
     pub fn is_read(&self) -> bool {
         matches!(self.what, DataUse::Read { .. })
+    }
+
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        self.field_bits & other.field_bits != 0
+            && self.field.zip(other.field).is_none_or(|(ours, theirs)| ours == theirs)
     }
 
     /// `INCR` and the filling of a cache may follow a read, and not rest on it.
@@ -102,6 +109,8 @@ pub struct DataWrite<'a> {
     /// It puts back the value that the key first had, as a test's set-up does.
     pub restores_seed: bool,
     pub sets_expiry: bool,
+    /// After that read, its call has read another field of the hash under the write's hold.
+    pub has_looked_again: bool,
 }
 
 impl DataWrite<'_> {

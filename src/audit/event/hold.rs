@@ -7,7 +7,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::caller::{Caller, Code};
-use super::id::{Connection, Connections, EventId, TestId, TokenId};
+use super::id::{Connection, Connections, EventId, TestId, ThreadId, TokenId};
 
 /// What sampling the stacks of one hold's commands may add to it, on a busy machine.
 const SAMPLING_MS_MAX: i64 = 10;
@@ -107,6 +107,7 @@ pub struct Observation {
     pub event: EventId,
     pub at_ms: i64,
     pub connection: Connection,
+    pub thread: Option<ThreadId>,
     /// Under `WATCH`, and so for that connection's use alone.
     pub watched: bool,
     /// By a client that had been refused the lock, as far as threads or times tell.

@@ -66,6 +66,8 @@ bitflags::bitflags! {
         const SIGN_IN = 1 << 17;
         /// It keeps a job unique, and may be left to expire. A script that queues the job shows it too.
         const UNIQUENESS = 1 << 18;
+        /// It elects a leader, who may have stepped down unseen before it asks for the lock again.
+        const ELECTION = 1 << 58;
         /// There was no room for its keys' own patterns.
         const LUMPED = 1 << 19;
         /// Data is named so too: `leader`, `lock_version`, or any field of a hash.
@@ -184,6 +186,7 @@ pub struct Pattern {
     application_tests: Vec<(TestId, bool)>,
     /// For data, the fields that holders have written.
     guarded_fields: Vec<TokenId>,
+    guarded_field_bits: u64,
     takers: Connections,
     last_taker: Connection,
     /// Those that deleted, unchecked, a lock that they had neither taken nor asked for.
@@ -206,6 +209,7 @@ impl Pattern {
             guards: SmallVec::new(),
             application_tests: Vec::new(),
             guarded_fields: Vec::new(),
+            guarded_field_bits: 0,
             takers: Connections::default(),
             last_taker: Connection::default(),
             strangers: Connections::default(),
@@ -266,16 +270,21 @@ impl Pattern {
         self.place_of(test).is_ok_and(|place| self.application_tests[place].1)
     }
 
-    pub fn note_holders_write(&mut self, field: Option<TokenId>) {
+    pub fn note_holders_write(&mut self, field: Option<TokenId>, field_bits: u64) {
         self.evidence |= Evidence::WRITTEN_BY_HOLDER;
+        self.guarded_field_bits |= field_bits;
         if self.guarded_fields.len() < GUARDED_FIELDS_MAX {
-            let new = field.filter(|field| !self.has_guarded_field(*field));
+            let new = field.filter(|field| !self.guarded_fields.contains(field));
             self.guarded_fields.extend(new);
         }
     }
 
-    pub fn has_guarded_field(&self, field: TokenId) -> bool {
-        self.guarded_fields.contains(&field)
+    /// Whether holders write this field or, if there is not just one, any of those with these bits.
+    pub fn has_guarded_field(&self, field: Option<TokenId>, field_bits: u64) -> bool {
+        match field {
+            Some(field) => self.guarded_fields.contains(&field),
+            None => field_bits == u64::MAX || self.guarded_field_bits & field_bits != 0,
+        }
     }
 
     pub fn note_guard(&mut self, lock: PatternId) {

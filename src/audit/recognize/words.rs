@@ -31,6 +31,7 @@ pub const SIGN_IN: &[&str] = &[
 ];
 /// Keys that keep a job or a request unique for a time. Some are released, and the rest expire.
 pub const UNIQUENESS: &[&str] = &["unique", "uniq", "uniqueness", "repeat", "resubmit"];
+pub const ELECTION: &[&str] = &["leader", "leadership", "election"];
 pub const PLAIN_LOCK: &[&str] = &["lock", "locks", "locking", "redlock", "mutex", "lck"];
 /// Beside a word for data, these are in doubt: `cache:team:leader`, `semaphore:limit`.
 pub const WEAK_LOCK: &[&str] = &["lease", "leases", "leader", "semaphore"];

@@ -1,5 +1,6 @@
 //! An update of guarded data that another undid.
 
+use super::cache::may_refresh_a_cache;
 use super::prelude::*;
 
 register!(Rule {
@@ -14,7 +15,8 @@ register!(Rule {
                it, so the second write undid the first.\n\n\
                With a package, the auditor tells the two apart by their threads. Otherwise it uses \
                their connections, if those are not shared. Behind a pool it looks for two reads of \
-               one number, and then the same new number written twice, under different holds.",
+               one number, and then the same new number written twice, under different holds. \
+               Two threads that may both be refreshing a cache get only advice.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\nb> GET stock:7\n\
                 b> SET stock:7 15\na> SET stock:7 9\na> DELEX lock:stock:7 IFEQ $A",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\na> SET stock:7 9\n\
@@ -50,13 +52,9 @@ struct LostUpdate;
 
 impl Check for LostUpdate {
     fn check(&mut self, event: &Event<'_>, cx: &mut Context<'_>) {
-        let What::Written(DataWrite {
-            write: second,
-            earlier,
-            oldest_hold,
-            restores_seed: false,
-            ..
-        }) = &event.what
+        let What::Written(
+            data @ DataWrite { write: second, earlier, oldest_hold, restores_seed: false, .. },
+        ) = &event.what
         else {
             return;
         };
@@ -76,7 +74,9 @@ impl Check for LostUpdate {
         };
         let detection = match (read_by(first), read_by(second)) {
             (Some(one), Some(other)) if first.caller.is_other_thread(second.caller) => {
-                by_threads(event, [one, other, first, second])
+                let is_update =
+                    ![one, other].iter().all(|read| may_refresh_a_cache(event, data, read));
+                by_threads(event, [one, other, first, second]).map(|found| found.proved(is_update))
             }
             (Some(one), Some(other))
                 if first.connection != second.connection

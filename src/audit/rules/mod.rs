@@ -14,6 +14,7 @@ mod work;
 mod blind_release;
 mod blind_renewal;
 mod busy_retry;
+mod cache;
 mod deadlock;
 mod double_hold;
 mod failed_release;

@@ -5,8 +5,9 @@
 
 use foldhash::HashMap;
 
+use super::cache::may_refresh_a_cache;
 use super::prelude::*;
-use crate::audit::recognize::sounds_like_cache;
+use crate::audit::recognize::{is_time, sounds_like_cache};
 
 register!(Rule {
     name: "unguarded-write",
@@ -25,7 +26,9 @@ register!(Rule {
                must declare the guard, one of the two steps must be inside a hold, and one \
                connection must read a value and store another. Otherwise it is advice. So is what \
                may be a cache refresh: a read with no lock, and then a write of something that is \
-               not a number and has an expiry, or to a key with `cache` in its name. So is a call's \
+               not a number and has an expiry, or to a key with `cache` in its name. With both, \
+               even a number is. So is a write to a hash that was read whole before the lock, if the \
+               call reads any field again under it; and a time that is stored in one field. So is a call's \
                second write to the same data. So is a write after `EXISTS` or the like, which \
                shows no value. If the read found no key, a finding needs a package, a read under the \
                lock, and a write of 1 or -1 with no expiry, as when a count starts. A count or a push \
@@ -141,12 +144,10 @@ impl Check for UnguardedWrite {
     }
 }
 
-/// A stale value is read only to see that it is stale, and what replaces it does not rest on it.
-fn may_refresh_a_cache(event: &Event<'_>, data: &DataWrite<'_>, read: &DataAccess) -> bool {
-    !data.is_declared
-        && !data.write.is_number
-        && !read.lock.is_some_and(|lock| lock.is_own())
-        && (data.sets_expiry || sounds_like_cache(event.key_name))
+/// The call has checked the hash again under the lock, or only adds a time to it.
+fn may_not_rest_on(data: &DataWrite<'_>, read: &DataAccess) -> bool {
+    let only_stamps = read.field.is_none() && data.write.field.is_some() && is_time(data.value);
+    !data.is_declared && (data.has_looked_again || only_stamps)
 }
 
 /// A push or a count needs no lock unless it rests on the read, and queues do both all the time.
@@ -170,7 +171,9 @@ impl UnguardedWrite {
     ) {
         let pattern = cx.pattern(event.pattern);
         let (guards, is_one_call) = (&pattern.guards, data.is_update_in_one_call());
-        let is_sure = (is_one_call && !may_refresh_a_cache(event, data, read))
+        let is_sure = (is_one_call
+            && !may_refresh_a_cache(event, data, read)
+            && !may_not_rest_on(data, read))
             || (data.starts_a_count_in_one_call() && !sounds_like_cache(event.key_name));
         if !data.is_declared
             && (read.caller.is_other_call(event.caller) || may_be_chance(data, read))
@@ -200,7 +203,7 @@ impl UnguardedWrite {
                     let detection = Detection::new(cause, event).citing([read.event]);
                     // One hash may hold a balance that the lock guards, and a name that it does not.
                     let is_guarded_field = data.is_declared
-                        || data.write.field.is_none_or(|field| pattern.has_guarded_field(field));
+                        || pattern.has_guarded_field(data.write.field, data.write.field_bits);
                     let example = self.examples.get(&event.pattern);
                     let is_by_a_helper = event.caller.is_in_test_file
                         && example.is_some_and(|example| example.is_outside_tests);

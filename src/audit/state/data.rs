@@ -90,6 +90,7 @@ impl Data {
             caller: step.caller,
             what,
             field: access.field_id(),
+            field_bits: step.field_bits(access),
             value: if is_read { access.seen } else { access.stored_id() },
             is_number: !is_read && parse_integer(step.stored(access)).is_some(),
             is_probe: access.probed && !access.read,
@@ -170,7 +171,7 @@ impl DataKey {
             self.seed = write.value;
         }
         let is_same_data = |other: &&DataAccess| {
-            other.field.zip(write.field).is_none_or(|(one, other)| one == other)
+            other.may_overlap(write)
                 && write.at_ms - other.at_ms <= READ_AGE_MS_MAX
                 && !are_test_and_application(other.caller, write.caller)
         };
@@ -219,7 +220,7 @@ impl DataKey {
             && !write.caller.is_test()
             && write.lock.is_some_and(is_guard)
         {
-            run.patterns[pattern].note_holders_write(write.field);
+            run.patterns[pattern].note_holders_write(write.field, write.field_bits);
         }
         let began_first = |hold: &HeldLock| read.is_some_and(|read| hold.hold < read.event);
         let covered_by = cover.best.filter(began_first).or(cover.oldest.filter(began_first));
@@ -269,6 +270,11 @@ impl DataKey {
                 restores_seed: write.value.is_some()
                     && write.value == self.seed
                     && !write.caller.is_surely_application(),
+                has_looked_again: read
+                    .is_some_and(|read| read.field.is_none() && !is_in_this_hold(read))
+                    && self.accesses.iter().any(|other| {
+                        is_in_this_hold(other) && other.caller.is_same_call(write.caller)
+                    }),
                 sets_expiry: matches!(data.access.expiry, Some(Expiry::At(_))),
             }),
         });

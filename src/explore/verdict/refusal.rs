@@ -5,6 +5,7 @@ use super::causes;
 use super::work::{Work, ending_as_a_holder, is_shown_by_the_wire, repeated_work};
 use crate::audit::report::Provoked;
 use crate::audit::{sounds_like_bookkeeping, sounds_like_cache};
+use crate::explore::hold::is_named_after;
 
 pub fn ignored_refusal(after: &Aftermath<'_>, refusal: usize) -> Option<Provoked> {
     let end = after.next_grant_or_flush(refusal);
@@ -31,14 +32,18 @@ pub fn ignored_refusal(after: &Aftermath<'_>, refusal: usize) -> Option<Provoked
 /// a store that we cannot see.
 fn may_be_on_every_path(after: &Aftermath<'_>, work: &Work<'_>, ending: Option<usize>) -> bool {
     let write = after.entry(work.write);
+    let (now, first) = (&write.caller, &work.first.caller);
+    let is_other_line = now.site.as_ref().zip(first.site.as_ref()).is_some_and(|(a, b)| a != b);
     if let Some(read) = work.read {
         let is_cache = write.touch.sets_expiry || sounds_like_cache(write.key());
-        return after.entry(read).touch.is_miss && write.is_overwrite() && is_cache;
+        let fills_a_cache = after.entry(read).touch.is_miss && write.is_overwrite() && is_cache;
+        let is_other_branch = is_other_line || now.outer_line != first.outer_line;
+        return fills_a_cache
+            || (is_other_branch && !is_named_after(write.key(), &after.strike.lock.key));
     }
-    let sites = write.caller.site.as_ref().zip(work.first.caller.site.as_ref());
     // A check of the owner is no such sign, since a `finally` block makes one on every path.
     let ends_as_a_holder = ending.is_some_and(|ending| after.is_release(after.entry(ending)));
-    sites.is_some_and(|(now, first)| now != first)
+    is_other_line
         || write.touch.stores_time
         || (sounds_like_bookkeeping(write.key())
             && !sounds_like_bookkeeping(&after.strike.lock.key))

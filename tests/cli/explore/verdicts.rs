@@ -50,6 +50,25 @@ fn a_refused_client_may_keep_its_books_and_fill_a_cache() {
 }
 
 #[test]
+fn a_refused_client_may_meter_its_request_from_a_branch_of_its_own() {
+    let responds = |run: &Run| {
+        let (mut send, mut plain) = (sender_in_one_call(run), sender(run, 0));
+        let is_granted = send(TAKE);
+        let line = if is_granted { 13 } else { 11 };
+        for command in ["GET rate:9", "INCR rate:9"] {
+            plain(&format!(
+                "YARD.FROM 1 main app 1 app.py 4 respond Redis.get 'buy {line} app.py'\r\n{command}"
+            ));
+        }
+        is_granted.then(|| send(RELEASE));
+        Some(0)
+    };
+    let outcome = start(&["explore", "--mishaps", "rival"], responds).finish();
+    outcome.assert_found(0, &[]);
+    outcome.assert_said("advice ignored-refusal");
+}
+
+#[test]
 fn the_work_may_be_a_plain_write_or_a_script_that_only_answers_the_old_value() {
     const PUT: &str = r#"EVAL "local v = redis.call('hget',KEYS[1],'n') redis.call('hset',KEYS[1],'n',ARGV[1]) return v" 1 cart:7 4"#;
     for commands in [&["SET cart:7:state paid"][..], &["HGET cart:7 n", PUT]] {

@@ -590,3 +590,11 @@ fn a_helper_thread_may_release_too_late_through_a_pool() {
         + "wait 3100; q [helper] DEL lock:1";
     assert_draw("blind-release lease-overrun racy-release", &[&steps]);
 }
+
+#[test]
+fn a_status_pages_look_is_not_the_holders_check() {
+    let look = by("status app 2 8", "GET lock:stock:7");
+    let (take, delete) = (app(1, LOCK), app(1, "DEL lock:stock:7"));
+    assert_draw("blind-release", &[&format!("{take}{look}{delete}")]);
+    assert_draw("racy-release", &[&format!("{take}{}{look}{delete}", app(1, "GET lock:stock:7"))]);
+}

@@ -3,6 +3,7 @@
 mod across_keys;
 mod callers;
 mod correct;
+mod data_shapes;
 mod field_leases;
 mod forms;
 mod hazards;

@@ -120,3 +120,16 @@ fn a_test_may_check_that_a_stranger_cannot_release() {
     assert_advise("failed-release", &[&story(2)]);
     assert_draw("failed-release", &[&story(1)]);
 }
+
+#[test]
+fn a_test_may_stage_a_loss_by_cutting_the_lease_short() {
+    let story = |lease_ms: u32| {
+        app(1, "SET lock:1 $A NX PX 3000")
+            + &test(&format!("PEXPIRE lock:1 {lease_ms}"))
+            + "wait 2500;"
+            + &test("SET lock:1 $B NX PX 3000")
+            + &app(1, "RENEW! lock:1 $A")
+    };
+    assert_draw("", &[&story(1), &story(1000)]);
+    assert_draw("double-hold lease-overrun", &[&story(2000)]);
+}

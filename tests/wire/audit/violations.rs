@@ -1,6 +1,6 @@
 //! What did go wrong, and what shows it.
 
-use super::{Story, assert_draw, assert_draw_on, column, five_nodes};
+use super::{Story, assert_advise, assert_draw, assert_draw_on, column, five_nodes};
 use crate::rig::frozen;
 
 #[test]
@@ -218,4 +218,12 @@ fn a_client_that_has_been_refused_since_is_no_late_holder() {
                  a SET lock:1 $C NX PX 3000; a GET lock:1
                  b WATCH lock:1; b GET lock:1; b MULTI; b DEL lock:1; b EXEC";
     assert_draw("leaked-lock", &[steps]);
+}
+
+#[test]
+fn a_leader_that_asks_whether_it_still_leads_may_have_stepped_down() {
+    let steps = "a SET leader:beat $A NX PX 3000; wait 3100; b SET leader:beat $B NX PX 3000
+                 a RENEW! leader:beat $A; b RELEASE! leader:beat $B";
+    assert_advise("double-hold lease-overrun", &[steps]);
+    assert_draw("", &[&format!("t YARD.AUDIT EXPECT lease-overrun; {steps}; t YARD.AUDIT CHECK")]);
 }

@@ -45,9 +45,10 @@ impl Transition<'_, '_> {
         access.read
     }
 
-    fn observation(&self, watched: bool) -> Observation {
+    pub(super) fn observation(&self, watched: bool) -> Observation {
         let (event, at_ms) = (self.record.id, self.record.at_ms);
-        Observation { event, at_ms, connection: self.connection, watched, is_waiters: false }
+        let (connection, thread) = (self.connection, self.caller().thread);
+        Observation { event, at_ms, connection, thread, watched, is_waiters: false }
     }
 
     /// The release of a re-entrant lock asks what its take does, and may be given a lease too. It
@@ -79,7 +80,10 @@ impl Transition<'_, '_> {
             let read = Observation { is_waiters, ..self.observation(self.is_watching) };
             let hold = &mut self.lock.holds[index];
             // The taker's own check is not displaced by another's look.
-            let rank = |read: Observation| (!read.is_waiters, hold.came_by(read.connection));
+            let rank = |read: Observation| {
+                let is_takers = read.thread.is_some() && read.thread == hold.caller.thread;
+                (!read.is_waiters, is_takers, hold.came_by(read.connection))
+            };
             if hold.read.is_none_or(|earlier| rank(read) >= rank(earlier)) {
                 hold.read = Some(read);
             }

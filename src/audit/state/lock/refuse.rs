@@ -2,7 +2,7 @@
 
 use super::transition::{Transition, emit};
 use crate::audit::event::{
-    Form, Hold, Intent, NotOwner, Observation, Refusal, TokenHistory, TokenId, TokenKind, What,
+    Form, Hold, Intent, NotOwner, Refusal, TokenHistory, TokenId, TokenKind, What,
 };
 use crate::audit::history::RecordKind;
 use crate::audit::recognize::{Evidence, token_kind};
@@ -67,7 +67,8 @@ impl Transition<'_, '_> {
     /// Says whether the attempt bore the holder's own token, and was no re-entry.
     fn count_refusal(&mut self, index: usize) -> bool {
         let (quorum, is_presented) = (self.quorum(), self.presents(self.lock.holds[index].token));
-        let (connection, hold) = (self.connection, &mut self.lock.holds[index]);
+        let (connection, observation) = (self.connection, self.observation(false));
+        let hold = &mut self.lock.holds[index];
         hold.refusals.count = hold.refusals.count.saturating_add(1);
         hold.refusals.by.add(connection);
         hold.refusals.last_ms = self.record.at_ms;
@@ -78,9 +79,7 @@ impl Transition<'_, '_> {
             && self.access.failure.is_none();
         // After a fault, the retry may come by the same connection.
         if is_twin && (!hold.came_by(connection) || hold.induced_by.is_some()) {
-            let (event, at_ms) = (self.record.id, self.record.at_ms);
-            let (watched, is_waiters) = (false, false);
-            hold.twin = Some(Observation { event, at_ms, connection, watched, is_waiters });
+            hold.twin = Some(observation);
         }
         if !is_presented && hold.came_by(connection) {
             self.saw(Evidence::MULTIPLEXED);

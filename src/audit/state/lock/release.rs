@@ -83,6 +83,10 @@ impl Transition<'_, '_> {
         let hold = &self.lock.holds[index];
         let is_no_waiter = || self.caller().is_known() && !self.is_by_a_waiter_for(index);
         let read = hold.read.filter(|read| !(read.is_waiters && is_no_waiter()))?;
+        let is_anothers = read.thread.is_some_and(|reader| Some(reader) != hold.caller.thread);
+        if is_anothers && self.caller().is_same_thread(hold.caller) {
+            return None;
+        }
         // Through a pool, the check may be on any connection.
         (read.connection == self.connection || !read.watched).then_some(read.event)
     }
