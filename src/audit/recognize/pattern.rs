@@ -134,6 +134,11 @@ impl Evidence {
     /// A connection does not stand for a client.
     pub const SHARED_CONNECTIONS: Self = Self::POOLED.union(Self::MULTIPLEXED);
 
+    /// What would show that a late holder may have stopped work in time, if it only asked after its lock.
+    pub fn of_stepping_down(only_asked: bool) -> Self {
+        if only_asked { Self::ELECTION } else { Self::empty() }
+    }
+
     /// What would show that holders cannot be told apart in this way, if it is relied on.
     pub fn against(shown_by: ShownBy, is_relied_on: bool) -> Self {
         match shown_by {

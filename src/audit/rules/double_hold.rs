@@ -94,7 +94,7 @@ impl Check for DoubleHold {
                         late.shown_by,
                         late.assumes_no_pool || late.only_looked,
                     ))
-                    .advice_if(if late.is_told { Evidence::ELECTION } else { Evidence::empty() })
+                    .advice_if(Evidence::of_stepping_down(late.is_told))
                     .proved(!(hold.is_kept_by_test(event.caller) && late.overran_by_ms.is_some()))
                     .proved(!hold.is_late_by_sampling(event.at_ms));
                 (*hold, detection)

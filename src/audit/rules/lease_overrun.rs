@@ -51,7 +51,7 @@ impl Check for LeaseOverrun {
                 .induced_on(hold)
                 .shown_by(late.shown_by)
                 .unless(Evidence::against(late.shown_by, late.assumes_no_pool))
-                .advice_if(if late.is_told { Evidence::ELECTION } else { Evidence::empty() })
+                .advice_if(Evidence::of_stepping_down(late.is_told))
                 .proved(!hold.is_kept_by_test(event.caller))
                 .proved(!hold.is_late_by_sampling(event.at_ms));
             cx.report_on(hold, detection);

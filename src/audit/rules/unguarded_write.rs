@@ -24,15 +24,19 @@ register!(Rule {
                A test's assertion followed by its next set-up looks the same, so a finding needs \
                more. With a package, one call into the application must do both. Without one, you \
                must declare the guard, one of the two steps must be inside a hold, and one \
-               connection must read a value and store another. Otherwise it is advice. So is what \
-               may be a cache refresh: a read with no lock, and then a write of something that is \
-               not a number and has an expiry, or to a key with `cache` in its name. With both, \
-               even a number is. So is a write to a hash that was read whole before the lock, if the \
-               call reads any field again under it; and a time that is stored in one field. So is a call's \
-               second write to the same data. So is a write after `EXISTS` or the like, which \
-               shows no value. If the read found no key, a finding needs a package, a read under the \
-               lock, and a write of 1 or -1 with no expiry, as when a count starts. A count or a push \
-               is reported only if a call, a connection or an id ties it to the read or the lock.",
+               connection must read a value and store another. Otherwise it is advice.\n\n\
+               These are advice too, since the write may not rest on the read:\n\n\
+               - A cache refresh: a read with no lock, and then a write with an expiry or to a key \
+               named `cache`. A number needs both.\n\
+               - A write to a hash that was read whole before the lock, if the call reads any field \
+               again under it.\n\
+               - A time that is stored in one field of a hash that was read whole.\n\
+               - A call's second write to the same data.\n\
+               - A write after `EXISTS` or the like, which shows no value.\n\
+               - A write after a read that found no key. The exception is a count that starts: with a \
+               package, a miss under the lock and then a write of 1 or -1 with no expiry is a finding.\n\
+               - A count or a push. If no call, connection or id ties it to the read or the lock, it \
+               is not reported at all.",
         wrong: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
                 a> DELEX lock:stock:7 IFEQ $A\na> SET stock:7 9",
         right: "a> SET stock:7 10\na> SET lock:stock:7 $A NX PX 3000\na> GET stock:7\n\
