@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::operation::{Expiry, Operation, SetCondition};
-use crate::audit::event::{Form, Hasher, KeyId, TokenId};
-use crate::audit::recognize::is_owner_field;
+use crate::audit::event::{Fields, Form, Hasher, KeyId, TokenId};
+use crate::audit::recognize::{is_owner_field, is_time_field};
 use crate::audit::text::{NAME_BYTES_MAX, clip};
 
 /// Where a text is among its step's.
@@ -111,13 +111,8 @@ pub struct KeyAccess {
     /// The one field or member that the step was about.
     pub(super) field: Option<Value>,
     has_other_fields: bool,
-    /// One bit for each field after the first.
-    pub(super) other_field_bits: u64,
-}
-
-/// The same in every run, so that a finding which two fields' collision causes is not a flaky one.
-pub(super) fn field_bit(field: &[u8]) -> u64 {
-    1 << (xxhash_rust::xxh3::xxh3_64(field) >> 58)
+    /// Those after the first, but for such as `updated_at`, which every writer sets.
+    pub(super) other_fields: Fields,
 }
 
 /// Where an operation was sent from, and where its texts go.
@@ -263,7 +258,9 @@ impl KeyAccess {
         match self.field {
             Some(first) if source.texts[first.text.range()] != *field => {
                 self.has_other_fields = true;
-                self.other_field_bits |= field_bit(field);
+                if !is_time_field(field) {
+                    self.other_fields.add(field);
+                }
             }
             Some(_) => {}
             None => self.field = source.keep(field),

@@ -3,11 +3,11 @@
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::access::{KeyAccess, Value, field_bit};
+use super::access::{KeyAccess, Value};
 use super::builder::StepBuilder;
-use crate::audit::event::{Caller, Connection, Intent, KeyId};
+use crate::audit::event::{Caller, Connection, Fields, Intent, KeyId};
 use crate::audit::history::Texts;
-use crate::audit::recognize::is_derived;
+use crate::audit::recognize::{is_derived, is_time_field};
 use crate::node::audit::CommandDetails;
 use crate::resp::parse_integer;
 
@@ -127,14 +127,13 @@ impl<'a> Step<'a> {
                 || self.arguments().iter().any(is_the_old))
     }
 
-    /// One bit for each field that it names, or all of them for the whole key.
-    pub fn field_bits(&self, access: &KeyAccess) -> u64 {
-        match access.field {
-            None => u64::MAX,
-            Some(first) => {
-                access.other_field_bits | field_bit(&self.parts.texts[first.text.range()])
-            }
+    pub fn fields(&self, access: &KeyAccess) -> Fields {
+        let mut fields = access.other_fields;
+        let first = access.field.map(|first| &self.parts.texts[first.text.range()]);
+        if let Some(first) = first.filter(|first| fields.is_empty() || !is_time_field(first)) {
+            fields.add(first);
         }
+        fields
     }
 
     /// Whether it changed any key but this one.

@@ -1,6 +1,7 @@
 //! What can happen to the data that a lock may guard.
 
 use super::caller::Caller;
+use super::fields::Fields;
 use super::id::{Connection, EventId, KeyId, PatternId, TokenId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,8 +51,7 @@ pub struct DataAccess {
     pub what: DataUse,
     /// `None` for the whole key, and for several fields.
     pub field: Option<TokenId>,
-    /// One bit for each field, or all of them for the whole key.
-    pub field_bits: u64,
+    pub fields: Fields,
     /// What was read or written, if it is one string.
     pub value: Option<TokenId>,
     pub is_number: bool,
@@ -63,11 +63,6 @@ pub struct DataAccess {
 impl DataAccess {
     pub fn is_read(&self) -> bool {
         matches!(self.what, DataUse::Read { .. })
-    }
-
-    pub fn may_overlap(&self, other: &Self) -> bool {
-        self.field_bits & other.field_bits != 0
-            && self.field.zip(other.field).is_none_or(|(ours, theirs)| ours == theirs)
     }
 
     /// `INCR` and the filling of a cache may follow a read, and not rest on it.
@@ -109,8 +104,9 @@ pub struct DataWrite<'a> {
     /// It puts back the value that the key first had, as a test's set-up does.
     pub restores_seed: bool,
     pub sets_expiry: bool,
-    /// After that read, its call has read another field of the hash under the write's hold.
-    pub has_looked_again: bool,
+    /// That read was of a whole hash. Its call has since written another field, or read one under
+    /// a hold that came after it.
+    pub has_used_other_fields: bool,
 }
 
 impl DataWrite<'_> {

@@ -71,6 +71,8 @@ pub struct Hold {
     pub shared: bool,
     /// It cut its own lease short or stored something else, and so means the key to stay.
     pub means_to_leave: bool,
+    /// The test shortened its lease, to stage a loss.
+    pub was_cut_by_test: bool,
     /// Its script was given the time at which it is to end, which may be when its work must.
     pub was_given_a_deadline: bool,
     /// Its key was taken to be free, on a watched server. The attempt may have been refused.
@@ -262,9 +264,11 @@ impl Hold {
             && self.loss().is_some_and(has_just_expired)
     }
 
-    /// Whether it was the test that kept the lock until `late` came.
+    /// Whether it was the test that kept the lock until `late` came, or ended its lease before that.
     pub fn is_kept_by_test(&self, late: Caller) -> bool {
-        self.caller.wraps_tests_work || self.caller.is_directed_by_test(late)
+        self.was_cut_by_test
+            || self.caller.wraps_tests_work
+            || self.caller.is_directed_by_test(late)
     }
 
     pub fn is_permit(&self) -> bool {

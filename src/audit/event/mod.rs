@@ -2,6 +2,7 @@
 
 mod caller;
 mod data;
+mod fields;
 mod hold;
 mod id;
 mod kinds;
@@ -9,6 +10,7 @@ mod lock;
 
 pub use caller::{Caller, Code, Method};
 pub use data::{DataAccess, DataUse, DataWrite, HeldLock, Link};
+pub use fields::{FieldHash, Fields};
 pub use hold::{
     Form, GrantState, Hold, HoldState, Loss, LossCause, NodeGrant, Observation, Overwrite,
     Refusals, Successor, Text, TokenKind,

@@ -15,8 +15,8 @@ pub use folding::reported_shapes;
 pub use guard::{Guard, suggest_guard};
 pub use method::{Stack, is_a_take, is_a_wrapper, is_test_file};
 pub use name::{
-    Naming, is_derived, is_owner_field, may_be_meant_for, may_name_lock, names_lock_field,
-    says_work_stopped, sounds_like_bookkeeping, sounds_like_cache,
+    Naming, is_derived, is_owner_field, is_time_field, may_be_meant_for, may_name_lock,
+    names_lock_field, says_work_stopped, sounds_like_bookkeeping, sounds_like_cache,
 };
 pub use pattern::{Certainty, Evidence, Pattern, Recognition};
 pub use patterns::{Patterns, Purpose};

@@ -137,6 +137,11 @@ pub fn names_lock_field(key: &[u8], field: &[u8]) -> bool {
         || (has_word_of(&["locks", "mutexes", "leases"], key) && naming(field) == Naming::Silent)
 }
 
+/// Such as `updated_at` or `lastModified`.
+pub fn is_time_field(field: &[u8]) -> bool {
+    split_words(field).last().is_some_and(|word| is_in(words::TIME_FIELD_ENDINGS, word))
+}
+
 /// Whether a hash's field is of the kind whose value names the holder.
 pub fn is_owner_field(field: &[u8]) -> bool {
     const LENGTH_MAX: usize = "instance_id".len();

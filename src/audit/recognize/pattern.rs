@@ -7,7 +7,9 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::name::Naming;
-use crate::audit::event::{Caller, Connection, Connections, PatternId, ShownBy, TestId, TokenId};
+use crate::audit::event::{
+    Caller, Connection, Connections, FieldHash, Fields, PatternId, ShownBy, TestId, TokenId,
+};
 
 /// Data that is touched under more locks than this is not told apart by them.
 const GUARDS_MAX: usize = 8;
@@ -67,7 +69,7 @@ bitflags::bitflags! {
         /// It keeps a job unique, and may be left to expire. A script that queues the job shows it too.
         const UNIQUENESS = 1 << 18;
         /// It elects a leader, who may have stepped down unseen before it asks for the lock again.
-        const ELECTION = 1 << 58;
+        const LEADER = 1 << 58;
         /// There was no room for its keys' own patterns.
         const LUMPED = 1 << 19;
         /// Data is named so too: `leader`, `lock_version`, or any field of a hash.
@@ -136,7 +138,7 @@ impl Evidence {
 
     /// What would show that a late holder may have stopped work in time, if it only asked after its lock.
     pub fn of_stepping_down(only_asked: bool) -> Self {
-        if only_asked { Self::ELECTION } else { Self::empty() }
+        if only_asked { Self::LEADER } else { Self::empty() }
     }
 
     /// What would show that holders cannot be told apart in this way, if it is relied on.
@@ -191,7 +193,8 @@ pub struct Pattern {
     application_tests: Vec<(TestId, bool)>,
     /// For data, the fields that holders have written.
     guarded_fields: Vec<TokenId>,
-    guarded_field_bits: u64,
+    /// The same, with those that holders write several at a time.
+    written_fields: Vec<FieldHash>,
     takers: Connections,
     last_taker: Connection,
     /// Those that deleted, unchecked, a lock that they had neither taken nor asked for.
@@ -214,7 +217,7 @@ impl Pattern {
             guards: SmallVec::new(),
             application_tests: Vec::new(),
             guarded_fields: Vec::new(),
-            guarded_field_bits: 0,
+            written_fields: Vec::new(),
             takers: Connections::default(),
             last_taker: Connection::default(),
             strangers: Connections::default(),
@@ -275,20 +278,26 @@ impl Pattern {
         self.place_of(test).is_ok_and(|place| self.application_tests[place].1)
     }
 
-    pub fn note_holders_write(&mut self, field: Option<TokenId>, field_bits: u64) {
+    pub fn note_holders_write(&mut self, field: Option<TokenId>, fields: &Fields) {
         self.evidence |= Evidence::WRITTEN_BY_HOLDER;
-        self.guarded_field_bits |= field_bits;
+        for field in fields.listed() {
+            if self.written_fields.len() < GUARDED_FIELDS_MAX
+                && !self.written_fields.contains(field)
+            {
+                self.written_fields.push(*field);
+            }
+        }
         if self.guarded_fields.len() < GUARDED_FIELDS_MAX {
             let new = field.filter(|field| !self.guarded_fields.contains(field));
             self.guarded_fields.extend(new);
         }
     }
 
-    /// Whether holders write this field or, if there is not just one, any of those with these bits.
-    pub fn has_guarded_field(&self, field: Option<TokenId>, field_bits: u64) -> bool {
+    /// A holder that writes a field among others may only be making the record.
+    pub fn has_guarded_field(&self, field: Option<TokenId>, fields: &Fields) -> bool {
         match field {
             Some(field) => self.guarded_fields.contains(&field),
-            None => field_bits == u64::MAX || self.guarded_field_bits & field_bits != 0,
+            None => fields.is_whole() || fields.has_any_of(&self.written_fields),
         }
     }
 

@@ -335,7 +335,7 @@ fn evidence_in_name(shape: &[u8]) -> Evidence {
         (words::CREDENTIAL, Evidence::CREDENTIAL),
         (words::SIGN_IN, Evidence::SIGN_IN),
         (words::UNIQUENESS, Evidence::UNIQUENESS),
-        (words::ELECTION, Evidence::ELECTION),
+        (words::LEADER, Evidence::LEADER),
         (words::HELPER, Evidence::LOCK_PART),
         (words::LOCK_PART, Evidence::LOCK_PART),
     ];

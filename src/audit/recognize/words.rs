@@ -31,7 +31,7 @@ pub const SIGN_IN: &[&str] = &[
 ];
 /// Keys that keep a job or a request unique for a time. Some are released, and the rest expire.
 pub const UNIQUENESS: &[&str] = &["unique", "uniq", "uniqueness", "repeat", "resubmit"];
-pub const ELECTION: &[&str] = &["leader", "leadership", "election"];
+pub const LEADER: &[&str] = &["leader", "leadership"];
 pub const PLAIN_LOCK: &[&str] = &["lock", "locks", "locking", "redlock", "mutex", "lck"];
 /// Beside a word for data, these are in doubt: `cache:team:leader`, `semaphore:limit`.
 pub const WEAK_LOCK: &[&str] = &["lease", "leases", "leader", "semaphore"];
@@ -53,6 +53,7 @@ pub const CONSTANT: &[&str] = &[
 /// Fields of a hash whose value names the holder.
 pub const OWNER_FIELDS: &[&str] =
     &["owner", "holder", "token", "thread", "locked", "client", "instance", "uuid"];
+pub const TIME_FIELD_ENDINGS: &[&str] = &["at", "time", "ts", "timestamp", "updated", "modified"];
 /// Keys that a lock's own method sets beside it.
 pub const LOCK_PART: &[&str] = &["owner", "holder", "info", "meta", "since", "exists", "version"];
 

@@ -190,7 +190,12 @@ impl IgnoredRefusal {
                     .citing(read)
                     .citing(refused.holder.map(|(hold, _)| hold))
                     .pointing_at([refused.event, event.id]);
-                let detection = detection.shown_by(ShownBy::Thread).needs_sure_guard();
+                // A refused client may leave a flag in the hash that the holder works on.
+                let is_work = data.is_declared
+                    || data.read.is_some_and(|read| !read.fields.is_whole())
+                    || cx.pattern(event.pattern).has_guarded_field(write.field, &write.fields);
+                let detection =
+                    detection.shown_by(ShownBy::Thread).needs_sure_guard().proved(is_work);
                 cx.report(detection.unless(Evidence::REDLOCK));
                 continue;
             }

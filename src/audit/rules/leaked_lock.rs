@@ -73,7 +73,7 @@ impl Check for LeakedLock {
             .unless(Evidence::LUMPED)
             .advice_if(Evidence::UNIQUENESS)
             .advice_unless(Evidence::RELEASED_UNPROMPTED)
-            .proved(!hold.caller.is_tests_own_take)
+            .proved(!hold.caller.is_tests_own_take && !hold.was_cut_by_test)
             .proved(!(hold.was_given_a_deadline && abandoned.expiry.is_some()))
             .proved(abandoned.is_proved() && !hold.is_permit());
         cx.report_on(hold, detection);

@@ -18,7 +18,7 @@ register!(Rule {
                ends when its member is removed for its score.\n\n\
                With a package, it is only advice if [the test directs the \
                hold](audit.md#tests-of-the-lock-itself), as a test of expiry does. So is the \
-               `double-hold` that follows. Both are also advice on a key with `leader` or `election` \
+               `double-hold` that follows. Both are also advice on a key with `leader` \
                in its name, if the late step checks the owner: a leader may have stepped down in time.",
         wrong: "a> SET lock:7 $A NX PX 3000\nwait 7000\na> DELEX lock:7 IFEQ $A",
         right: "a> SET lock:7 $A NX PX 30000\nwait 7000\na> DELEX lock:7 IFEQ $A",

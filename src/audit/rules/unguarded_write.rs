@@ -31,7 +31,7 @@ register!(Rule {
                - A write to a hash that was read whole before the lock, if the call reads any field \
                again under it.\n\
                - A time that is stored in one field of a hash that was read whole.\n\
-               - A call's second write to the same data.\n\
+               - A call's second write to the same data, or to a hash that it read whole.\n\
                - A write after `EXISTS` or the like, which shows no value.\n\
                - A write after a read that found no key. The exception is a count that starts: with a \
                package, a miss under the lock and then a write of 1 or -1 with no expiry is a finding.\n\
@@ -148,10 +148,10 @@ impl Check for UnguardedWrite {
     }
 }
 
-/// The call has checked the hash again under the lock, or only adds a time to it.
+/// The call has checked the hash again or made its update already, or only adds a time to it.
 fn may_not_rest_on(data: &DataWrite<'_>, read: &DataAccess) -> bool {
-    let only_stamps = read.field.is_none() && data.write.field.is_some() && is_time(data.value);
-    !data.is_declared && (data.has_looked_again || only_stamps)
+    let only_stamps = read.fields.is_whole() && data.write.field.is_some() && is_time(data.value);
+    !data.is_declared && (data.has_used_other_fields || only_stamps)
 }
 
 /// A push or a count needs no lock unless it rests on the read, and queues do both all the time.
@@ -207,7 +207,7 @@ impl UnguardedWrite {
                     let detection = Detection::new(cause, event).citing([read.event]);
                     // One hash may hold a balance that the lock guards, and a name that it does not.
                     let is_guarded_field = data.is_declared
-                        || pattern.has_guarded_field(data.write.field, data.write.field_bits);
+                        || pattern.has_guarded_field(data.write.field, &data.write.fields);
                     let example = self.examples.get(&event.pattern);
                     let is_by_a_helper = event.caller.is_in_test_file
                         && example.is_some_and(|example| example.is_outside_tests);

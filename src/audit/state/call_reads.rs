@@ -24,7 +24,7 @@ impl CallReads {
         let latest = self.0.entry(access.caller.thread?).or_default();
         latest.retain(|(_, earlier)| earlier.caller.is_same_call(access.caller));
         let place = latest.iter().position(|(known, earlier)| {
-            *known == key && earlier.field.zip(access.field).is_none_or(|(one, other)| one == other)
+            *known == key && earlier.fields.may_overlap(&access.fields)
         });
         match place.map(|place| &mut latest[place].1) {
             Some(earlier) if earlier.is_read() => {

@@ -90,7 +90,7 @@ impl Data {
             caller: step.caller,
             what,
             field: access.field_id(),
-            field_bits: step.field_bits(access),
+            fields: step.fields(access),
             value: if is_read { access.seen } else { access.stored_id() },
             is_number: !is_read && parse_integer(step.stored(access)).is_some(),
             is_probe: access.probed && !access.read,
@@ -171,7 +171,7 @@ impl DataKey {
             self.seed = write.value;
         }
         let is_same_data = |other: &&DataAccess| {
-            other.may_overlap(write)
+            other.fields.may_overlap(&write.fields)
                 && write.at_ms - other.at_ms <= READ_AGE_MS_MAX
                 && !are_test_and_application(other.caller, write.caller)
         };
@@ -220,7 +220,7 @@ impl DataKey {
             && !write.caller.is_test()
             && write.lock.is_some_and(is_guard)
         {
-            run.patterns[pattern].note_holders_write(write.field, write.field_bits);
+            run.patterns[pattern].note_holders_write(write.field, &write.fields);
         }
         let began_first = |hold: &HeldLock| read.is_some_and(|read| hold.hold < read.event);
         let covered_by = cover.best.filter(began_first).or(cover.oldest.filter(began_first));
@@ -237,6 +237,16 @@ impl DataKey {
                 run.patterns[pattern].note_guard(lock.pattern);
             }
         }
+        let has_used_other_fields =
+            read.filter(|read| read.fields.is_whole()).is_some_and(|read| {
+                let is_since = |other: &&DataAccess| {
+                    other.event > read.event && other.caller.is_same_call(write.caller)
+                };
+                let mut since = self.accesses.iter().filter(is_since);
+                since.any(|other| {
+                    !other.is_read() || (is_in_this_hold(other) && !is_in_this_hold(read))
+                })
+            });
         run.emit(&Event {
             id: write.event,
             at_ms: write.at_ms,
@@ -270,11 +280,7 @@ impl DataKey {
                 restores_seed: write.value.is_some()
                     && write.value == self.seed
                     && !write.caller.is_surely_application(),
-                has_looked_again: read
-                    .is_some_and(|read| read.field.is_none() && !is_in_this_hold(read))
-                    && self.accesses.iter().any(|other| {
-                        is_in_this_hold(other) && other.caller.is_same_call(write.caller)
-                    }),
+                has_used_other_fields,
                 sets_expiry: matches!(data.access.expiry, Some(Expiry::At(_))),
             }),
         });

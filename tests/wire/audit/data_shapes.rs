@@ -73,3 +73,44 @@ fn a_watched_version_checks_the_data_beside_it() {
         app(2, "WATCH bill:1:version; GET bill:1; MULTI; SET bill:1 c; INCR bill:1:version; EXEC");
     assert_advise("", &[&(test("SET bill:1 a") + &guarded + &watched)]);
 }
+
+#[test]
+fn a_watch_on_the_lock_does_not_check_a_read_from_before_it() {
+    let steps = format!(
+        "GET bill:1; {LOCK}; WATCH lock:bill:1; GET lock:bill:1; MULTI; SET bill:1 b; DEL lock:bill:1; EXEC"
+    );
+    assert_draw("unguarded-write", &[&(test("SET bill:1 a") + &app(1, &steps))]);
+}
+
+#[test]
+fn a_job_that_is_claimed_under_the_lock_may_get_its_result_after_it() {
+    for claim in ["state running", "state running worker w1"] {
+        let steps = format!(
+            "{LOCK}; HGETALL bill:1; HSET bill:1 {claim}; {UNLOCK}; HSET bill:1 result ok took 12"
+        );
+        assert_draw("", &[&seeded(&app(1, &steps))]);
+    }
+}
+
+#[test]
+fn a_field_that_every_writer_stamps_is_not_what_the_lock_guards() {
+    let steps = seeded(&app(
+        1,
+        &format!("{LOCK}; HGETALL bill:1; HSET bill:1 updated_at 1 state paid; {UNLOCK}"),
+    )) + &app(2, "HGETALL bill:1; HSET bill:1 note x updated_at 2");
+    assert_draw("", &[&steps]);
+}
+
+#[test]
+fn a_refused_client_may_flag_the_hash_that_the_holder_works_on() {
+    let story = |field: &str| {
+        seeded(&app(1, &format!("{LOCK}; HGETALL bill:1; HSET bill:1 state paid")))
+            + &by(
+                "two app 2 1",
+                &format!("SET lock:bill:1 $B NX PX 3000; HGETALL bill:1; HSET bill:1 {field} 1"),
+            )
+            + &app(1, UNLOCK)
+    };
+    assert_draw("", &[&story("dirty")]);
+    assert_draw("ignored-refusal", &[&story("state")]);
+}

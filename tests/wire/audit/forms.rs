@@ -107,6 +107,13 @@ fn a_timestamp_that_is_taken_over_is_its_own_lease() {
 }
 
 #[test]
+fn a_watched_takeover_is_no_race_and_the_old_holder_is_late() {
+    let steps = "a SETNX lock 1700000031; b SETNX lock 1700000070; b WATCH lock; b GET lock
+                 b MULTI; b GETSET lock 1700000070; b EXEC; a RELEASE! lock 1700000031";
+    assert_draw("double-hold lease-overrun", &[steps]);
+}
+
+#[test]
 fn a_value_that_is_a_near_deadline_may_be_a_lease() {
     for (ahead_ms, rules) in [(0, "no-expiry"), (300, ""), (5000, "")] {
         let mut story = Story::new(frozen());

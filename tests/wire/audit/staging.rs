@@ -123,13 +123,9 @@ fn a_test_may_check_that_a_stranger_cannot_release() {
 
 #[test]
 fn a_test_may_stage_a_loss_by_cutting_the_lease_short() {
-    let story = |lease_ms: u32| {
-        app(1, "SET lock:1 $A NX PX 3000")
-            + &test(&format!("PEXPIRE lock:1 {lease_ms}"))
-            + "wait 2500;"
-            + &test("SET lock:1 $B NX PX 3000")
-            + &app(1, "RENEW! lock:1 $A")
-    };
-    assert_draw("", &[&story(1), &story(1000)]);
-    assert_draw("double-hold lease-overrun", &[&story(2000)]);
+    let cut = app(1, "SET lock:1 $A NX PX 3000") + &test("PEXPIRE lock:1 100");
+    let lost = format!("{cut} wait 200; {}", by("two app 1 1", "SET lock:1 $B NX PX 3000"));
+    assert_advise("double-hold lease-overrun", &[&(lost.clone() + &app(1, "RENEW! lock:1 $A"))]);
+    assert_draw("blind-release stolen-release", &[&(lost + &app(1, "DEL lock:1"))]);
+    assert_draw("", &[&(cut + &app(1, "RENEW! lock:1 $A; RELEASE! lock:1 $A"))]);
 }

@@ -116,6 +116,11 @@ impl Transition<'_, '_> {
     fn replace_timestamp(&mut self) -> bool {
         let Some(index) = self.occupant() else { return false };
         let (holder, connection) = (&self.lock.holds[index], self.connection);
+        if self.is_guarded() && holder.refusals.by.has(connection) && !holder.came_by(connection) {
+            self.saw(Evidence::TAKEN_OVER);
+            self.take_from(index, LossCause::Expired);
+            return self.take(TakeMethod::Exclusive);
+        }
         let was_refused = match self.access.swapped {
             _ if self.is_guarded() || self.caller().is_same_call(holder.caller) => false,
             true => holder.refusals.count > 0,

@@ -53,7 +53,9 @@ impl Transition<'_, '_> {
         if let Some(change) = change {
             self.change_lease(target, OwnerCheck::of(guarded, self.check_before(target)), change);
         }
+        let is_cut_by_test = matches!(change, Some(LeaseChange::CutShort)) && self.is_staged();
         let hold = &mut self.lock.holds[target];
+        hold.was_cut_by_test |= is_cut_by_test;
         // A leader that is refused its own lock goes on to renew it.
         hold.twin.take_if(|_| guarded);
         // Its check is spent, and a later bare delete cannot lean on it.

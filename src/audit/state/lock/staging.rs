@@ -6,9 +6,6 @@ use crate::audit::event::{Caller, Code, Ending, Hold, LossCause};
 use crate::audit::history::RecordKind;
 use crate::audit::state::settle::settle;
 
-/// A test that cuts a lease to this or less means to end it, as by `EXPIRE key 1`.
-const STAGED_LEASE_MS_MAX: i64 = 1000;
-
 impl Transition<'_, '_> {
     /// Whether the step is the test's, and shows nothing of how this lock is used. A lock that only
     /// the test's body uses is audited as any other, unless a library took it and the test deletes it.
@@ -33,21 +30,9 @@ impl Transition<'_, '_> {
 
     #[inline]
     pub(super) fn is_staged_removal(&self) -> bool {
-        let removes = || match self.access.write {
-            Write::Delete | Write::Set(SetCondition::Always) => true,
-            Write::Renew => self.ends_lease_at_once(),
-            _ => false,
-        };
-        self.is_staged() && removes() && !self.access.checked
-    }
-
-    #[cold]
-    fn ends_lease_at_once(&self) -> bool {
-        let grant = self.occupant().and_then(|index| self.lock.holds[index].grant(self.node));
-        let deadlines = self.deadline_ms().zip(grant.map(|grant| grant.deadline_ms));
-        deadlines.is_some_and(|(new_ms, old_ms)| {
-            self.access.done && new_ms < old_ms && new_ms <= self.record.at_ms + STAGED_LEASE_MS_MAX
-        })
+        self.is_staged()
+            && matches!(self.access.write, Write::Delete | Write::Set(SetCondition::Always))
+            && !self.access.checked
     }
 
     /// As after a flush, the holder's later commands draw nothing. Says whether it had a holder.

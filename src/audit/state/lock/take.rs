@@ -160,6 +160,7 @@ impl Transition<'_, '_> {
             has_won: false,
             shared,
             means_to_leave: false,
+            was_cut_by_test: false,
             was_given_a_deadline,
             is_presumed: false,
             won_by_retry: false,
