@@ -20,7 +20,7 @@ register!(Rule {
                The answer must reach the connection or thread that does the work, since an answer \
                to a watchdog tells the worker nothing. It is a finding if that holder then sends \
                its release, and the write cannot have come from a later holder through a pool. \
-               Otherwise it is advice. Writing a value such as `aborted` or `failed` counts as \
+               Otherwise it is advice, as is a count or a push that follows no read. Writing a value such as `aborted` or `failed` counts as \
                stopping, and is not reported.",
         wrong: "a> SET lock:job:7 $A NX PX 3000\na> SET job:7 half\nwait 4000\n\
                 a> SET lock:job:7 $A IFEQ $A PX 3000\na> SET job:7 whole\na> DELEX lock:job:7 IFEQ $A",
@@ -64,6 +64,8 @@ struct Done {
     /// The hold whose work it could be instead.
     holder: Option<EventId>,
     is_in_its_call: bool,
+    /// A count or a push that follows no read, as a handler of the loss may make too.
+    may_be_a_count: bool,
 }
 
 impl Told {
@@ -137,7 +139,7 @@ impl IgnoredLoss {
             if told.sent(event)
                 && told.connection.yard() == event.connection.yard()
                 && !told.caller.is_other_call(event.caller)
-                && told.work.is_none()
+                && told.work.is_none_or(|work| work.may_be_a_count)
                 && !has_a_lock
                 && !is_under_another_lock(data, told.key)
                 && event.at_ms - told.at_ms <= ANSWER_AGE_MS_MAX
@@ -148,7 +150,14 @@ impl IgnoredLoss {
                 // A later hold may have been won for this client by a library's thread.
                 let is_in_its_call = told.caller.is_same_call(event.caller)
                     && write.lock.is_none_or(|lock| lock.is_own.is_some());
-                told.work = Some(Done { write: event.id, key: event.key, holder, is_in_its_call });
+                let may_be_a_count = write.what == DataUse::Update && data.read.is_none();
+                told.work = Some(Done {
+                    write: event.id,
+                    key: event.key,
+                    holder,
+                    is_in_its_call,
+                    may_be_a_count,
+                });
                 let detection =
                     Detection::new(&WORKED_ON, event).about(told.events[1], told.pattern);
                 let detection = detection.citing([told.hold, told.events[0]]);
@@ -162,7 +171,9 @@ impl IgnoredLoss {
             return;
         };
         let told = self.told.remove(index);
-        let Some(work) = told.work.filter(|_| told.sent(event)) else { return };
+        let Some(work) = told.work.filter(|work| told.sent(event) && !work.may_be_a_count) else {
+            return;
+        };
         let detection = Detection { other: Some(work.write), ..Detection::new(&WORKED_ON, event) }
             .citing(told.events)
             .citing([work.write])

@@ -598,3 +598,14 @@ fn a_status_pages_look_is_not_the_holders_check() {
     assert_draw("blind-release", &[&format!("{take}{look}{delete}")]);
     assert_draw("racy-release", &[&format!("{take}{}{look}{delete}", app(1, "GET lock:stock:7"))]);
 }
+
+#[test]
+fn a_holder_that_is_told_of_its_loss_may_count_the_run() {
+    let lost = app(1, &format!("{LOCK}; INCR stock:7:runs; SET stock:7 9; {UNLOCK}"))
+        + &app(2, LOCK)
+        + "wait 3100;"
+        + &app(2, "RENEW! lock:stock:7 $A; INCR stock:7:runs");
+    assert_draw("lease-overrun", &[&format!("{lost}{}", app(2, UNLOCK))]);
+    let works_on = app(2, &format!("SET stock:7 8; {UNLOCK}"));
+    assert_draw("ignored-loss lease-overrun", &[&(lost + &works_on)]);
+}
