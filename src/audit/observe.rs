@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::decode::{Expiry, Failure, KeyAccess, SetCondition, Step, StepKind, Write};
+use super::decode::{Failure, KeyAccess, SetCondition, Step, StepKind, Write};
 use super::event::{Connection, EventId, Form, Intent, PatternId, TestId, TokenKind, YardId};
 use super::history::{Answer, History, Kept, Record, RecordKind, Texts, Transcript};
 use super::recognize::{Patterns, Purpose, is_time, may_be_lease, token_kind};
@@ -198,7 +198,7 @@ fn touch(step: &Step<'_>, access: &KeyAccess, event: Kept) -> Touch {
         is_change: access.done || access.data_changed,
         reads_value: access.read,
         is_miss: access.missed,
-        sets_expiry: matches!(access.expiry, Some(Expiry::At(_))),
+        sets_expiry: access.sets_expiry(),
         stores_time: is_time(step.stored(access)),
         hold: Some(record.hold).filter(|hold| *hold > 0 && record.kind.is_about_a_lock()),
         event: ObservedEvent(event),

@@ -144,6 +144,10 @@ impl KeyAccess {
         self.stored.map(|stored| stored.id)
     }
 
+    pub fn sets_expiry(&self) -> bool {
+        matches!(self.expiry, Some(Expiry::At(_)))
+    }
+
     pub fn field_id(&self) -> Option<TokenId> {
         self.field.filter(|_| !self.has_other_fields).map(|field| field.id)
     }
@@ -256,6 +260,7 @@ impl KeyAccess {
     #[inline]
     fn add_field(&mut self, field: &[u8], source: &mut Source<'_>) {
         match self.field {
+            _ if self.other_fields.has_overflowed() => {}
             Some(first) if source.texts[first.text.range()] != *field => {
                 self.has_other_fields = true;
                 if !is_time_field(field) {

@@ -39,7 +39,7 @@ impl CallerDecoder {
                 || is_a_take(&sender.called),
             wraps_tests_work: is_a_wrapper(&sender.called),
             renews: stack.renews(),
-            is_plain_delete: stack.is_plain_delete(),
+            is_plain_delete: code == Code::Test && stack.is_plain_delete(),
         }
     }
 }

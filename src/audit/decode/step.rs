@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::access::{KeyAccess, Value};
+use super::access::{KeyAccess, Value, Write};
 use super::builder::StepBuilder;
 use crate::audit::event::{Caller, Connection, Fields, Intent, KeyId};
 use crate::audit::history::Texts;
@@ -134,6 +134,15 @@ impl<'a> Step<'a> {
             fields.add(first);
         }
         fields
+    }
+
+    /// Whether it counts a key that is named after this one, as `page:1:version` is after `page:1`.
+    pub fn counts_version_of(&self, access: &KeyAccess) -> bool {
+        self.accesses().iter().any(|other| {
+            other.key != access.key
+                && matches!(other.write, Write::Count(_))
+                && self.name(other).starts_with(self.name(access))
+        })
     }
 
     /// Whether it changed any key but this one.

@@ -18,7 +18,7 @@ pub struct Caller {
     pub wraps_tests_work: bool,
     /// A method such as `extend` sent it.
     pub renews: bool,
-    /// The client's own `del` or the like sent it, and no lock's release.
+    /// The test's body called the client's own `del` or the like, and no lock's release.
     pub is_plain_delete: bool,
 }
 

@@ -26,6 +26,10 @@ impl Fields {
         self.count == 0
     }
 
+    pub fn has_overflowed(&self) -> bool {
+        usize::from(self.count) > FIELDS_MAX
+    }
+
     /// Empty for the whole key.
     pub fn listed(&self) -> &[FieldHash] {
         self.hashes.get(..usize::from(self.count)).unwrap_or_default()

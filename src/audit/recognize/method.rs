@@ -3,7 +3,9 @@
 use bstr::ByteSlice;
 use smallvec::SmallVec;
 
-use super::name::{is_in, is_lock_word, is_one_shot_word, lowercase_words, split_words};
+use super::name::{
+    has_word_of, is_in, is_lock_word, is_one_shot_word, lowercase_words, split_words,
+};
 use super::words;
 use crate::audit::event::Method;
 
@@ -76,8 +78,7 @@ impl<'a> Stack<'a> {
 
     pub fn is_plain_delete(&self) -> bool {
         let entry = &self.0[0];
-        entry.has(words::DELETING)
-            && !split_words(entry.class).any(|word| is_in(words::PLAIN_LOCK, word))
+        entry.has(words::DELETING) && !has_word_of(words::PLAIN_LOCK, entry.class)
     }
 
     pub fn is_a_tests_helper(&self) -> bool {

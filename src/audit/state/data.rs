@@ -7,7 +7,6 @@ use super::call_reads::CallReads;
 use super::data_step::{Cover, DataStep};
 use super::open::OpenHolds;
 use super::run::RunState;
-use crate::audit::decode::Expiry;
 use crate::audit::event::{
     Caller, Connection, DataAccess, DataUse, DataWrite, Event, EventId, Form, HeldLock, Intent,
     KeyId, Link, PatternId, TokenId, What,
@@ -281,7 +280,7 @@ impl DataKey {
                     && write.value == self.seed
                     && !write.caller.is_surely_application(),
                 has_used_other_fields,
-                sets_expiry: matches!(data.access.expiry, Some(Expiry::At(_))),
+                sets_expiry: data.access.sets_expiry(),
             }),
         });
     }

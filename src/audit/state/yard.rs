@@ -229,16 +229,8 @@ impl YardState {
     fn follow_data(&mut self, run: &mut RunState<'_>, key: &KeyStep<'_>) -> Option<EventId> {
         let KeyStep { step, access, .. } = *key;
         let (yard, locks, open) = (&self.surroundings, &self.locks, &mut self.open);
-        let is_its_version = |other: &KeyAccess| {
-            matches!(other.write, Write::Count(_))
-                && step.name(other).starts_with(step.name(access))
-        };
-        let is_watched = key.watched_since.is_some()
-            || (key.is_watching
-                && step
-                    .accesses()
-                    .iter()
-                    .any(|other| other.key != access.key && is_its_version(other)));
+        let is_watched =
+            key.watched_since.is_some() || (key.is_watching && step.counts_version_of(access));
         let data = DataStep { step, access, is_watched, yard, locks, open, former: &self.former };
         access.parent.is_none().then(|| self.data.follow(run, data)).flatten()
     }

@@ -77,7 +77,7 @@ fn after_own_check(key: &KeyStep<'_>) -> TakeMethod {
 
 fn unchecked(key: &KeyStep<'_>, earlier: EarlierReads) -> Option<TakeMethod> {
     let KeyStep { step, access, .. } = *key;
-    let (value, is_leased) = (step.offered(access), matches!(access.expiry, Some(Expiry::At(_))));
+    let (value, is_leased) = (step.offered(access), access.sets_expiry());
     match earlier {
         _ if access.form == Form::Members => None,
         // Taking the job is what keeps others out, whatever an earlier step read.
